@@ -26,7 +26,7 @@ impl Templar<'_> {
         let found = match (owner, key) {
             (Value::Gap(_), _) => Some(owner.clone()),
             (_, Value::Gap(_)) => Some(key.clone()),
-            (Value::Map(map), _) => map.get(key).map(|item| marked(name, item)),
+            (Value::Map(map), _) => map.get(key).map(|item| marked(secret::name_of_entry(map, name), item)),
             (Value::List(items), _) => at(items.len()).and_then(|index| items.get(index)).cloned(),
             (Value::Text(text), _) => {
                 let found = at(text.chars().count()).and_then(|index| text.chars().nth(index));
@@ -123,9 +123,10 @@ impl Templar<'_> {
     }
 }
 
-/// Text that is read under a name such as `password` is a secret from here on.
+/// Text or a number that is read under a name such as `password` is a secret from here on.
 pub fn marked(name: &str, value: &Value) -> Value {
-    if value.as_str().is_some() { secret::mark_by_name(name, value) } else { value.clone() }
+    let is_scalar = matches!(value, Value::Text(_) | Value::Int(_) | Value::Float(_));
+    if is_scalar { secret::mark_by_name(name, value) } else { value.clone() }
 }
 
 pub fn slice(value: &Value, [start, stop, step]: [Option<i128>; 3]) -> Result {

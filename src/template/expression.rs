@@ -148,10 +148,12 @@ impl Render<'_> {
             _ => self.templar.item(owner, &key),
         };
         Ok(match self.follow(owner, scope)? {
-            Reached::Written(_, raw @ (Value::Map(_) | Value::List(_))) => match step(&raw) {
+            Reached::Written(outer, raw @ (Value::Map(_) | Value::List(_))) => match step(&raw) {
                 method if method.as_object::<Callable>().is_some() => {
                     Reached::Rendered(step(&self.templar.expand(&raw)))
                 }
+                // An item of `db_passwords` is as secret as the whole.
+                inner if raw.as_list().is_some() || outer.ends_with("passwords") => Reached::Written(outer, inner),
                 inner => Reached::Written(key.to_string(), inner),
             },
             Reached::Written(name, raw) => Reached::Rendered(step(&access::marked(&name, &self.templar.expand(&raw)))),

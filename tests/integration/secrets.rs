@@ -34,6 +34,28 @@ fn a_secret_stays_hidden_through_templates_filters_commands_and_diffs() {
 }
 
 #[test]
+fn secrets_of_everyday_names_and_shapes_are_hidden_in_a_run_and_in_a_served_job() {
+    let given = json!({
+        "db_password": 739_184_265, "admin_pwd": "first-test-only", "db_secret": "second-test-only",
+        "dsn": "postgres://app:third-test-only@db.example.com/app", "nested": {"pinPassword": 8_642_097},
+        "env": [{"name": "DB_PASSWORD", "value": "fourth-test-only"}, {"name": "COLOUR", "value": "plain-blue"}],
+    });
+    let folder = Folder::new();
+    let tasks = r#"
+        - debug: {msg: "{{ [db_password, db_password ~ '!', admin_pwd, db_secret, dsn, nested, env, env[0].value] }}"}
+        - {command: "echo {{ db_password }} {{ dsn }}"}
+        - assert: {that: db_password + 1 > db_password}
+    "#;
+    let mut seen = folder.run_tasks(tasks, &["-vvv", "-e", &given.to_string()]).succeeds().says("plain-blue").output;
+    let server = Served::start(&folder, &["--project", "."]);
+    let id = server.launch_with("play", json!({"extra_vars": given}));
+    seen += &[server.ends(id, "successful").to_string(), server.stdout(id), stored_by_server(&folder)].concat();
+    for secret in ["739184265", "8642097", "-test-only"] {
+        assert_eq!(seen.lines().find(|line| line.contains(secret)), None);
+    }
+}
+
+#[test]
 fn a_document_with_a_secret_shows_its_other_fields() {
     let tasks = r#"- debug: {msg: "{{ ('{name: the-clusters-long-name, key: ' ~ (db_password | b64encode) ~ '}') | from_yaml }}"}"#;
     Folder::new()

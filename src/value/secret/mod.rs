@@ -1,14 +1,21 @@
 //! The secret mark: how a value gets it, how it spreads, and how output hides it.
 //!
 //! A mark cannot follow a password into a command and back out of its error message, so the process also remembers
-//! each secret's text, and [`redact`] removes it from whatever is printed.
+//! each secret's text, and [`redact`] removes it from whatever is printed. A number has no mark, and stays a number: it
+//! is secret by being remembered.
+
+mod signs;
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::RwLock;
 use serde::Deserialize;
+use signs::spans_in_urls;
+pub use signs::{is_secret, name_of_entry};
 
 use super::{Text, Value};
 
@@ -20,6 +27,8 @@ const SHORTEST_REMEMBERED: usize = 4;
 const SHORTEST_REMEMBERED_PART: usize = 16;
 
 static REMEMBERED: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
+/// Until then, no number needs looking up.
+static HAS_REMEMBERED_A_NUMBER: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
@@ -34,6 +43,9 @@ pub fn remember(secret: &str) {
     if secret.len() < SHORTEST_REMEMBERED || is_remembered(secret) {
         return;
     }
+    if secret.parse::<f64>().is_ok() {
+        HAS_REMEMBERED_A_NUMBER.store(true, Ordering::Relaxed);
+    }
     let quoted = serde_json::Value::from(secret).to_string();
     let long_lines = secret.lines().map(str::trim).filter(|line| line.len() >= 40);
     let forms = [secret, &quoted[1..quoted.len() - 1]].into_iter().chain(long_lines);
@@ -44,24 +56,38 @@ fn is_remembered(text: &str) -> bool {
     REMEMBERED.read().contains(text)
 }
 
-/// Secrets can overlap, so all are found before any is replaced.
+fn is_number(value: &Value) -> bool {
+    matches!(value, Value::Int(_) | Value::Float(_))
+}
+
+fn is_secret_number(value: &Value) -> bool {
+    is_number(value) && HAS_REMEMBERED_A_NUMBER.load(Ordering::Relaxed) && is_remembered(&value.to_string())
+}
+
+/// Without each remembered secret, and without what URLs give away.
 pub fn redact(text: &str) -> String {
-    let remembered = REMEMBERED.read();
-    let fitting = remembered.iter().filter(|secret| secret.len() <= text.len() && text.contains(*secret));
-    let mut spans: Vec<_> =
-        fitting.flat_map(|secret| text.match_indices(secret).map(|(at, found)| (at, at + found.len()))).collect();
-    spans.sort_unstable();
-    let (mut shown, mut copied) = (String::new(), 0);
-    for (start, end) in spans {
-        if start >= copied {
-            shown.extend([&text[copied..start], HIDDEN]);
+    let mut spans = spans_in_urls(text);
+    for secret in REMEMBERED.read().iter().filter(|secret| secret.len() <= text.len() && text.contains(*secret)) {
+        spans.extend(text.match_indices(secret).map(|(at, found)| at..at + found.len()));
+    }
+    blanked(text, spans)
+}
+
+/// Secrets can overlap, so all are found before any is replaced.
+fn blanked(text: &str, mut spans: Vec<Range<usize>>) -> String {
+    spans.sort_unstable_by_key(|span| span.start);
+    let mut shown = String::new();
+    let mut copied = 0;
+    for span in spans {
+        if span.start >= copied {
+            shown.extend([&text[copied..span.start], HIDDEN]);
         }
-        copied = copied.max(end);
+        copied = copied.max(span.end);
     }
     shown + &text[copied..]
 }
 
-/// Marks every text in `value` as secret.
+/// Marks every text and number in `value` as secret.
 pub fn mark(value: &Value) -> Value {
     mark_from(value, SHORTEST_REMEMBERED)
 }
@@ -74,64 +100,75 @@ fn mark_from(value: &Value, shortest: usize) -> Value {
             }
             text.with_secrecy(Secrecy::Wholly).into()
         }
+        number if is_number(number) && number.to_string().len() >= shortest => {
+            remember(&number.to_string());
+            number.clone()
+        }
         other => other.clone(),
     })
 }
 
-const SECRET_ENDINGS: &str = "password passwd passphrase token cookie cookiesstring connectsid authorization pullsecret clientsecret \
-    keysecret tsigsecret secretkey secretaccesskey apikey privatekey keydata dockerconfigjson sessionid";
-
-/// Whether a variable, key, header or setting of this name holds a secret, given that it holds `text`.
-pub fn is_secret(name: &str, text: &str) -> bool {
-    static ENDINGS: LazyLock<Vec<&str>> = LazyLock::new(|| SECRET_ENDINGS.split(' ').collect());
-    let backwards = || name.bytes().rev().filter(|byte| !b"_-.".contains(byte)).map(|byte| byte.to_ascii_lowercase());
-    let last = backwards().next();
-    let ends_with =
-        |ending: &str| ending.bytes().last() == last && backwards().take(ending.len()).eq(ending.bytes().rev());
-    ENDINGS.iter().any(|ending| ends_with(ending))
-        || (ends_with("pass") && name.to_ascii_lowercase().ends_with("_pass"))
-        // A kubeconfig may also be named by its path, which is no secret.
-        || (ends_with("kubeconfig") && (text.contains(['\n', '{']) || text.len() > 255))
-        || (["templateparameters", "lastappliedconfiguration"].into_iter().any(ends_with) && is_json_with_secret(text))
-        || (text.len() > 16 && text.contains("PRIVATE KEY-----"))
-}
-
-/// Text that does not parse may be a secret with a typing mistake.
-fn is_json_with_secret(text: &str) -> bool {
-    text.trim_start().starts_with('{')
-        && super::json::parse(text).ok().is_none_or(|parsed| without_secrets(&parsed) != parsed)
+/// A secret that its name or its shape gives away.
+enum Found<'a> {
+    /// All of the value, with the length from which its parts are worth remembering.
+    Whole(&'a Value, usize),
+    /// These spans of a text.
+    Inside(&'a Text, Vec<Range<usize>>),
 }
 
 /// Marks what its name gives away as secret, at any depth, and the data of Kubernetes Secrets.
 pub fn mark_by_name(name: &str, value: &Value) -> Value {
-    treat_by_name(name, value, &mut |secret, shortest| {
-        // A secret inside JSON text may turn up by itself.
-        secret.as_str().and_then(|text| super::json::parse(text).ok()).inspect(|parsed| drop(mark_by_name("", parsed)));
-        mark_from(secret, shortest)
-    })
-    .unwrap_or_else(|| value.clone())
+    let marked = treat_by_name(name, value, &mut |found| match found {
+        Found::Whole(secret, shortest) => {
+            // A secret inside JSON text may turn up by itself.
+            if let Some(parsed) = secret.as_str().and_then(|text| super::json::parse(text).ok())
+                && parsed.listed().iter().any(|item| item.as_map().is_some())
+            {
+                mark_by_name("", &parsed);
+            }
+            mark_from(secret, shortest)
+        }
+        Found::Inside(text, spans) => {
+            spans.into_iter().for_each(|span| remember(&text[span]));
+            text.with_secrecy(text.secrecy().max(Secrecy::Partly)).into()
+        }
+    });
+    marked.unwrap_or_else(|| value.clone())
 }
 
 /// As [`hide`], for a process that outlives the value, and so must not remember its secrets.
 pub fn without_secrets(value: &Value) -> Value {
-    treat_by_name("", value, &mut |secret, _| {
-        secret.map_leaves(&mut |leaf| if leaf.truthy() { HIDDEN.into() } else { leaf.clone() })
-    })
-    .unwrap_or_else(|| value.clone())
+    let is_worth_hiding = |leaf: &Value| leaf.truthy() || is_number(leaf);
+    let hidden = treat_by_name("", value, &mut |found| match found {
+        Found::Whole(secret, _) => {
+            secret.map_leaves(&mut |leaf| if is_worth_hiding(leaf) { HIDDEN.into() } else { leaf.clone() })
+        }
+        Found::Inside(text, spans) => blanked(text, spans).into(),
+    });
+    hidden.unwrap_or_else(|| value.clone())
 }
 
 /// Whether [`mark_by_name`] would find a secret in it.
 pub(super) fn is_given_away_by_name(value: &Value) -> bool {
-    treat_by_name("", value, &mut |secret, _| secret.clone()).is_some()
+    treat_by_name("", value, &mut |_| Value::Null).is_some()
 }
 
-/// `treat` also gets the length from which such a secret is worth remembering. Most values hold no secret, so only
-/// what leads to one is copied, and `None` means that there is none.
-fn treat_by_name(name: &str, value: &Value, treat: &mut dyn FnMut(&Value, usize) -> Value) -> Option<Value> {
+/// Most values hold no secret, so only what leads to one is copied, and `None` means that there is none.
+fn treat_by_name(name: &str, value: &Value, treat: &mut dyn FnMut(Found<'_>) -> Value) -> Option<Value> {
     let mut copy = None;
     match value {
-        Value::Text(text) if is_secret(name, text) => return Some(treat(value, SHORTEST_REMEMBERED)),
-        Value::Map(_) if value["auths"].as_map().is_some() => return Some(treat(value, SHORTEST_REMEMBERED_PART)),
+        Value::Text(text) if is_secret(name, text) => return Some(treat(Found::Whole(value, SHORTEST_REMEMBERED))),
+        Value::Text(text) if !text.is_template() => {
+            let spans = spans_in_urls(text);
+            return (!spans.is_empty()).then(|| treat(Found::Inside(text, spans)));
+        }
+        Value::Int(_) | Value::Float(_) if is_secret(name, "") => {
+            return Some(treat(Found::Whole(value, SHORTEST_REMEMBERED)));
+        }
+        Value::Map(_) if name.ends_with("passwords") => return Some(treat(Found::Whole(value, SHORTEST_REMEMBERED))),
+        Value::Map(_) if value["auths"].as_map().is_some() => {
+            return Some(treat(Found::Whole(value, SHORTEST_REMEMBERED_PART)));
+        }
         // Under a name that makes a secret of any text at all, it makes one of `{`.
         Value::List(items) if !items.is_plain() || is_secret(name, "{") => {
             for (index, item) in items.iter().enumerate() {
@@ -145,8 +182,10 @@ fn treat_by_name(name: &str, value: &Value, treat: &mut dyn FnMut(&Value, usize)
         Value::Map(map) => {
             for (index, (key, item)) in map.iter().enumerate() {
                 let treated = match key.as_str().unwrap_or_default() {
-                    "data" | "stringData" if value["kind"].as_str() == Some("Secret") => Some(treat(item, 8)),
-                    name => treat_by_name(name, item, treat),
+                    "data" | "stringData" if value["kind"].as_str() == Some("Secret") => {
+                        Some(treat(Found::Whole(item, 8)))
+                    }
+                    key => treat_by_name(name_of_entry(map, key), item, treat),
                 };
                 if let Some(treated) = treated
                     && let Value::Map(map) = copy.get_or_insert_with(|| value.clone())
@@ -166,10 +205,11 @@ pub fn holds_secret(value: &Value) -> bool {
 
 /// Marks the new text in `result`, which was computed from `inputs`. Text that only passed through keeps its mark.
 pub fn derive<'a>(result: Value, inputs: impl IntoIterator<Item = &'a Value> + Clone) -> Value {
-    if !inputs.clone().into_iter().any(holds_secret) {
+    let numbers = secret_numbers_as_text(inputs.clone());
+    if numbers.is_empty() && !inputs.clone().into_iter().any(holds_secret) {
         return result;
     }
-    let (mut public, mut secrets) = (HashSet::new(), Vec::new());
+    let (mut public, mut secrets) = (HashSet::new(), numbers.iter().collect::<Vec<_>>());
     for input in inputs {
         collect_texts(input, &mut public, &mut secrets);
     }
@@ -197,6 +237,18 @@ pub fn derive<'a>(result: Value, inputs: impl IntoIterator<Item = &'a Value> + C
     })
 }
 
+fn secret_numbers_as_text<'a>(inputs: impl IntoIterator<Item = &'a Value>) -> Vec<Text> {
+    let mut numbers = Vec::new();
+    for input in inputs.into_iter().filter(|_| HAS_REMEMBERED_A_NUMBER.load(Ordering::Relaxed)) {
+        input.each_leaf(|leaf| {
+            if is_secret_number(leaf) {
+                numbers.push(Text::new(leaf.to_string()).with_secrecy(Secrecy::Wholly));
+            }
+        });
+    }
+    numbers
+}
+
 fn collect_texts<'a>(value: &'a Value, public: &mut HashSet<&'a str>, secrets: &mut Vec<&'a Text>) {
     match value {
         Value::Text(text) if text.secrecy() == Secrecy::Public => drop(public.insert(text)),
@@ -209,7 +261,9 @@ fn collect_texts<'a>(value: &'a Value, public: &mut HashSet<&'a str>, secrets: &
 
 /// A copy that is safe to print or store.
 pub fn hide(value: &Value) -> Value {
-    mark_by_name("", value).map_leaves(&mut |leaf| match leaf {
+    // The first step remembers what it finds. The second also hides a number that is too short for that.
+    without_secrets(&mark_by_name("", value)).map_leaves(&mut |leaf| match leaf {
+        number if is_secret_number(number) => HIDDEN.into(),
         Value::Text(text) if text.secrecy() == Secrecy::Wholly => HIDDEN.into(),
         Value::Text(text) => redact(text).into(),
         other => other.clone(),
