@@ -10,7 +10,7 @@ use super::{Result, Stopped, exit, lab};
 use crate::clients::Environment;
 use crate::engine::Event;
 use crate::modules::Mode;
-use crate::plan::Plan;
+use crate::plan::{Plan, Promise};
 use crate::report::{self, Summary, Terminal};
 use crate::{files, runtime};
 
@@ -105,24 +105,25 @@ fn make(flags: &run::Flags, environment: Environment, summary: &Summary) -> Resu
 }
 
 /// Reads a saved plan, and makes sure that planning again gives the same.
-pub fn still_holding(path: &Path, flags: &run::Flags, environment: Environment) -> Result<Plan> {
+pub fn still_holding(path: &Path, flags: &run::Flags, environment: Environment) -> Result<Promise> {
     let reviewed =
         Plan::parse(&files::read_text(path)?).map_err(|why| Stopped::because(format!("{}: {why}", path.display())))?;
     let (fresh, code) = make(flags, environment, &Summary::default())?;
-    let departures = if code == exit::OK {
-        reviewed.departures(&fresh)
+    let is_complete = reviewed.complete;
+    let promise = if code == exit::OK {
+        Promise::new(reviewed, &fresh)
     } else {
-        vec![format!("planning again failed:\n{}", fresh.to_text())]
+        Err(vec![format!("planning again failed:\n{}", fresh.to_text())])
     };
-    if !departures.is_empty() {
-        return Err(Stopped::because(format!(
+    let promise = promise.map_err(|departures| {
+        Stopped::because(format!(
             "{} does not hold, so nothing was changed. Plan and review again.\n  {}",
             path.display(),
             departures.join("\n  ")
-        )));
-    }
-    if !reviewed.complete {
+        ))
+    })?;
+    if !is_complete {
         report::warning("the plan is incomplete: the run stops at the first change that it does not hold");
     }
-    Ok(reviewed)
+    Ok(promise)
 }

@@ -8,11 +8,11 @@ use clap::{ArgAction, Args};
 use super::inputs::{Inputs, password_from};
 use super::{Result, Stopped, exit, job, listing, plan, target};
 use crate::clients::{Environment, Gate};
-use crate::engine::{Approval, Engine, Event, Options, Outcome, Report, TagFilter};
+use crate::engine::{Approval, Engine, Event, Options, Outcome, Report, TagFilter, Turn};
 use crate::inventory::Inventory;
 use crate::modules::control::ask;
 use crate::modules::{Change, Mode};
-use crate::playbook::{Library, Play, ProblemKind};
+use crate::playbook::{Library, Play, Problem};
 use crate::report::{self, Summary, Terminal};
 use crate::value::{Map, Value, map, secret};
 use crate::{files, runtime};
@@ -165,9 +165,9 @@ pub fn run(flags: &Flags, environment: Environment, summary: &Summary) -> Result
     };
     // A refusal ends the run red, whatever `rescue` or `ignore_errors` make of it.
     let has_refused = AtomicBool::new(false);
-    let approve = reviewed.as_ref().map(|plan| {
-        |change: &Change, report: &Report| {
-            plan.approve(change, report).inspect_err(|_| has_refused.store(true, Ordering::Relaxed))
+    let approve = reviewed.as_ref().map(|promise| {
+        |change: &Change, report: &Report, turn: Turn| {
+            promise.approve(change, report, turn).inspect_err(|_| has_refused.store(true, Ordering::Relaxed))
         }
     });
     let code = exit_code(
@@ -213,11 +213,8 @@ impl Job {
     }
 
     pub fn preflight(&self) -> Result<()> {
-        let (warnings, refusals): (Vec<_>, Vec<_>) = self
-            .engine(&|_| {})
-            .preflight(&self.plays)
-            .into_iter()
-            .partition(|problem| problem.kind == ProblemKind::FailsIfReached);
+        let (warnings, refusals): (Vec<_>, Vec<_>) =
+            self.engine(&|_| {}).preflight(&self.plays).problems.into_iter().partition(Problem::fails_only_if_reached);
         for problem in warnings {
             report::warning(&format!(
                 "{}: this will fail if it is reached: {problem}",

@@ -136,7 +136,8 @@ impl Running<'_> {
             .iter()
             .cloned()
             .chain(preflight::template_problems(&loaded.steps))
-            .find(|problem| problem.kind != ProblemKind::FailsIfReached);
+            .map(|problem| problem.given_plugins_in([&*self.play.dir]))
+            .find(|problem| !problem.fails_only_if_reached());
         refusal.map_or(Ok(loaded), Err)
     }
 }

@@ -1,7 +1,7 @@
 //! Calling a module: its arguments, its mode, and `until`, `changed_when` and `failed_when`.
 
 use super::task::{Occasion, UNKNOWN_RESULT};
-use super::{Event, Note, Report, Status};
+use super::{Event, Note, Report, Status, Turn};
 use crate::clients::Rehearsal;
 use crate::modules::control::is_rendered_late;
 use crate::modules::{self, Call, Change, Effect, Failure, FailureKind, Foresight, Mode, Module};
@@ -34,8 +34,9 @@ impl Occasion<'_> {
         let delay = runtime::seconds(number(&self.task.delay, "delay")?.unwrap_or(DEFAULT_DELAY));
         let written = self.written_arguments(module, templar)?;
         let arguments = rendered_arguments(module, &written, templar)?;
+        let turn = Turn::next();
         for attempt in 1.. {
-            let effects = self.call(module, &written, arguments.clone(), templar, report)?;
+            let effects = self.call(module, &written, arguments.clone(), templar, report, turn)?;
             if report.status == Status::Unreachable || report.result.contains_key(UNKNOWN_RESULT) {
                 return Ok(());
             }
@@ -129,6 +130,7 @@ impl Occasion<'_> {
         arguments: Map,
         templar: &Templar<'_>,
         report: &mut Report,
+        turn: Turn,
     ) -> Result<Vec<Effect>, Failure> {
         let engine = self.running.engine;
         let mode = match (self.flag(templar, Keyword::CheckMode)?, engine.options.mode) {
@@ -174,7 +176,7 @@ impl Occasion<'_> {
                 engine
                     .approve
                     .filter(|_| mode == Mode::Apply && !is_authors_word)
-                    .map_or(Ok(()), |approve| approve(change, report))
+                    .map_or(Ok(()), |approve| approve(change, report, turn))
             },
             is_reviewed: engine.approve.is_some(),
             effects: Default::default(),

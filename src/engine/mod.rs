@@ -14,6 +14,8 @@ mod steps;
 mod task;
 mod variables;
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 pub use event::{Event, Note, Report, Status, Tally};
 pub use frame::{Frame, TagFilter};
 use parking_lot::{Mutex, RwLock};
@@ -38,7 +40,18 @@ pub struct Options {
 }
 
 /// Asked before each change, with the task that makes it.
-pub type Approval<'a> = &'a (dyn Fn(&Change, &Report) -> Result<(), String> + Sync);
+pub type Approval<'a> = &'a (dyn Fn(&Change, &Report, Turn) -> Result<(), String> + Sync);
+
+/// One task, or one item of its loop, on one host, with all its retries.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Turn(u64);
+
+impl Turn {
+    pub fn next() -> Self {
+        static TAKEN: AtomicU64 = AtomicU64::new(0);
+        Self(TAKEN.fetch_add(1, Ordering::Relaxed))
+    }
+}
 
 pub struct Engine<'a> {
     library: &'a Library,

@@ -35,6 +35,8 @@ pub struct Change {
     pub place: String,
     pub before: Value,
     pub after: Value,
+    /// A command's line before it was templated.
+    pub written: Option<Value>,
 }
 
 impl Change {
@@ -46,7 +48,7 @@ impl Change {
             (_, Value::Null) => Action::Delete,
             _ => Action::Update,
         };
-        Some(Self { action, kind: kind.into(), name: name.into(), place: place.into(), before, after })
+        Some(Self { action, kind: kind.into(), name: name.into(), place: place.into(), before, after, written: None })
     }
 
     pub fn run(kind: &str, name: &str, place: &str, details: Value) -> Self {
@@ -57,7 +59,13 @@ impl Change {
             place: place.into(),
             before: Value::Null,
             after: details,
+            written: None,
         }
+    }
+
+    /// Whether both do the same kind of thing to the same object.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.action == other.action && self.kind == other.kind && self.name == other.name
     }
 
     /// Each field that differs: its path, and its value before and after.

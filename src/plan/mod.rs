@@ -4,6 +4,7 @@ mod markdown;
 mod promise;
 mod text;
 
+pub use promise::Promise;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Event, Note, Report, Status};
@@ -36,6 +37,9 @@ pub struct Planned {
     /// What it waits on whether this happens at all.
     pub may_run: Option<String>,
     pub origin: Origin,
+    /// A command's line as it stands in the playbook. A saved plan has it, as a field, only if the line is unknown.
+    #[serde(skip)]
+    written: Option<Json>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -95,6 +99,7 @@ impl Planned {
             fields: fields.collect(),
             may_run: may_run.map(|why| secret::redact(why)),
             origin,
+            written: change.written.as_ref().map(|written| secret::hide(written).to_json()),
         }
     }
 }

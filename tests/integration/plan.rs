@@ -248,6 +248,30 @@ fn the_run_refuses_a_change_that_the_plan_could_not_tell() {
 }
 
 #[test]
+fn a_saved_plan_goes_by_what_is_done_and_allows_each_thing_once() {
+    let folder = Folder::new();
+    let ask = "- {command: echo kept, register: word}";
+    let save = |tasks: &str| {
+        folder.rackwright(&["plan", folder.playbook(&format!("{ask}\n{tasks}")), "--out", "saved"]).succeeds()
+    };
+    let run = |tasks: &str| folder.run_tasks(&format!("{ask}\n{tasks}"), &["--plan", "saved"]);
+
+    let named_late = "- {name: 'Write {{ word.stdout }}', copy: {dest: kept, content: x}}";
+    save(named_late);
+    run(named_late).succeeds();
+
+    save("- {name: Look, command: 'ls {{ word.stdout }}'}");
+    assert_ne!(run("- {name: Look, command: 'rm -r {{ word.stdout }}'}").code, 0);
+    assert!(folder.path("kept").exists());
+
+    folder.write("add.yml", "- shell: echo x >> tally");
+    let repeated = "- include_tasks: add.yml\n- {include_tasks: add.yml, loop: '{{ word.stdout | list }}'}";
+    save(repeated);
+    run(repeated).exits(2).says("the reviewed plan");
+    assert_eq!(folder.read("tally"), "x\n");
+}
+
+#[test]
 fn a_captured_site_plans_like_the_live_one_and_holds_no_secret() {
     let site = Site::new(Parts::Real);
     site.hub.patch(

@@ -107,9 +107,19 @@ fn not_yet_known(call: &Call<'_>, failure: Failure) -> Result<Map> {
     if failure.kind != FailureKind::Unknown {
         return Err(failure);
     }
-    let written = [FREE_FORM, "cmd", "argv"].iter().find_map(|name| call.written.get(*name));
-    Ok(held_back(call, UNKNOWN, map! { "written" => written, "line" => Value::unknown(failure.message) })?
-        .unwrap_or_default())
+    let mut details = map! { "written" => line_in(call.written), "line" => Value::unknown(failure.message) };
+    // All that is known is shown, and so binds a run that is held to the plan.
+    details.extend(
+        line_in(&call.arguments).filter(|line| line.waits_on().is_none()).map(|line| ("line".into(), line.clone())),
+    );
+    for name in ["chdir", "stdin"] {
+        details.extend(call.arguments.get(name).map(|given| (name.into(), given.clone())));
+    }
+    Ok(held_back(call, UNKNOWN, details)?.unwrap_or_default())
+}
+
+fn line_in(arguments: &Map) -> Option<&Value> {
+    [FREE_FORM, "cmd", "argv"].iter().find_map(|name| arguments.get(*name))
 }
 
 /// Plans the playbook of an `ansible-playbook` command, with this binary in the place of that program.
@@ -128,7 +138,8 @@ pub fn held_back(call: &Call<'_>, line: &str, details: Map) -> Result<Option<Map
             map! { "skipped" => true, "rc" => 0, "msg" => "Command would have run if not in check mode" },
         )));
     }
-    call.announce(Change::run("command", line.trim_end(), call.host, details.into()))?;
+    let change = Change::run("command", line.trim_end(), call.host, details.into());
+    call.announce(Change { written: line_in(call.written).cloned(), ..change })?;
     let later = || {
         Value::unknown(format!(
             "the command `{}`",

@@ -15,6 +15,7 @@ pub static FILTERS: &[Function] = &[
     shallow("dict2items", "key_name value_name", |c| {
         Ok(to_items(c.input_map()?, &c.text_or("key_name", "key"), &c.text_or("value_name", "value")).into())
     }),
+    shallow("community.general.dict_kv dict_kv", "key", |c| Ok(map! { c.need("key")? => &c.input }.into())),
     shallow("items2dict", "key_name value_name", |c| {
         let (key, value) = (c.text_or("key_name", "key"), c.text_or("value_name", "value"));
         let entry = |item: &Value| item.get(&key).cloned().zip(item.get(&value).cloned());

@@ -1,0 +1,183 @@
+//! Checking every file of a project, each by itself.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use crate::engine::preflight::{
+    Findings, inherited_problems, template_file_problems, template_problems, value_problems,
+};
+use crate::files;
+use crate::modules::{self, FREE_FORM};
+use crate::playbook::{Action, Inherited, Library, Loader, Place, Problem, RoleRequest, Step, Task};
+use crate::value::Value;
+
+/// Other people's content is read only as far as the project's own files lead into it.
+const SKIPPED_FOLDERS: [&str; 3] = ["vendor", "node_modules", "charts"];
+
+/// What a file's place says that it holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Tasks,
+    Variables,
+    /// A role's, whatever its name ends in.
+    Template,
+    /// Something to copy, unless it reads as plays or tasks.
+    Data,
+    Anything,
+}
+
+struct Search<'a> {
+    project: &'a Path,
+    library: &'a Library,
+    found: Findings,
+    followed: HashSet<String>,
+}
+
+/// Also gives the number of files that were Ansible content.
+pub fn check(project: &Path, library: &Library) -> std::io::Result<(Findings, usize)> {
+    let mut search = Search { project, library, found: Findings::default(), followed: HashSet::new() };
+    let paths = search.files_in(project)?;
+    let count = paths.iter().filter(|path| search.check_file(path)).count();
+    let mut found = search.found;
+    let folders = || found.folders.iter().map(PathBuf::as_path);
+    found.problems = found.problems.into_iter().map(|problem| problem.given_plugins_in(folders())).collect();
+    Ok((found, count))
+}
+
+/// The innermost folder that has a meaning decides: OSAC keeps its roles in a collection named `templates`.
+fn content_of(path: &Path, project: &Path) -> Content {
+    let folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(project));
+    let mut meanings = folders.filter_map(|folder| match files::file_name(folder) {
+        "tasks" | "handlers" => Some(Content::Tasks),
+        "vars" | "defaults" | "group_vars" | "host_vars" => Some(Content::Variables),
+        "templates" if files::parent(folder).join("tasks").is_dir() && !folder.join("roles").is_dir() => {
+            Some(Content::Template)
+        }
+        "files" | "templates" => Some(Content::Data),
+        "roles" | "playbooks" => Some(Content::Anything),
+        _ => None,
+    });
+    meanings.next().unwrap_or(Content::Anything)
+}
+
+fn is_play(entry: &Value) -> bool {
+    ["hosts", "import_playbook", "ansible.builtin.import_playbook"].iter().any(|key| entry.get(key).is_some())
+}
+
+fn is_task(entry: &Value) -> bool {
+    let mut keys = entry.as_map().into_iter().flat_map(|entry| entry.keys()).map(Value::to_string);
+    keys.any(|key| key.contains("ansible.") || modules::find(&key, &[]).is_ok())
+}
+
+impl Search<'_> {
+    fn files_in(&mut self, folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+        self.found.folders.push(folder.to_owned());
+        let mut paths = Vec::new();
+        for path in files::list(folder)?.into_iter().filter(|path| !files::file_name(path).starts_with('.')) {
+            if !path.is_dir() {
+                paths.push(path);
+            } else if SKIPPED_FOLDERS.contains(&files::file_name(&path)) || path.is_symlink() {
+                let message = format!("{} is read only where the project's files lead into it", path.display());
+                self.found.unchecked.push(Problem::missing(message, None));
+            } else {
+                paths.extend(self.files_in(&path)?);
+            }
+        }
+        Ok(paths)
+    }
+
+    /// False for a file that is not Ansible content.
+    fn check_file(&mut self, path: &Path) -> bool {
+        let content = content_of(path, self.project);
+        let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
+        if extension == "j2" || content == Content::Template {
+            self.found.problems.extend(template_file_problems(path));
+            return true;
+        }
+        if !["yml", "yaml"].contains(&extension) {
+            return false;
+        }
+        let document = match self.library.document(path, None) {
+            Ok(document) => document,
+            Err(problem) => {
+                let is_content = match content {
+                    Content::Anything => files::read_text(path).is_ok_and(|text| text.contains("hosts:")),
+                    other => other != Content::Data,
+                };
+                self.found.problems.extend(is_content.then_some(problem));
+                return is_content;
+            }
+        };
+        let mut loader = Loader::new(self.library);
+        match document.as_list() {
+            Some(entries) if entries.iter().any(is_play) => {
+                for play in loader.playbook_file(path) {
+                    self.found.problems.extend(inherited_problems(&play.inherited));
+                    let place = Place { playbook_dir: play.dir.clone(), ..Place::default() };
+                    play.sections.iter().chain([&play.handlers]).for_each(|steps| self.check_steps(steps, &place));
+                }
+            }
+            Some(entries) if content == Content::Tasks || entries.iter().any(is_task) => {
+                let place = Place::of_lone_file(path, self.project);
+                let steps = loader.task_file(path, &place, None);
+                self.check_steps(&steps, &place);
+            }
+            None if content == Content::Variables => self.found.problems.extend(value_problems(&document)),
+            _ => return false,
+        }
+        self.found.problems.extend(loader.problems);
+        true
+    }
+
+    fn check_steps(&mut self, steps: &[Step], place: &Place) {
+        self.found.problems.extend(template_problems(steps));
+        self.follow_includes(steps, place);
+    }
+
+    fn follow_includes(&mut self, steps: &[Step], place: &Place) {
+        for step in steps {
+            match step {
+                Step::Block(block) => {
+                    let mut inside = place.clone();
+                    if let Some(role) = &block.role {
+                        inside.role = Some(role.clone());
+                        inside.collections = role.collections.clone();
+                    }
+                    for steps in [&block.body, &block.rescue, &block.always] {
+                        self.follow_includes(steps, &inside);
+                    }
+                }
+                Step::Task(task) if matches!(task.action, Action::IncludeTasks(_) | Action::IncludeRole(_)) => {
+                    if let Err(why) = self.follow(task, place) {
+                        let message = format!("`{}`: {why}", modules::short_name(&task.action_name));
+                        self.found.unchecked.push(Problem::missing(message, Some(&task.position)));
+                    }
+                }
+                Step::Task(_) => {}
+            }
+        }
+    }
+
+    /// An include may lead out of the project, or into a folder that is not searched.
+    fn follow(&mut self, task: &Task, place: &Place) -> Result<(), String> {
+        let arguments = Value::from(task.arguments.clone());
+        if !self.followed.insert(task.position.to_string()) {
+            return Ok(());
+        }
+        let is_templated = |value: &Value| matches!(value, Value::Text(text) if text.is_template());
+        if task.templated_arguments.is_some() || arguments.holds_special(is_templated) {
+            return Err("what it includes depends on variables".into());
+        }
+        let mut loader = Loader::new(self.library);
+        let steps = if matches!(task.action, Action::IncludeRole(_)) {
+            let request = RoleRequest::of_include(&arguments, &task.position);
+            request.and_then(|request| loader.role(&request, Inherited::default(), place)).map(|role| vec![role])
+        } else {
+            let path = place.find_task_file(arguments.get(FREE_FORM).unwrap_or(&arguments["file"]), &task.position);
+            path.map(|path| loader.task_file(&path, place, Some(&task.position)))
+        };
+        self.check_steps(&steps.map_err(|problem| problem.message)?, place);
+        self.found.problems.extend(loader.problems);
+        Ok(())
+    }
+}
