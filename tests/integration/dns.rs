@@ -103,6 +103,25 @@ fn route53_records_are_set_kept_and_removed() {
 }
 
 #[test]
+fn route53_takes_a_web_identity_and_is_waited_for_until_it_is_in_sync() {
+    let mut site = Site::described(Parts::Simulated, |site, cluster| {
+        let record = |label: &str, host: u8| json!({"name": format!("{label}.{cluster}.{ZONE}"), "address": format!("203.0.113.{host}"), "ttl": 60});
+        site["dns"]["records"] = json!([record("api", 3), record("api-int", 3), record("*.apps", 4)]);
+    });
+    let moto = Moto::start(&mut site.folder);
+    // moto is in sync at once. Amazon is not, and here never.
+    let (url, exchanges) = http::rewriting_proxy(&moto.url, |reply| reply.replace("INSYNC", "PENDING"));
+    site.folder.environment.retain(|(name, _)| !name.starts_with("AWS_"));
+    site.folder.set("AWS_ENDPOINT_URL", url);
+    site.folder.set("AWS_ROLE_ARN", "arn:aws:iam::123456789012:role/dns");
+    site.folder.set("AWS_WEB_IDENTITY_TOKEN_FILE", site.folder.write("token", "identity-test-only\n"));
+    let ran = site.run("external_access", &["-e", "external_access_wait_timeout=1", "-vvv"]);
+    ran.exits(2).says("is still PENDING").never_says("identity-test-only");
+    assert_eq!(moto.addresses().len(), 3);
+    assert!(exchanges.lock().unwrap()[0].2.ends_with("WebIdentityToken=identity-test-only"));
+}
+
+#[test]
 fn a_stale_answer_does_not_end_the_wait() {
     let mut site = Site::new(Parts::Real);
     let mut elsewhere = Folder::new();

@@ -1,5 +1,6 @@
 //! DNS: two providers that change records, and plain queries.
 
+pub mod aws;
 pub mod query;
 pub mod rfc2136;
 pub mod route53;
@@ -28,6 +29,11 @@ pub trait Zone {
     fn describe(&self) -> String;
     fn read(&self, name: &str, kind: &str) -> Result<Option<RecordSet>>;
     fn edit(&self, permit: &Permit, edit: &Edit) -> Result<()>;
+
+    /// Describes one of our edits that has not reached all of the provider's servers yet.
+    fn unsynced(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
 }
 
 pub fn canonical(name: &str) -> String {

@@ -1,37 +1,19 @@
-//! Amazon Route 53, with static credentials.
+//! Amazon Route 53.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
 use aws_sigv4::sign::v4::SigningParams;
 use http::Method;
+use parking_lot::Mutex;
 use quick_xml::escape::escape;
-use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::aws::Account;
 use super::{Edit, RecordSet, Zone, canonical};
 use crate::clients::http::{Reply, Request};
 use crate::clients::{Environment, Error, Fault, Gate, Permit, Result};
-use crate::value::secret::Secret;
-use crate::{files, runtime, value::ini};
-
-/// Each option falls back to AWS's usual environment variable, then to the shared credentials file.
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-pub struct Account {
-    #[serde(alias = "aws_access_key", alias = "aws_access_key_id")]
-    access_key: Option<String>,
-    #[serde(alias = "aws_secret_key", alias = "aws_secret_access_key")]
-    secret_key: Option<Secret>,
-    #[serde(alias = "aws_session_token", alias = "security_token")]
-    session_token: Option<Secret>,
-    #[serde(alias = "aws_profile")]
-    profile: Option<String>,
-    /// Default: `AWS_ENDPOINT_URL_ROUTE_53`, `AWS_ENDPOINT_URL` or `AWS_URL`, else Amazon's.
-    #[serde(alias = "aws_endpoint_url")]
-    endpoint_url: Option<String>,
-    validate_certs: Option<bool>,
-}
 
 pub struct Route53 {
     endpoint: String,
@@ -39,8 +21,8 @@ pub struct Route53 {
     verify: bool,
     gate: Gate,
     zone_id: String,
-    /// How long an edit waits for Amazon's servers to have it.
-    pub sync_timeout: Option<Duration>,
+    /// The id of each change that Amazon's servers may not all have yet, and its record's name.
+    pending: Mutex<Vec<(String, String)>>,
 }
 
 #[derive(Deserialize)]
@@ -120,9 +102,16 @@ impl Route53 {
             "AWS_URL",
         ]));
         let endpoint = endpoint.as_deref().unwrap_or("https://route53.amazonaws.com").trim_end_matches('/').to_owned();
-        let (credentials, verify) = (credentials(account, environment)?, account.validate_certs.unwrap_or(true));
-        let mut route53 =
-            Self { endpoint, credentials, verify, gate: gate.clone(), zone_id: String::new(), sync_timeout: None };
+        let credentials = account.credentials(environment, gate)?;
+        let verify = account.validate_certs.unwrap_or(true);
+        let mut route53 = Self {
+            endpoint,
+            credentials,
+            verify,
+            gate: gate.clone(),
+            zone_id: String::new(),
+            pending: Mutex::default(),
+        };
         route53.zone_id = match zone {
             ZoneChoice::Id(id) => last_segment(id).to_owned(),
             ZoneChoice::Named { name, private } => {
@@ -178,7 +167,9 @@ impl Route53 {
         self.sign(&mut request)?;
         let reply =
             request.send_judged(&self.gate, unless_throttled)?.success().map_err(|error| match error.fault {
-                Fault::Status(403) => error.with_hint("Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"),
+                Fault::Status(403) => {
+                    error.with_hint("Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_ROLE_ARN")
+                }
                 _ => error,
             })?;
         quick_xml::de::from_str(&reply.text())
@@ -253,24 +244,24 @@ impl Zone for Route53 {
             escape(&set.kind),
             set.ttl
         );
-        let mut change =
-            self.call::<Changed>(Method::POST, &format!("hostedzone/{}/rrset/", self.zone_id), &[], body)?.change_info;
-        let started = Instant::now();
-        while let Some(timeout) = self.sync_timeout.filter(|_| change.status != "INSYNC") {
-            if started.elapsed() > timeout {
-                return Err(Error::permanent(format!(
-                    "the change to {} is still {} after {}s",
-                    set.name,
-                    change.status,
-                    timeout.as_secs()
-                )));
-            }
-            runtime::sleep(Duration::from_secs(2))?;
-            change = self
-                .call::<Changed>(Method::GET, &format!("change/{}", last_segment(&change.id)), &[], String::new())?
-                .change_info;
+        let path = format!("hostedzone/{}/rrset/", self.zone_id);
+        let change = self.call::<Changed>(Method::POST, &path, &[], body)?.change_info;
+        if change.status != "INSYNC" {
+            self.pending.lock().push((last_segment(&change.id).to_owned(), set.name.clone()));
         }
         Ok(())
+    }
+
+    fn unsynced(&self) -> Result<Option<String>> {
+        let mut pending = self.pending.lock();
+        while let Some((id, name)) = pending.last() {
+            let change = self.call::<Changed>(Method::GET, &format!("change/{id}"), &[], String::new())?.change_info;
+            if change.status != "INSYNC" {
+                return Ok(Some(format!("the change to {name} is still {}", change.status)));
+            }
+            pending.pop();
+        }
+        Ok(None)
     }
 }
 
@@ -299,49 +290,4 @@ fn unescaped(name: &str) -> String {
 
 fn last_segment(id: &str) -> &str {
     id.rsplit('/').next().unwrap_or(id)
-}
-
-fn credentials(account: &Account, environment: &Environment) -> Result<aws_credential_types::Credentials> {
-    let path = environment
-        .first(&["AWS_SHARED_CREDENTIALS_FILE"])
-        .or(environment.raw("HOME").map(|home| format!("{home}/.aws/credentials")));
-    let stored = path
-        .filter(|path| files::is_file(path.as_ref()))
-        .map(|path| files::read_text(path.as_ref()))
-        .transpose()
-        .map_err(Error::permanent)?;
-    let stored = ini::parse(&stored.unwrap_or_default())
-        .map_err(|error| Error::permanent(format!("AWS's credentials file: {error}")))?;
-    let asked = account.profile.clone().filter(|profile| !profile.is_empty());
-    let profile = asked.clone().or(environment.first(&["AWS_PROFILE"])).unwrap_or("default".into());
-    let of_profile = |key: &str| {
-        stored.iter().find(|entry| entry.section == profile && entry.key == key).map(|entry| entry.value.clone())
-    };
-    let expose = |secret: &Option<Secret>| {
-        secret.as_ref().map(|secret| secret.expose().to_owned()).filter(|secret| !secret.is_empty())
-    };
-    // The three parts must come from one source.
-    let sources = [
-        (
-            account.access_key.clone(),
-            expose(&account.secret_key),
-            expose(&account.session_token).or(environment.first(&["AWS_SESSION_TOKEN"])),
-        ),
-        (
-            environment.first(&["AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"]).filter(|_| asked.is_none()),
-            environment.first(&["AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"]),
-            environment.first(&["AWS_SESSION_TOKEN"]),
-        ),
-        (of_profile("aws_access_key_id"), of_profile("aws_secret_access_key"), of_profile("aws_session_token")),
-    ];
-    let complete = sources
-        .into_iter()
-        .find_map(|(id, secret, token)| Some((id.filter(|id| !id.is_empty())?, Secret::from(secret?), token)));
-    let (id, secret, token) = complete.ok_or_else(|| {
-        Error::permanent(match asked {
-            Some(profile) => format!("AWS's credentials file has no keys for the profile {profile}"),
-            None => "Route53 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".into(),
-        })
-    })?;
-    Ok(aws_credential_types::Credentials::new(id, secret.expose(), token, None, "rackwright"))
 }

@@ -5,8 +5,8 @@ mod route53;
 
 use super::Foresight::Exact;
 use super::resource::Resource;
-use super::{Change, Module, Result, arguments};
-use crate::clients::dns::route53::Account;
+use super::{Call, Change, Module, Result, arguments};
+use crate::clients::dns::aws::Account;
 use crate::clients::dns::{Edit, RecordSet, Zone};
 use crate::clients::{Permit, Rehearsal};
 use crate::value::{Value, map};
@@ -38,6 +38,12 @@ impl WantedSets<'_> {
     fn key(&self, set: &RecordSet) -> String {
         format!("{} {} {}", self.zone.describe(), set.kind, set.name)
     }
+}
+
+/// Waits until the provider says that all its servers have our edits.
+fn await_sync(call: &Call<'_>, zone: &dyn Zone, timeout: f64) -> Result<()> {
+    let outcome = call.poll(timeout, 5.0, || Ok(zone.unsynced()?.map_or(Ok(()), Err)))?;
+    call.waited(&format!("{} to be in sync", zone.describe()), timeout, outcome).map(drop)
 }
 
 fn shown(set: Option<&RecordSet>) -> Value {

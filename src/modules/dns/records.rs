@@ -93,13 +93,15 @@ pub fn dns_records(call: &Call<'_>) -> Result<Map> {
         change.map_or(Ok(()), |change| call.announce(change))?;
     }
     converge(call, &sets)?;
+    let timeout = wanted.timeout.unwrap_or(1800.0);
+    // A resolver that is asked too early would keep the old answer, or "no such name", for that answer's whole life.
+    super::await_sync(call, &*zone, timeout)?;
     if wanted.state == State::Present {
         let resolver = wanted.resolver.as_ref().filter(|resolver| !resolver.trim().is_empty()).or(usual_resolver);
         let resolvers = resolver.map_or_else(
             || NameServer::of_this_machine(&call.gate),
             |server| Ok(vec![NameServer::new(server, &call.gate)]),
         )?;
-        let timeout = wanted.timeout.unwrap_or(1800.0);
         let outcome =
             call.poll(timeout, 2.0, || Ok(sets.sets.iter().try_for_each(|set| answers_rightly(&resolvers, set))))?;
         call.waited("DNS to give the new addresses", timeout, outcome)?;

@@ -8,7 +8,6 @@ use crate::clients::dns::route53::{Route53, ZoneChoice};
 use crate::clients::dns::{RecordSet, canonical};
 use crate::modules::resource::{Resource, converge};
 use crate::modules::{Call, Result};
-use crate::runtime;
 use crate::value::{Map, Value, map};
 
 /// Sets, removes or reads one record set in Route 53. Aliases and routing policies are not supported.
@@ -56,8 +55,7 @@ pub fn route53(call: &Call<'_>) -> Result<Map> {
         .map(ZoneChoice::Id)
         .or(named)
         .ok_or("one of the following is required: zone, hosted_zone_id")?;
-    let mut zone = Route53::open(&call.parse()?, choice, &call.environment(), &call.gate)?;
-    zone.sync_timeout = record.wait.then(|| runtime::seconds(record.wait_timeout.unwrap_or(300.0)));
+    let zone = Route53::open(&call.parse()?, choice, &call.environment(), &call.gate)?;
     record.value.sort();
     let set = RecordSet {
         name: canonical(&record.record),
@@ -86,5 +84,9 @@ pub fn route53(call: &Call<'_>) -> Result<Map> {
         }
         (State::Absent, _) => wanted.sets = vec![RecordSet { values: Vec::new(), ..set }],
     }
-    converge(call, &wanted).map(|_| Map::new())
+    converge(call, &wanted)?;
+    if record.wait {
+        super::await_sync(call, &zone, record.wait_timeout.unwrap_or(300.0))?;
+    }
+    Ok(Map::new())
 }

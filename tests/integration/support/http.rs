@@ -47,6 +47,10 @@ pub type Exchange = (String, String, String, Reply);
 
 /// Passes everything on to `url`. Gives its own URL, and what has passed.
 pub fn recording_proxy(url: &str) -> (String, Arc<Mutex<Vec<Exchange>>>) {
+    rewriting_proxy(url, str::to_owned)
+}
+
+pub fn rewriting_proxy(url: &str, rewrite: fn(&str) -> String) -> (String, Arc<Mutex<Vec<Exchange>>>) {
     let (exchanges, url) = (Arc::new(Mutex::new(Vec::new())), url.to_owned());
     let recorded = exchanges.clone();
     let pass_on = async move |method: http::Method, target: http::Uri, headers: http::HeaderMap, body: String| {
@@ -57,7 +61,9 @@ pub fn recording_proxy(url: &str) -> (String, Arc<Mutex<Vec<Exchange>>>) {
             .send()
             .await
             .unwrap();
-        let (status, headers, text) = (response.status(), response.headers().clone(), response.text().await.unwrap());
+        let (status, mut headers) = (response.status(), response.headers().clone());
+        let text = rewrite(&response.text().await.unwrap());
+        headers.remove("content-length");
         recorded.lock().unwrap().push((
             method.to_string(),
             target.to_string(),
