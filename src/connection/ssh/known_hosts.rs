@@ -5,10 +5,14 @@ use std::io::Write;
 use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use parking_lot::Mutex;
 use russh::keys::{HashAlg, PublicKey};
 
 use super::config::matches_list;
 use super::target::{Checking, Trust};
+
+/// New keys that no file would take, by host. They hold until the process ends.
+static UNRECORDED: Mutex<Vec<(String, PublicKey)>> = Mutex::new(Vec::new());
 
 #[derive(Default)]
 pub struct KnownKeys {
@@ -37,6 +41,8 @@ impl Trust {
                 list.extend(parse_key(key));
             }
         }
+        let unrecorded = UNRECORDED.lock();
+        known.accepted.extend(unrecorded.iter().filter(|(name, _)| *name == self.name).map(|(_, key)| key.clone()));
         if let Some(pinned) = &self.pinned_key {
             known.accepted = vec![
                 pinned.split_whitespace().find_map(parse_key).ok_or("the pinned host key is not an SSH public key")?,
@@ -73,10 +79,18 @@ impl Trust {
                     std::fs::read(&file).map_or(true, |content| content.last().is_none_or(|last| *last == b'\n'));
                 let opened = std::fs::create_dir_all(crate::files::parent(&file))
                     .and_then(|()| std::fs::File::options().create(true).append(true).open(&file));
-                opened
-                    .and_then(|mut opened| opened.write_all(&line.as_bytes()[usize::from(ends_cleanly)..]))
-                    .map(|()| true)
-                    .map_err(|error| format!("cannot record the host key in {}: {error}", file.display()))
+                let written =
+                    opened.and_then(|mut opened| opened.write_all(&line.as_bytes()[usize::from(ends_cleanly)..]));
+                // As with OpenSSH, a read-only home is no reason to stay away from the host.
+                if let Err(error) = written {
+                    let file = file.display();
+                    tracing::warn!(
+                        "the key of {} holds for this run only, as {file} cannot be written: {error}",
+                        self.name
+                    );
+                    UNRECORDED.lock().push((self.name.clone(), offered.clone()));
+                }
+                Ok(true)
             }
         }
     }

@@ -7,9 +7,14 @@ use crate::value::json;
 
 const READ: &str = r#"PATH=$PATH:/sbin:/usr/sbin; set -e; command -v nmstatectl > /dev/null || { echo "the host has no nmstatectl" >&2; exit 1; }
 printf '['; ip -j address show dev "$1"; printf ,; ip -j "$2" route show dev "$1"; printf ']'"#;
-const BEGIN: &str = r#"set -e; d=/run/$1; mkdir -m 700 "$d"; cat > "$d/state.yml"
+const BEGIN: &str = r#"set -e; d=/run/$1; mkdir -m 700 "$d"; echo "$2" > "$d/seconds"; cat > "$d/state.yml"
 setsid sh -c 'nmstatectl apply --no-commit --timeout "$2" "$1/state.yml" > "$1/log" 2>&1; echo $? > "$1/new"; mv "$1/new" "$1/status"' sh "$d" "$2" < /dev/null > /dev/null 2>&1 &"#;
 const OUTCOME: &str = r#"[ ! -e "/run/$1/status" ] || { cat "/run/$1/status"; tail -n 5 "/run/$1/log"; }"#;
+/// nmstate restarts the timer as it works, so the time counts from the folder's last change: the arrival of `status`.
+const UNCONFIRMED: &str = r#"for d in /run/rackwright-*/; do
+  [ -e "$d/seconds" ] && [ "$(cat "$d/status" 2> /dev/null || echo 0)" = 0 ] || continue
+  [ "$(date +%s)" -gt $(($(stat -c %Y "$d") + $(cat "$d/seconds") + 5)) ] || basename "$d"
+done"#;
 
 pub struct Nmstate;
 
@@ -38,6 +43,11 @@ impl Platform for Nmstate {
             address["dynamic"].truthy() && (address["family"].as_str() == Some("inet")) == (family == "-4")
         });
         Ok(Addressing { addresses: addresses.collect(), routes: routes.collect(), dhcp })
+    }
+
+    fn unconfirmed_change(&self, interface: &Interface<'_>) -> Result<Option<String>> {
+        let names = interface.call.script(Command::script(UNCONFIRMED, &[]))?.stdout_text();
+        Ok(names.lines().next().map(str::to_owned))
     }
 
     fn begin(&self, interface: &Interface<'_>, before: &Addressing, after: &Addressing) -> Result<()> {

@@ -73,6 +73,8 @@ struct Addressing {
 
 trait Platform {
     fn read(&self, interface: &Interface<'_>) -> Result<Addressing>;
+    /// The name of an earlier change whose undo is still armed.
+    fn unconfirmed_change(&self, interface: &Interface<'_>) -> Result<Option<String>>;
     /// Arms the undo, then starts the change so that it goes on without our connection.
     fn begin(&self, interface: &Interface<'_>, before: &Addressing, after: &Addressing) -> Result<()>;
     /// `None` while the change is under way; then its error, if it had one.
@@ -106,7 +108,13 @@ fn host_network(call: &Call<'_>) -> Result<Map> {
     }
     let platform: &dyn Platform = if (call.connect)()?.is_windows() { &windows::Windows } else { &linux::Nmstate };
     let interface = Interface { call, wanted, platform, job: format!("rackwright-{}", uuid::Uuid::new_v4().simple()) };
-    if interface.wanted.check_only { interface.observe() } else { converge(call, &interface) }.map(|_| Map::new())
+    if interface.wanted.check_only {
+        interface.observe()?;
+    } else {
+        interface.await_earlier_changes()?;
+        converge(call, &interface)?;
+    }
+    Ok(Map::new())
 }
 
 impl Addressing {
@@ -136,6 +144,16 @@ impl Interface<'_> {
         let path = self.call.template_path(template);
         let network = map! { "interface" => &self.wanted.interface, "family" => self.family(), "replaced" => replaced.to_value(), "wanted" => wanted.to_value() };
         Ok(self.call.templar.render_file(&path, &Syntax::default(), &map! { "network" => network })?.to_string())
+    }
+
+    /// A job that was killed before it confirmed its change leaves the right address, which is about to go again.
+    fn await_earlier_changes(&self) -> Result<()> {
+        let patience = f64::from(self.rollback_after()) + 30.0;
+        let outcome = self.call.poll(patience, 1.0, || {
+            let change = self.platform.unconfirmed_change(self)?;
+            Ok(change.map_or(Ok(()), |name| Err(format!("the undo of {name} is still armed"))))
+        })?;
+        self.call.waited("an earlier change of the host's network to end", patience, outcome).map(drop)
     }
 
     /// Tries `look` over a new connection each time, until it gives an answer or `seconds` have passed.

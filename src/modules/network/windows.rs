@@ -28,6 +28,10 @@ $true";
 /// 267009 is "running", and 267011 "has not run yet".
 const OUTCOME: &str = "param($a) $result = (Get-ScheduledTaskInfo -TaskName $a).LastTaskResult; @{ done = $result -notin 267009, 267011; result = $result }";
 
+const UNCONFIRMED: &str = "param($a)
+@{ names = @(Get-ScheduledTask -TaskName $a -ErrorAction SilentlyContinue | ForEach-Object { $_.TaskName } |
+     Where-Object { (Get-ScheduledTaskInfo -TaskName $_).LastTaskResult -in 267009, 267011 }) }";
+
 const COMMIT: &str = "param($a)
 if ((Get-ScheduledTaskInfo -TaskName ($a + '-undo')).LastTaskResult -ne 267011) { throw 'the undo has started already' }
 Unregister-ScheduledTask -TaskName ($a + '-undo') -Confirm:$false; Unregister-ScheduledTask -TaskName $a -Confirm:$false; $true";
@@ -47,6 +51,11 @@ impl Platform for Windows {
             READ,
             map! { "name" => &interface.wanted.interface, "family" => interface.family() },
         )?)?)
+    }
+
+    fn unconfirmed_change(&self, interface: &Interface<'_>) -> Result<Option<String>> {
+        let names = invoke(interface.call, UNCONFIRMED, "rackwright-*-undo")?["names"].listed();
+        Ok(names.first().map(ToString::to_string))
     }
 
     fn begin(&self, interface: &Interface<'_>, before: &Addressing, after: &Addressing) -> Result<()> {
