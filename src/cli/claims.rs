@@ -15,6 +15,9 @@ pub struct Flags {
     /// Free the claims whose owner is gone and whose address nothing uses
     #[arg(long)]
     free_orphans: bool,
+    /// The site has no Netris controller, so there is none to ask whether an address is in use
+    #[arg(long)]
+    no_netris: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -23,8 +26,8 @@ pub struct Flags {
 pub fn claims(flags: &Flags) -> Result {
     let environment = Environment::of_process();
     let gate = Gate::new(!flags.free_orphans).with_settings(&environment).map_err(Stopped::because)?;
-    let audit =
-        Audit::new(&environment, &gate, flags.namespace.trim()).map_err(|failure| Stopped::because(failure.message))?;
+    let audit = Audit::new(&environment, &gate, flags.namespace.trim(), flags.no_netris)
+        .map_err(|failure| Stopped::because(failure.message))?;
     let claims = audit.claims(flags.free_orphans).map_err(|failure| Stopped::because(failure.message))?;
     if flags.json {
         report::data(&serde_json::to_string_pretty(&claims).unwrap_or_default());

@@ -12,6 +12,8 @@ pub enum Fault {
     NotDelivered,
     /// The server may or may not have acted. Look before sending again.
     ReplyLost,
+    /// No reply came in time. The server may have acted, or may yet.
+    TimedOut,
     /// A 429, with how long the server asks us to wait.
     Throttled(Duration),
     Status(u16),
@@ -48,12 +50,18 @@ impl Error {
 impl Fault {
     /// Whether the state may be other than it was read, so that reading it afresh and deciding again can help.
     pub fn calls_for_a_fresh_look(self) -> bool {
-        matches!(self, Self::ReplyLost | Self::Status(409 | 500 | 502..=504))
+        matches!(self, Self::ReplyLost | Self::TimedOut | Self::Status(409 | 500 | 502..=504))
     }
 
     /// Whether it can pass by itself, so that a wait should go on.
     pub fn may_pass(self) -> bool {
-        matches!(self, Self::NotDelivered | Self::ReplyLost | Self::Throttled(_) | Self::Status(500 | 502..=504))
+        let is_server_trouble = matches!(self, Self::Throttled(_) | Self::Status(500 | 502..=504));
+        is_server_trouble || matches!(self, Self::NotDelivered | Self::ReplyLost | Self::TimedOut)
+    }
+
+    /// Whether the server may still be working on the request, after we or a proxy gave up on it.
+    pub fn may_land_late(self) -> bool {
+        matches!(self, Self::TimedOut | Self::Status(504))
     }
 }
 

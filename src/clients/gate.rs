@@ -166,7 +166,7 @@ impl Gate {
             exchange()
         };
         let no_reply =
-            |_| Err(Error { fault: Fault::ReplyLost, message: format!("no reply within {}s", timeout.as_secs_f64()) });
+            |_| Err(Error { fault: Fault::TimedOut, message: format!("no reply within {}s", timeout.as_secs_f64()) });
         outcome?
             .unwrap_or_else(no_reply)
             .map_err(|error| Error { message: format!("{label}: {}", error.message), ..error })

@@ -196,9 +196,7 @@ impl Reply {
         words.dedup();
         let words =
             if words.is_empty() { text.split_whitespace().collect::<Vec<_>>().join(" ") } else { words.join(": ") };
-        format!("{}: {}", self.status, words.chars().take(LONGEST_QUOTED_REPLY).collect::<String>())
-            .trim_end_matches([':', ' '])
-            .to_owned()
+        format!("{}: {}", self.status, shortened(&words)).trim_end_matches([':', ' ']).to_owned()
     }
 
     pub fn unless_busy(self) -> Result<Self> {
@@ -244,6 +242,16 @@ impl Reply {
             .map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()))
             .collect()
     }
+}
+
+/// It loses its middle: Kubernetes quotes a whole object before it says what is wrong with it.
+fn shortened(words: &str) -> String {
+    if words.len() <= LONGEST_QUOTED_REPLY {
+        return words.to_owned();
+    }
+    let head = &words[..words.floor_char_boundary(LONGEST_QUOTED_REPLY / 2)];
+    let tail = &words[words.ceil_char_boundary(words.len() - LONGEST_QUOTED_REPLY / 2)..];
+    format!("{head} ... {tail}")
 }
 
 pub fn is_loopback(url: &url::Url) -> bool {

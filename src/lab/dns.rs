@@ -64,7 +64,7 @@ async fn converse(zone: Arc<Zone>, mut stream: tokio::net::TcpStream) -> io::Res
                 .map_or((None, "FormErr".into()), |(reply, code)| (Some(reply), format!("{code:?}")))
         }) {
             (Some(Some(reply)), None) => reply,
-            (_, Some(Effect::Hang | Effect::HangAfter)) => std::future::pending().await,
+            (_, Some(Effect::Hang | Effect::HangAfter | Effect::Late(_))) => std::future::pending().await,
             _ => return Ok(()),
         };
         stream

@@ -88,6 +88,15 @@ pub fn serve(
             let status = response.status().as_str().to_owned();
             (response, status)
         });
+        if let Some(Effect::Late(seconds)) = effect {
+            let (answer, tap) = (answer.clone(), tap.clone());
+            // A task of its own, as this one ends when the client hangs up.
+            tokio::spawn(async move {
+                tokio::time::sleep(runtime::seconds(seconds)).await;
+                (tap.log)(service, &label, &format!("{} late", answer(&request).status().as_str()));
+                tap.wrote.try_send(()).ok();
+            });
+        }
         spoiled(response.unwrap_or_default(), effect).await
     };
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
@@ -99,7 +108,7 @@ async fn spoiled(response: Response<Body>, effect: Option<Effect>) -> Response<B
     let hang_up = || Err::<Bytes, _>(io::Error::from(io::ErrorKind::ConnectionReset));
     match effect {
         None => response,
-        Some(Effect::Hang | Effect::HangAfter) => std::future::pending().await,
+        Some(Effect::Hang | Effect::HangAfter | Effect::Late(_)) => std::future::pending().await,
         Some(Effect::Reset | Effect::DropReply) => reply(200, Body::from_stream(stream::iter([hang_up()]))),
         Some(Effect::Truncate) => response.map(|body| {
             let start = body
@@ -110,6 +119,7 @@ async fn spoiled(response: Response<Body>, effect: Option<Effect>) -> Response<B
             let end = stream::once(tokio::time::sleep(Duration::from_millis(2))).map(move |()| hang_up());
             Body::from_stream(start.chain(end))
         }),
+        Some(Effect::Status(304)) => reply(304, ""),
         Some(Effect::Status(status)) => {
             typed_reply(status, "text/html", "<html><body><h1>The proxy is unwell</h1></body></html>")
         }

@@ -36,6 +36,9 @@ pub struct Netris {
     #[serde(default = "first")]
     pub tenant_id: i64,
     pub management_vpc_id: i64,
+    /// The site's ACL Default Policy. Netris's own default is `permit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acl_policy: Option<String>,
     pub vpcs: Vec<Vpc>,
     #[serde(default)]
     pub allocations: Vec<Subnet>,
@@ -98,6 +101,9 @@ pub struct Subnet {
     pub site_ids: Option<Vec<i64>>,
     #[serde(default)]
     pub hosts: Vec<IpAddr>,
+    /// Any other fields, such as `tags`, as they are written.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub settings: Map,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -131,6 +137,9 @@ pub struct Vnet {
     /// Each as `address/length`.
     #[serde(default)]
     pub gateways: Vec<IpNet>,
+    /// Any other fields, as they are written. Its `gateways` and `ports` give the details of those above.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub settings: Map,
 }
 
 /// Where no source says what a real controller does, the simulator can do either.
@@ -155,6 +164,8 @@ pub struct Behaviour {
     pub session_requests: Option<u32>,
     /// A server cluster is Provisioning, and later Deleting, for this many reads.
     pub slow_cluster_reads: u32,
+    /// After each write, a V-Net is Provisioning for this many reads of it.
+    pub slow_vnet_reads: u32,
     /// Deleting a server cluster also deletes the VPC that it brought.
     pub clusters_take_their_vpc: bool,
 }

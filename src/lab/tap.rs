@@ -45,6 +45,8 @@ pub enum Effect {
     Hang,
     /// Acts, and never answers.
     HangAfter,
+    /// Never answers, and acts only after these seconds.
+    Late(f64),
     /// Hangs up without acting.
     Reset,
     /// Acts, and hangs up.

@@ -77,6 +77,7 @@ impl World {
             "guests" => guests.map(|(name, guest)| (name.into(), guest.state())).collect::<Map>(),
             "netris" => self.netris.as_ref().map(|controller| controller.lock().state()),
             "nico" => self.nico.as_ref().map(|store| store.lock().state()),
+            "discovery_images" => self.controllers.as_ref().map(Controllers::discovery_images),
             "dns" => self.dns.as_ref().map(|zone| zone.state()),
         }
         .into()

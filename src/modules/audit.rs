@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::Result;
 use super::claims::{Ledger, Registry};
-use super::osac::OSAC_API;
 use super::osac::metallb::held_by;
+use super::osac::{HYPERSHIFT_API, ORDER_LABEL, OSAC_API};
 use crate::clients::kubernetes::{Cluster, Credentials, Selector};
 use crate::clients::netris::{Controller, Netris};
 use crate::clients::{Environment, Gate, Permit};
@@ -38,12 +38,13 @@ pub struct Audit {
     /// Where MetalLB's Services are.
     remote: Cluster,
     netris: Option<Netris>,
+    /// The user's word that the site has no Netris, so that none need be asked.
+    lacks_netris: bool,
     registries: [Registry; 2],
-    gate: Gate,
 }
 
 impl Audit {
-    pub fn new(environment: &Environment, gate: &Gate, namespace: &str) -> Result<Self> {
+    pub fn new(environment: &Environment, gate: &Gate, namespace: &str, lacks_netris: bool) -> Result<Self> {
         let hub = Cluster::connect(&Credentials::default(), environment, gate, None)?;
         let remote = environment
             .first(&["OSAC_REMOTE_CLUSTER_KUBECONFIG"])
@@ -51,14 +52,15 @@ impl Audit {
         let netris = environment
             .first(&["NETRIS_CONTROLLER_URL"])
             .map(|_| Netris::connect(&Controller::from_environment(environment), gate, None))
-            .transpose()?;
+            .transpose()?
+            .map(|netris| netris.always_fresh());
         let of_nico = environment.first(&["NVIDIA_BMM_IP_REGISTRY_NAMESPACE"]).unwrap_or(namespace.to_owned());
         Ok(Self {
             registries: [Registry::own(&hub, namespace)?, Registry::of_nico(&hub, &of_nico)?],
             hub,
             remote,
             netris,
-            gate: gate.clone(),
+            lacks_netris,
         })
     }
 
@@ -77,7 +79,6 @@ impl Audit {
     fn of_registry(&self, registry: &Registry, frees_orphans: bool) -> Result<Vec<Claim>> {
         for _ in 0..MOST_CONFLICTS {
             let entries = registry.read()?;
-            self.gate.outdate_reads();
             let mut claims = entries
                 .ledger
                 .iter()
@@ -118,11 +119,22 @@ impl Audit {
             None if kind != "publicip" => {
                 return Err(format!("{} does not serve the kind {kind}, so it is not the hub", self.hub.url()).into());
             }
-            _ => self
-                .user_of(address, may_be_in_netris)?
-                .map_or((Standing::Orphan, None), |reason| (Standing::Kept, Some(reason))),
+            _ => {
+                let of_cluster =
+                    if kind == "clusterorder" && !may_be_in_netris { self.cluster_of(name)? } else { None };
+                let user =
+                    of_cluster.map_or_else(|| self.user_of(address, may_be_in_netris), |found| Ok(Some(found)))?;
+                (if user.is_some() { Standing::Kept } else { Standing::Orphan }, user)
+            }
         };
         Ok(Claim { address, holder: holder.to_owned(), standing, reason })
+    }
+
+    /// On NICo it is the guest's own MetalLB that uses the address.
+    fn cluster_of(&self, order: &str) -> Result<Option<String>> {
+        let Some(all) = self.hub.find(HYPERSHIFT_API, "HostedCluster", None)? else { return Ok(None) };
+        let left = all.list(&Selector::label_is(ORDER_LABEL, order)?)?.pop();
+        Ok(left.map(|hosted| format!("the HostedCluster {} is still there", hosted["metadata"]["name"])))
     }
 
     fn user_of(&self, address: IpAddr, may_be_in_netris: bool) -> Result<Option<String>> {
@@ -136,7 +148,13 @@ impl Audit {
                 service["metadata"]["namespace"], service["metadata"]["name"]
             )));
         }
-        let Some(netris) = self.netris.as_ref().filter(|_| may_be_in_netris) else { return Ok(None) };
+        if !may_be_in_netris {
+            return Ok(None);
+        }
+        let Some(netris) = &self.netris else {
+            let advice = "Netris was not asked: set NETRIS_CONTROLLER_URL, or pass --no-netris if the site has none";
+            return Ok((!self.lacks_netris).then(|| advice.to_owned()));
+        };
         let rule = netris
             .nat_rules()?
             .into_iter()

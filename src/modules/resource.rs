@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Call, Change, Effect, Failure, Mode, Result};
+use super::{Action, Call, Change, Effect, Failure, Mode, Result};
 use crate::clients::{Fault, Gate, MOST_REQUESTS_AT_ONCE, Permit};
 use crate::runtime;
 
@@ -13,6 +13,9 @@ const READ_BACK_PAUSES_MS: [u64; 6] = [0, 100, 400, 1000, 2000, 4000];
 pub trait Resource {
     type State;
     type Step;
+
+    /// Whether the server may make a second object of one name, so that a create must not be sent twice lightly.
+    const TAKES_A_NAME_TWICE: bool = false;
 
     /// Has no [`Permit`], and so cannot write.
     fn observe(&self) -> Result<Self::State>;
@@ -87,16 +90,35 @@ impl<R: Resource<State: Send, Step: Sync> + Sync> Resource for SideBySide<'_, R>
 /// Brings a resource to its desired state, and returns the last state that was read. In a dry run the clients put
 /// each write into the rehearsal, so that state is the predicted one.
 pub fn converge<R: Resource>(call: &Call<'_>, resource: &R) -> Result<R::State> {
-    let (mut conflicts, mut pauses) = (0, call.gate.pauses());
+    let mut resent = Vec::new();
+    let state = converge_once(call, resource, &mut resent)?;
+    if resent.is_empty() {
+        return Ok(state);
+    }
+    // The first copy may land after the second.
+    if await_difference(call, resource, |steps| !steps.is_empty())? {
+        return converge_once(call, resource, &mut resent);
+    }
+    for change in resent {
+        call.warn(format!(
+            "the {} {} was sent twice, as the first request timed out. If that lands yet, run this job again to remove it",
+            change.kind, change.name
+        ));
+    }
+    Ok(state)
+}
+
+/// `resent` gains each create that timed out and had not landed when it was sent again.
+fn converge_once<R: Resource>(call: &Call<'_>, resource: &R, resent: &mut Vec<Change>) -> Result<R::State> {
+    let mut conflicts = 0;
+    let mut pauses = call.gate.pauses();
     // What was tried and failed. A write may have landed all the same, or another job may have done the same.
     let mut failed: Vec<(Change, Failure)> = Vec::new();
     loop {
         let state = resource.observe()?;
         let steps = resource.diff(&state)?;
         for (change, failure) in failed.drain(..) {
-            let is_still_needed = steps
-                .iter()
-                .any(|(next, _)| (&next.kind, &next.name, next.action) == (&change.kind, &change.name, change.action));
+            let is_still_needed = is_among(&change, &steps);
             match failure.fault() {
                 Some(fault) if fault.calls_for_a_fresh_look() && fault != Fault::Status(409) && !is_still_needed => {
                     call.report(Effect::Changed(change))
@@ -124,18 +146,56 @@ pub fn converge<R: Resource>(call: &Call<'_>, resource: &R) -> Result<R::State> 
                 read_back(call, resource)
             };
         }
-        let is_final =
-            |(_, failure): &(Change, Failure)| !matches!(failure.fault(), Some(Fault::ReplyLost | Fault::Status(_)));
+        let is_final = |(_, failure): &(Change, Failure)| {
+            !matches!(failure.fault(), Some(Fault::ReplyLost | Fault::TimedOut | Fault::Status(_)))
+        };
+        if let Some(at) = failed.iter().position(is_final) {
+            return Err(failed.swap_remove(at).1);
+        }
+        if let Some(at) = failed.iter().position(may_yet_be_created).filter(|_| R::TAKES_A_NAME_TWICE) {
+            let change = &failed[at].0;
+            let has_landed = await_difference(call, resource, |steps| !is_among(change, steps))?;
+            if !has_landed && resent.iter().any(|earlier| earlier.is_like(change)) {
+                return Err(failed.swap_remove(at).1);
+            }
+            resent.extend((!has_landed).then(|| change.clone()));
+            pauses = call.gate.pauses();
+            continue;
+        }
         conflicts += 1;
-        let pause = match failed.iter().position(is_final) {
-            Some(at) => return Err(failed.swap_remove(at).1),
-            None if failed.iter().any(|(_, failure)| failure.fault().is_some_and(Fault::may_pass)) => pauses.next(),
-            None => (conflicts < MOST_CONFLICTS)
-                .then(|| Duration::from_millis(rand::random_range(5..25 * conflicts.min(40) as u64))),
+        let pause = if failed.iter().any(|(_, failure)| failure.fault().is_some_and(Fault::may_pass)) {
+            pauses.next()
+        } else {
+            (conflicts < MOST_CONFLICTS)
+                .then(|| Duration::from_millis(rand::random_range(5..25 * conflicts.min(40) as u64)))
         };
         runtime::sleep(pause.ok_or_else(|| failed.swap_remove(0).1)?)?;
         call.gate.outdate_reads();
     }
+}
+
+fn is_among<Step>(change: &Change, steps: &[(Change, Step)]) -> bool {
+    steps.iter().any(|(other, _)| other.is_like(change))
+}
+
+fn may_yet_be_created((change, failure): &(Change, Failure)) -> bool {
+    change.action == Action::Create && failure.fault().is_some_and(Fault::may_land_late)
+}
+
+/// Looks again and again, for as long as a request is retried. Says whether what is left to do came to pass `test`.
+fn await_difference<R: Resource>(
+    call: &Call<'_>,
+    resource: &R,
+    test: impl Fn(&[(Change, R::Step)]) -> bool,
+) -> Result<bool> {
+    for pause in call.gate.pauses() {
+        runtime::sleep(pause)?;
+        call.gate.outdate_reads();
+        if test(&resource.diff(&resource.observe()?)?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn read_back<R: Resource>(call: &Call<'_>, resource: &R) -> Result<R::State> {

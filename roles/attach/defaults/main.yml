@@ -3,7 +3,8 @@
 
 # An ExternalIPAttachment with the strategy netris or metallb-l2, or an older PublicIP.
 external_ip_attachment: "{{ public_ip_attachment | default(public_ip) | default(job_resource) }}"
-baremetal_instance_namespace: osac-baremetalinstance
+# Where the BareMetalInstances are. Empty: wherever the operator keeps them.
+baremetal_instance_namespace: ""
 
 # Or, for a host, `network_attachment`, from -e or from each host of an inventory:
 #   host_name               the server in Netris; default: the inventory's name

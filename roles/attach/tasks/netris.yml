@@ -1,4 +1,5 @@
-- name: Find the address and its target
+- &find
+  name: Find the address and its target
   rackwright.osac.attachment_info:
     resource: "{{ external_ip_attachment }}"
     instance_namespace: "{{ baremetal_instance_namespace }}"
@@ -16,3 +17,10 @@
     controller: "{{ _netris }}"
     rules:
       - "{{ dict(_rule, vpc_id=_vpc.id, public_address=_ends.address, target=_ends.target) }}"
+  register: _forwarded
+
+- <<: *find
+  name: Check that the ExternalIP was not freed meanwhile
+  when: _forwarded is changed
+  register: _held
+  failed_when: _held is failed or _held.address != _ends.address

@@ -13,6 +13,7 @@ _port:
   port: "{{ network_attachment.logical_interface_name }}"
   vnet: "{{ network_attachment.vnet_name | default(_subnet.found.metadata.name) }}"
   lock_namespace: "{{ _vnet_lock_namespace }}"
+  timeout: "{{ netris_vnet_timeout }}"
 _addressing:
   interface: "{{ network_attachment.interface | default(network_attachment.logical_interface_name) }}"
   address: "{{ network_attachment.address }}"

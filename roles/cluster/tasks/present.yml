@@ -1,6 +1,8 @@
 - import_role: {name: hosted_cluster, tasks_from: check}
 - import_role: {name: cluster_infra, tasks_from: check}
 - import_role: {name: external_access, tasks_from: check}
+- import_role: {name: external_access, tasks_from: netris_check}
+  when: _backend == 'netris'
 
 - name: Take the cluster's lease
   rackwright.osac.lease: "{{ _lease }}"

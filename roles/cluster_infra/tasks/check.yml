@@ -17,15 +17,11 @@
 
 - when: _state == 'present'
   block:
-    - name: Check the resource classes
+    - import_tasks: netris_check.yml
       when: _backend == 'netris'
-      assert:
-        quiet: true
-        that: [_classes is subset(netris_resource_class_map | list), _templates | length == 1]
-        fail_msg: NETRIS_RESOURCE_CLASS_MAP must give each of {{ _classes }} the same server_cluster_template_id
 
     - name: Check that enough Agents are free
-      when: _backend != 'nico'
+      when: _backend == 'ci'
       rackwright.osac.cluster_agents: {check_only: true}
       args: "{{ _wanted_agents }}"
 

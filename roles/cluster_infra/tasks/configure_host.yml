@@ -1,9 +1,4 @@
-- name: Add the host
-  changed_when: false
-  add_host:
-    name: agent-{{ _host.name }}
-    ansible_host: "{{ _host.ssh_address or undef('the Agent ' ~ _host.name ~ ' has no address on ' ~ _host.management_interface) }}"
-  args: "{{ _server_login }}"
+- import_tasks: reach_host.yml
 
 - delegate_to: agent-{{ _host.name }}
   become: true

@@ -1,32 +1,32 @@
 - import_tasks: choose_agents.yml
 
 - name: Put their servers in the server cluster
-  rackwright.osac.netris_server_cluster:
-    servers: "{{ _agents.agents | map(attribute='metadata.labels') | map('dict2items') | flatten | selectattr('key', 'eq', netris_agent_server_name_label) | map(attribute='value') }}"
-    template_id: "{{ _templates[0] }}"
-    tags: "{{ netris_server_cluster_tags }}"
-    preferred_gateway: "{{ netris_template_ipv4_gateway }}"
-  args: "{{ _server_cluster }}"
-  register: _network
+  rackwright.osac.netris_server_cluster: "{{ _server_cluster | combine(_members) }}"
+  register: _fabric
 
-- name: Claim an address for the way out
+# Again, as Netris may only now have picked the subnet.
+- import_tasks: find_network.yml
+
+- &claim
+  name: Claim an address for the way out
   rackwright.osac.netris_addresses: "{{ _snat_claim }}"
   register: _public
 
 - name: Let the hosts out
   rackwright.osac.netris_nat:
-    controller: "{{ _netris }}"
     rules:
-      - "{{ dict(_snat_rule, vpc_id=_network.vpc_id, source=_network.gateway, public_address=_public.addresses.snat) }}"
+      - "{{ dict(_snat_rule, vpc_id=_fabric.vpc_id, source=_network.gateway, public_address=_public.addresses.snat) }}"
+  args: "{{ _claimant }}"
+  register: _translated
+
+- <<: *claim
+  name: Check that nothing took the address meanwhile
+  when: _translated is changed
+  register: _held
+  failed_when: _held is failed or _held.addresses != _public.addresses
 
 - name: Give each host an address
-  rackwright.osac.nmstate_configs:
-    agents: "{{ _agents.agents }}"
-    gateway: "{{ _network.gateway }}"
-    reserved: ["{{ netris_metallb_ingress_ip }}"]
-    classes: "{{ netris_resource_class_map }}"
-    management_route: {destination: "{{ server_mgmt_route_destination }}", gateway: "{{ server_mgmt_route_gateway }}"}
-  args: "{{ _nmstate }}"
+  rackwright.osac.nmstate_configs: "{{ _nmstate | combine(_addressing) }}"
   register: _addressed
 
 # Approval comes after, so a rerun takes up each host that an earlier job did not finish.

@@ -6,6 +6,8 @@ _wanted_agents:
   node_requests: "{{ _order.node_requests }}"
   lock_namespace: "{{ _job_namespace }}"
   needed_label: "{{ netris_agent_server_name_label if _backend == 'netris' else omit }}"
+  unavailable: "{{ _network.taken_servers | default([]) }}"
+  control_plane: "{{ _order.namespace }}-{{ cluster_infra_name }}"
   timeout: "{{ cluster_infra_timeout }}"
 _classes: "{{ _order.node_requests | map(attribute='resourceClass') }}"
 _templates: "{{ _classes | map('extract', netris_resource_class_map, 'server_cluster_template_id') | map('int') | unique }}"
@@ -14,20 +16,26 @@ _server_cluster:
   name: "{{ cluster_infra_name }}"
   record_namespace: "{{ ip_registry_namespace }}"
   timeout: "{{ cluster_infra_timeout }}"
+_members:
+  servers: "{{ _agents.agents | map(attribute='metadata.labels') | map('dict2items') | flatten | selectattr('key', 'eq', netris_agent_server_name_label) | map(attribute='value') }}"
+  template_id: "{{ _templates[0] }}"
+  tags: "{{ netris_server_cluster_tags }}"
+_addressing:
+  agents: "{{ _agents.agents }}"
+  gateway: "{{ _network.gateway }}"
+  reserved: ["{{ _network.ingress_vip }}"]
+  classes: "{{ netris_resource_class_map }}"
+  management_route: {destination: "{{ server_mgmt_route_destination }}", gateway: "{{ server_mgmt_route_gateway }}"}
 _nmstate:
   cluster: "{{ cluster_infra_name }}"
   namespace: "{{ default_agent_namespace }}"
   infraenv: "{{ hosted_cluster_default_infraenv }}"
 # Upstream's name and comment, so that either tool can remove what the other made.
-_snat_rule:
-  name: "{{ cluster_infra_name }}-snat"
-  comment: OSAC SNAT for {{ cluster_infra_name }}
-_snat_claim:
+_claimant:
   controller: "{{ _netris }}"
   registry_namespace: "{{ ip_registry_namespace }}"
   owner: cluster/{{ cluster_infra_name }}
-  use_edge_addresses: "{{ netris_use_edge_addresses }}"
-  purposes: {snat: "{{ [_snat_rule] }}"}
+_snat_claim: "{{ dict(_claimant, use_edge_addresses=netris_use_edge_addresses, purposes={'snat': [_snat_rule]}) }}"
 
 _in_nico:
   state: "{{ _state }}"
@@ -46,6 +54,7 @@ _nico_network:
   ip_block_id: "{{ _order.parameters.ip_block_id | default(nico_default_ip_block_id, true) | trim }}"
   prefix_length: "{{ nico_infra_prefix_length }}"
   management_vpc_id: "{{ nico_mgmt_vpc_id }}"
+  cluster_cidrs: "{{ _cluster_cidrs }}"
 _nico_instances:
   name_prefix: "{{ nico_infra_instance_name_prefix }}"
   operating_system_id: "{{ nico_default_operating_system_id }}"

@@ -13,6 +13,9 @@ external_access_namespace: "{{ cluster_working_namespace | default(_labelled_nam
 # With ci.steps, the ingress VIP:
 external_access_ingress_ip: ""
 
+# netris.steps: as for cluster_infra. It tells which of a server cluster's V-Nets the hosts are in.
+netris_resource_class_map: "{{ lookup('env', 'NETRIS_RESOURCE_CLASS_MAP') | trim | default('{}', true) | from_json }}"
+
 # nico.steps: the ingress VIP comes from this network.
 nico_ingress_cidr: "{{ lookup('env', 'NVIDIA_BMM_INGRESS_CIDR') | trim }}"
 nico_ip_registry_namespace: "{{ lookup('env', 'NVIDIA_BMM_IP_REGISTRY_NAMESPACE') | trim | default(ip_registry_namespace, true) }}"

@@ -1,8 +1,8 @@
 - name: Remove the NAT rules
   rackwright.osac.netris_nat:
-    controller: "{{ _netris }}"
     state: absent
     rules: "{{ [_https_rule, _http_rule, _api_rule] }}"
+  args: "{{ _claims }}"
 
 - name: Remove what older releases made
   rackwright.osac.netris_legacy_access:

@@ -1,10 +1,12 @@
 - name: Find the management VPC
-  rackwright.osac.netris_vpc_info:
-    controller: "{{ _netris }}"
-    id: "{{ netris_mgmt_vpc_id }}"
-    name: "{{ netris_mgmt_vpc_name }}"
-    setting: NETRIS_MGMT_VPC_ID
+  rackwright.osac.netris_vpc_info: "{{ _management_vpc_query }}"
   register: _management_vpc
+
+- name: Find the hosts' network, and the ingress VIP in it
+  when: netris_metallb_ingress_ip | default('', true) | trim != ''
+  rackwright.osac.netris_cluster_network: {name: "{{ external_access_name }}"}
+  args: "{{ _hosts_network }}"
+  register: _cluster_network
 
 - name: Find the cluster's VPC
   when: _ingress_vip != ''
@@ -18,6 +20,7 @@
 - &claim
   name: Claim the public addresses
   rackwright.osac.netris_addresses:
+    use_edge_addresses: "{{ netris_use_edge_addresses }}"
     purposes:
       api: "{{ [_api_rule] }}"
       ingress: "{{ [_http_rule, _https_rule] if _ingress_vip else omit }}"
@@ -27,11 +30,11 @@
 # The rules come before any wait: they are what holds the addresses against jobs that know nothing of claims.
 - name: Forward the API and the ingress
   rackwright.osac.netris_nat:
-    controller: "{{ _netris }}"
     rules:
       - "{{ dict(_api_rule, vpc_id=_management_vpc.id, public_address=_public.addresses.api, public_port=6443, target=_api.address, target_port=_api.port) }}"
       - "{{ dict(_http_rule, public_port=80, **_to_ingress) if _ingress_vip else omit }}"
       - "{{ dict(_https_rule, public_port=443, **_to_ingress) if _ingress_vip else omit }}"
+  args: "{{ _claims }}"
   vars:
     _to_ingress: {vpc_id: "{{ _cluster_vpc.id }}", public_address: "{{ _public.addresses.ingress }}", target: "{{ _ingress_vip }}"}
   register: _forwarded

@@ -8,12 +8,8 @@
 
 - name: Log in to Netris meanwhile
   when: _backend == 'netris'
-  rackwright.osac.netris_vpc_info:
-    controller: "{{ _netris }}"
-    id: "{{ netris_mgmt_vpc_id }}"
-    name: "{{ netris_mgmt_vpc_name }}"
-    setting: NETRIS_MGMT_VPC_ID
-    look_ahead: true
+  rackwright.osac.netris_vpc_info: {look_ahead: true}
+  args: "{{ _management_vpc_query }}"
 
 - import_tasks: namespace.yml
 

@@ -25,7 +25,7 @@ _dns:
     key_algorithm: "{{ dns_tsig_algorithm }}"
 
 _ingress_vips:
-  netris: "{{ netris_metallb_ingress_ip }}"
+  netris: "{{ _cluster_network.ingress_vip | default('') }}"
   agentless_net: "{{ agentless_net_subnet_cidr | ansible.utils.nthhost(-10) or agentless_net_subnet_cidr }}"
   nico: "{{ _claimed.address | default('') }}"
   ci: "{{ external_access_ingress_ip }}"
@@ -40,6 +40,7 @@ _metallb: "{{ lookup('template', 'metallb.yaml.j2') | from_yaml_all }}"
 _ingress_claim:
   cluster: "{{ external_access_name }}"
   cidr: "{{ nico_ingress_cidr }}"
+  cluster_cidrs: "{{ _cluster_cidrs }}"
   registry_namespace: "{{ nico_ip_registry_namespace }}"
 _bgp:
   local_asn: >-
@@ -69,4 +70,8 @@ _claims:
   controller: "{{ _netris }}"
   registry_namespace: "{{ ip_registry_namespace }}"
   owner: cluster/{{ external_access_name }}
-  use_edge_addresses: "{{ netris_use_edge_addresses }}"
+_management_vpc_query:
+  controller: "{{ _netris }}"
+  id: "{{ netris_mgmt_vpc_id }}"
+  name: "{{ netris_mgmt_vpc_name }}"
+  setting: NETRIS_MGMT_VPC_ID

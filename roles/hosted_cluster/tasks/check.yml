@@ -20,3 +20,12 @@
     credentials_name: "{{ cluster_settings_default_credentials_secret_name }}"
     other_networks: "{{ [netris_template_ipv4_gateway] if _backend == 'netris' else [] }}"
   register: _settings
+
+# The API server would refuse these too, but only after the first objects were made.
+- name: Check its names
+  when: _state == 'present'
+  loop: "{{ [hosted_cluster_base_domain | lower] + _node_pool_names }}"
+  assert:
+    quiet: true
+    that: item is match(_dns_name)
+    fail_msg: "'{{ item }}' cannot be a base domain or a NodePool's name, which are lower-case letters, digits, '-' and inner dots"

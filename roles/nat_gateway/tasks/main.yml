@@ -16,7 +16,8 @@
 
 - when: _state == 'present'
   block:
-    - name: Find the ExternalIP
+    - &find
+      name: Find the ExternalIP
       rackwright.osac.resource_info:
         kind: ExternalIP
         namespace: "{{ _request.namespace }}"
@@ -38,3 +39,12 @@
     controller: "{{ _netris_of_region }}"
     state: "{{ _state }}"
     rules: ["{{ _rule | combine(_translation) if _state == 'present' else _rule }}"]
+  register: _translated
+
+- <<: *find
+  name: Check that the ExternalIP was not freed meanwhile
+  when: [_state == 'present', _translated is changed]
+  register: _held
+  failed_when: >-
+    _held is failed or
+    _held.found.metadata.annotations['osac.openshift.io/allocated-address'] | default('') != _translation.public_address

@@ -16,7 +16,7 @@
 
 - name: Keep the ACLs
   rackwright.osac.netris_security_group:
-    controller: "{{ _netris }}"
+    controller: "{{ _netris_of_region }}"
     state: "{{ security_group_state | trim | lower }}"
     name: "{{ _request.name }}"
     vpc: "{{ _network.found.metadata.name | default(omit) }}"

@@ -24,10 +24,12 @@ netris_mgmt_vpc_name: "{{ lookup('env', 'NETRIS_MGMT_VPC_NAME') | trim }}"
 netris_region_site_map: {}
 netris_timeout: 30
 netris_validate_certs: true
-# The ingress VIP inside a cluster's network. If it is empty, only the API is published.
-netris_metallb_ingress_ip: 192.168.101.28
-# A cluster's gateway, unless its server cluster has another.
-netris_template_ipv4_gateway: 192.168.101.1/24
+# The ingress VIP, which must lie in the cluster's network. auto: that network's address 28. Empty: publish only the API.
+netris_metallb_ingress_ip: auto
+# The hosts' gateway, with its prefix length. auto: that of the server cluster's V-Net, or 192.168.101.1/24 if it has none.
+netris_template_ipv4_gateway: auto
+# Seconds for a change to a V-Net to reach the switches.
+netris_vnet_timeout: 300
 # Also hand out a pool's network and broadcast addresses.
 netris_use_edge_addresses: false
 # Take a Lease around each change of a V-Net. Without it, two jobs can overwrite each other's ports.

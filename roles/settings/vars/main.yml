@@ -31,3 +31,18 @@ _server_login:
   rackwright_jump_private_key: "{{ lookup('env', 'SERVER_SSH_BASTION_KEY') }}"
 # Where OSAC's jobs keep their leases, and look for a cluster's order.
 _job_namespace: "{{ lookup('env', 'POD_NAMESPACE') | trim | default(cluster_order.metadata.namespace, true) }}"
+# The defaults are hosted_cluster's, for when a role runs without it.
+_cluster_cidrs:
+  pod: "{{ cluster_order.spec.network.podCIDR | default(hosted_cluster_pod_cidr, true) | default('10.132.0.0/14') }}"
+  service: "{{ cluster_order.spec.network.serviceCIDR | default(hosted_cluster_service_cidr, true) | default('172.31.0.0/16') }}"
+# For netris_cluster_network.
+_hosts_network:
+  controller: "{{ _netris }}"
+  classes: "{{ netris_resource_class_map }}"
+  gateway: "{{ netris_template_ipv4_gateway | default('', true) }}"
+  ingress_vip: "{{ netris_metallb_ingress_ip | default('', true) }}"
+  cluster_cidrs: "{{ _cluster_cidrs }}"
+# cluster_infra makes it, and external_access counts its address among those that a cluster needs.
+_snat_rule:
+  name: "{{ cluster_infra_name | default(external_access_name) }}-snat"
+  comment: OSAC SNAT for {{ cluster_infra_name | default(external_access_name) }}

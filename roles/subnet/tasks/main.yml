@@ -24,3 +24,5 @@
     ipv6_cidr: "{{ subnet.spec.ipv6Cidr | default('') }}"
     dhcp: "{{ subnet_dhcp }}"
     lock_namespace: "{{ _vnet_lock_namespace }}"
+    vip_cidr: "{{ subnet.metadata.annotations['osac.openshift.io/vip-cidr'] | default('') }}"
+    timeout: "{{ netris_vnet_timeout }}"

@@ -78,6 +78,7 @@ impl Cluster {
                         if error.fault.calls_for_a_fresh_look()
                             && started.elapsed() < terms.patience + terms.duration =>
                     {
+                        runtime::sleep(pause_after(started))?;
                         continue;
                     }
                     Err(error) => return Err(error),
@@ -104,12 +105,14 @@ impl Cluster {
                     lease["spec"]["holderIdentity"]
                 )));
             }
-            runtime::sleep(
-                Duration::from_millis(rand::random_range(20..120))
-                    + started.elapsed().min(Duration::from_secs(10)) / 10,
-            )?;
+            runtime::sleep(pause_after(started))?;
         }
     }
+}
+
+/// Random, so that rivals fall out of step, and longer the longer the wait has lasted.
+fn pause_after(started: Instant) -> Duration {
+    Duration::from_millis(rand::random_range(20..120)) + started.elapsed().min(Duration::from_secs(10)) / 10
 }
 
 impl Terms<'_> {

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::http::{Reply, Request};
-use super::{Access, Error, Gate, MOST_REQUESTS_AT_ONCE, Permit, Rehearsal, Result};
+use super::{Access, Error, Fault, Gate, MOST_REQUESTS_AT_ONCE, Permit, Rehearsal, Result};
 use crate::runtime;
 use crate::value::merge_patch;
 use crate::value::secret::Secret;
@@ -23,6 +23,7 @@ pub const L4LB: &str = "/api/v2/l4lb";
 pub const SERVER_CLUSTERS: &str = "/api/v2/server-cluster";
 pub const CLUSTER_TEMPLATES: &str = "/api/v2/server-cluster-template";
 pub const ACLS: &str = "/api/acl";
+const SITES: &str = "/api/v2/sites";
 const MOST_LOGINS: usize = 3;
 const MOST_REDIRECTS: usize = 10;
 
@@ -64,6 +65,7 @@ pub struct Netris {
     session: Arc<Session>,
     gate: Gate,
     rehearsal: Option<Rehearsal>,
+    reuses_reads: bool,
 }
 
 #[derive(Default)]
@@ -73,6 +75,7 @@ struct Session {
     entering: Mutex<()>,
     /// Replies to reads, with the gate's epoch at the time.
     reads: Mutex<HashMap<String, (u64, Value)>>,
+    members: Mutex<vnet::Members>,
 }
 
 /// The controller converts freely between numbers and text, and gives a reference as an object.
@@ -95,6 +98,11 @@ fn with_inner_status(reply: Reply) -> Reply {
         http::StatusCode::from_u16(coerce::to_int(&envelope["meta"]["statusCode"])?.try_into().ok()?).ok()
     });
     Reply { status: inner.filter(|inner| !inner.is_success()).unwrap_or(reply.status), ..reply }
+}
+
+/// The controller sometimes answers a plain read of a V-Net with 304 and no body. The next try gets the V-Net.
+fn unless_not_modified(reply: Reply) -> Result<Reply> {
+    if reply.status == 304 { Err(Error { fault: Fault::ReplyLost, message: reply.summary() }) } else { Ok(reply) }
 }
 
 impl Netris {
@@ -121,7 +129,7 @@ impl Netris {
             .client(&format!("{} {} {}", controller.url, controller.username, controller.password.expose()), || {
                 Ok(Session::default())
             })?;
-        Ok(Self { controller, session, gate: gate.clone(), rehearsal })
+        Ok(Self { controller, session, gate: gate.clone(), rehearsal, reuses_reads: true })
     }
 
     pub fn url(&self) -> &str {
@@ -141,12 +149,26 @@ impl Netris {
     /// A reply's data, read once unless a write or a wait has outdated it.
     pub fn read(&self, path: &str) -> Result<Value> {
         let epoch = self.gate.epoch();
-        if let Some((_, data)) = self.session.reads.lock().get(path).filter(|(read_in, _)| *read_in == epoch) {
+        let is_current = |(read_in, _): &&(u64, Value)| self.reuses_reads && *read_in == epoch;
+        if let Some((_, data)) = self.session.reads.lock().get(path).filter(is_current) {
             return Ok(data.clone());
         }
         let data = self.call(Method::GET, path, None)?;
         self.session.reads.lock().insert(path.to_owned(), (epoch, data.clone()));
         Ok(data)
+    }
+
+    /// The same controller, asked anew at each read: for what guards a deletion or a release.
+    pub fn always_fresh(&self) -> Self {
+        Self { reuses_reads: false, ..self.clone() }
+    }
+
+    /// What our site does with traffic that no ACL matches: `permit` or `deny`, in lower case.
+    pub fn default_acl_policy(&self) -> Result<String> {
+        let sites = self.list(SITES)?;
+        let own = sites.iter().find(|site| id_of(site) == Some(self.site_id()));
+        let policy = own.and_then(|site| site["aclPolicy"].as_str()).map(str::to_lowercase);
+        policy.ok_or_else(|| Error::permanent(format!("Netris lists no ACL policy for site {}", self.site_id())))
     }
 
     /// The same controller, for requests that are not worth a second try.
@@ -291,6 +313,7 @@ impl Netris {
         request.tls.verify = self.controller.validate_certs.unwrap_or(true);
         request.timeout = runtime::seconds(self.controller.timeout.unwrap_or(30.0));
         request.follow_redirects = false;
+        request.headers.extend(["Cache-Control", "Pragma"].map(|name| (name.into(), "no-cache".into())));
         request.with_json(body)
     }
 
@@ -298,7 +321,8 @@ impl Netris {
     fn send(&self, mut request: Request, cookies: Option<Secret>) -> Result<Reply> {
         request.headers.extend(cookies.map(|cookies| ("Cookie".into(), cookies.expose().to_owned())));
         for _ in 0..MOST_REDIRECTS {
-            let reply = request.send_judged(&self.gate, |reply| with_inner_status(reply).unless_busy())?;
+            let reply = request
+                .send_judged(&self.gate, |reply| unless_not_modified(with_inner_status(reply))?.unless_busy())?;
             let moved_to = || {
                 let from = url::Url::parse(&request.url).ok()?;
                 from.join(reply.headers.get("location")?.to_str().ok()?)

@@ -120,6 +120,43 @@ impl Rule {
         self.public().is_some_and(|public| public.contains(&address))
     }
 
+    /// This rule, with each way in which `now` lets less through. Also gives those ways, in words.
+    pub fn narrowed_like(&self, now: &Self) -> (Self, Vec<String>) {
+        let mut rule = self.clone();
+        let mut ways = Vec::new();
+        if now.action != self.action {
+            return (rule, ways);
+        }
+        let inside = |wanted: Option<IpNet>, given: Option<IpNet>| {
+            given.filter(|given| wanted.is_some_and(|wanted| wanted != *given && wanted.contains(given)))
+        };
+        if let Some(source) = inside(self.source, now.source) {
+            rule.source = Some(source);
+            ways.push(format!("its source is {source}"));
+        }
+        if let Some(destination) = inside(self.destination, now.destination) {
+            rule.destination = Some(destination);
+            ways.push(format!("its destination is {destination}"));
+        }
+        if self.protocol == "all" && now.protocol != "all" {
+            rule.protocol = now.protocol.clone();
+            rule.destination_port = now.destination_port.clone();
+            rule.target_port = now.target_port.clone();
+            rule.port_group = now.port_group;
+            ways.push(format!("it is only for {} {}", now.protocol, now.destination_port));
+        }
+        if rule.protocol == now.protocol && now.source_port != self.source_port {
+            rule.source_port = now.source_port.clone();
+            ways.push(format!("its source ports are {}", now.source_port));
+        }
+        // A rule on another address is not the access that we gave, so switching it off has not withdrawn ours.
+        if now.state == "disabled" && now.public() == self.public() {
+            rule.state = now.state.clone();
+            ways.push("it is disabled".into());
+        }
+        (rule, ways)
+    }
+
     /// Whether both rules would translate the same packet.
     pub fn competes_with(&self, other: &Self) -> bool {
         let is_live = |rule: &Self| rule.action == "DNAT" && rule.state == "enabled";

@@ -279,6 +279,12 @@ impl Nico {
         format!("{}/{}#{}", self.base, kind.route(), id.waits_on().map_or_else(|| id.to_string(), str::to_owned))
     }
 
+    /// Null where this token or path prefix cannot see IP blocks, which making a prefix does not need.
+    pub fn ip_block(&self, id: &str) -> Result<Value> {
+        let reply = self.send(Method::GET, &format!("ipblock/{}", utf8_percent_encode(id, IN_SEGMENT)), None)?;
+        if reply.status.is_client_error() { Ok(Value::Null) } else { reply.success()?.json() }
+    }
+
     fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply> {
         let send_with = |token: &Secret| {
             let mut request = Request {

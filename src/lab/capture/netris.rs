@@ -6,7 +6,7 @@ use crate::clients::netris::{ACLS, CLUSTER_TEMPLATES, L4LB, Netris, SERVER_CLUST
 use crate::clients::{Environment, Gate, Result};
 use crate::lab::site;
 use crate::value::address::parse_network;
-use crate::value::{MapExt, Value, json, map};
+use crate::value::{Map, MapExt, Value, json, map};
 
 pub fn capture(environment: &Environment, gate: &Gate) -> Result<site::Netris> {
     let netris = Netris::connect(&crate::clients::netris::Controller::from_environment(environment), gate, None)?;
@@ -30,7 +30,16 @@ pub fn capture(environment: &Environment, gate: &Gate) -> Result<site::Netris> {
                 parse_network(&node["prefix"].to_string())?,
                 Some(node["sites"].listed().iter().filter_map(id_of).collect()),
             );
-            Some(site::Subnet { name, prefix, purpose, description, vpc_id: Some(vpc.id), site_ids, hosts: Vec::new() })
+            Some(site::Subnet {
+                name,
+                prefix,
+                purpose,
+                description,
+                vpc_id: Some(vpc.id),
+                site_ids,
+                hosts: Vec::new(),
+                settings: Map::new(),
+            })
         };
         allocations.extend(netris.ipam_nodes(ALLOCATIONS, vpc.id)?.into_iter().filter_map(described));
         subnets.extend(netris.ipam_nodes(SUBNETS, vpc.id)?.into_iter().filter_map(described));
@@ -75,6 +84,7 @@ pub fn capture(environment: &Environment, gate: &Gate) -> Result<site::Netris> {
                 .iter()
                 .filter_map(|gateway| gateway["prefix"].to_string().parse().ok())
                 .collect(),
+            settings: map! { "state" => &vnet["state"], "vlan" => &vnet["vlan"], "gateways" => &vnet["gateways"] },
         })
     });
     Ok(site::Netris {
@@ -85,6 +95,7 @@ pub fn capture(environment: &Environment, gate: &Gate) -> Result<site::Netris> {
             .first(&["NETRIS_MGMT_VPC_ID"])
             .and_then(|id| id.parse().ok())
             .unwrap_or_default(),
+        acl_policy: netris.default_acl_policy().ok(),
         tenant_id: netris.tenant().ok().as_ref().and_then(id_of).unwrap_or(1),
         resource_classes: environment
             .first(&["NETRIS_RESOURCE_CLASS_MAP"])

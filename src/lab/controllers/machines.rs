@@ -44,9 +44,16 @@ impl Controllers {
                 let interfaces: Value = instance["interfaces"]
                     .listed()
                     .iter()
-                    .map(|own| map! { "macAddress" => own["macAddress"].to_string().to_lowercase() })
+                    .map(|own| {
+                        map! {
+                            "macAddress" => own["macAddress"].to_string().to_lowercase(),
+                            "flags" => Value::Null.listed(),
+                            "ipV4Addresses" => Value::Null.listed(),
+                            "ipV6Addresses" => Value::Null.listed(),
+                        }
+                    })
                     .collect();
-                let agent = map! { "spec" => map! { "approved" => false }, "status" => map! { "inventory" => map! { "interfaces" => interfaces } } };
+                let agent = map! { "spec" => map! { "approved" => false, "role" => "" }, "status" => map! { "inventory" => map! { "interfaces" => interfaces } } };
                 self.hub.ensure(&object(
                     AGENT_API,
                     "Agent",

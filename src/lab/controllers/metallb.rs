@@ -1,4 +1,5 @@
-//! MetalLB's allocator: a Service gets the address that it is pinned to once no other has it, or else a free one.
+//! MetalLB's allocator: a Service gets the address that it is pinned to if it may share it or no other has it,
+//! and one without a pin gets a free one. As in MetalLB, a pin reserves nothing: those without one may come first.
 
 use std::net::IpAddr;
 
@@ -8,7 +9,13 @@ use super::{Controllers, name_of};
 use crate::clients::Result;
 use crate::modules::osac::metallb::{PIN, POOL, assigned};
 use crate::value::address::{first_free, host_numbers};
-use crate::value::map;
+use crate::value::{Value, map};
+
+fn may_share(one: &Value, other: &Value) -> bool {
+    let key = |service: &Value| service["metadata"]["annotations"]["metallb.universe.tf/allow-shared-ip"].clone();
+    let ports = |service: &Value| service["spec"]["ports"].listed().into_iter().map(|port| port["port"].clone());
+    key(one).truthy() && key(one) == key(other) && ports(one).all(|own| ports(other).all(|port| port != own))
+}
 
 impl Controllers {
     pub(super) fn assign_addresses(&self) -> Result<()> {
@@ -26,15 +33,18 @@ impl Controllers {
                 .collect();
             let mut services = self.hub.list("v1", "Service", None)?;
             services.retain(|service| service["metadata"]["annotations"][POOL] == pool["metadata"]["name"]);
-            let mut taken: Vec<IpAddr> = services.iter().filter_map(assigned).collect();
+            services.sort_by_key(|service| service["metadata"]["annotations"][PIN].truthy());
+            let mut taken: Vec<(IpAddr, &Value)> =
+                services.iter().filter_map(|service| Some((assigned(service)?, service))).collect();
             for service in services.iter().filter(|service| assigned(service).is_none()) {
+                let is_open = |pin: &IpAddr| {
+                    taken.iter().all(|(address, holder)| address != pin || may_share(holder, service))
+                        && networks.iter().any(|network| network.contains(pin))
+                };
                 let free = match service["metadata"]["annotations"][PIN].as_str() {
-                    Some(pin) => pin
-                        .parse()
-                        .ok()
-                        .filter(|pin| !taken.contains(pin) && networks.iter().any(|network| network.contains(pin))),
+                    Some(pin) => pin.parse().ok().filter(is_open),
                     None => networks.iter().find_map(|network| {
-                        first_free(*network, host_numbers(*network), taken.iter().map(|address| IpNet::from(*address)))
+                        first_free(*network, host_numbers(*network), taken.iter().map(|(address, _)| (*address).into()))
                     }),
                 };
                 if let Some(address) = free {
@@ -42,7 +52,7 @@ impl Controllers {
                         service,
                         map! { "loadBalancer" => map! { "ingress" => vec![map! { "ip" => address.to_string() }] } },
                     )?;
-                    taken.push(address);
+                    taken.push((address, service));
                 }
             }
         }

@@ -2,6 +2,7 @@
 //! real API server, where they touch only what belongs to the site's own namespaces and pools.
 
 mod hypershift;
+mod images;
 mod machines;
 mod metallb;
 
@@ -26,6 +27,7 @@ pub struct Controllers {
     guests: BTreeMap<String, (Simulated, Api)>,
     /// The instances that have registered an Agent.
     booted: HashSet<Value>,
+    images: images::Images,
 }
 
 /// A cluster, with writes that are left out when they would change nothing.
@@ -44,12 +46,14 @@ impl Controllers {
             hosts_url: machines::serve(tap)?,
             guests: BTreeMap::new(),
             booted: HashSet::new(),
+            images: images::Images::default(),
         })
     }
 
     /// Whether anything was written.
     pub fn reconcile(&mut self, instances: &[Value]) -> Result<bool> {
         self.boot(instances)?;
+        self.build_images()?;
         self.host_clusters()?;
         self.assign_addresses()?;
         self.guests.values().try_for_each(|(_, guest)| machines::run_pods(guest))?;

@@ -18,6 +18,15 @@ impl Cluster {
     }
 }
 
+/// A template names the gateway, or an allocation of which each cluster gets the next subnet.
+fn gateway_for(cluster: i64, planned: &Value) -> Option<String> {
+    let Some(allocation) = planned["allocation"].as_str() else { return planned.as_str().map(str::to_owned) };
+    let length = u8::try_from(planned["childSubnetPrefixLength"].as_int()?).ok()?;
+    let subnet = allocation.parse::<ipnet::Ipv4Net>().ok()?.subnets(length).ok()?.nth(cluster.try_into().ok()?)?;
+    let host = subnet.hosts().nth(usize::try_from(planned["hostnum"].as_int()?).ok()?.checked_sub(1)?)?;
+    Some(format!("{host}/{length}"))
+}
+
 impl Controller {
     pub(super) fn template(&self, id: i64) -> Result<&Value, Refusal> {
         self.site
@@ -62,8 +71,8 @@ impl Controller {
             .map(|template| template["vnets"].listed())
             .unwrap_or_default();
         let vnets = planned.iter().map(|vnet| {
-            let gateways: Value =
-                vnet["ipv4Gateway"].as_str().map(|prefix| map! { "prefix" => prefix }).into_iter().collect();
+            let gateway = gateway_for(id, &vnet["ipv4Gateway"]).map(|prefix| map! { "prefix" => prefix });
+            let gateways: Value = gateway.into_iter().collect();
             map! { "name" => format!("{}-{}", of.name, vnet["postfix"]), "ipv4Gateways" => gateways }
         });
         let servers: Value = self

@@ -77,6 +77,7 @@ impl Controller {
                 node.site_ids.clone().unwrap_or(vec![self.site.site_id]).into_iter().map(site_reference).collect();
             described.extend(map! { "type" => "subnet", "purpose" => &node.purpose, "sites" => sites });
         }
+        described.extend(node.settings.clone());
         described
     }
 
@@ -125,7 +126,8 @@ impl Controller {
         Ok(addresses.iter().zip(1_i64..).map(|(address, host)| map! { "id" => host, "address" => address.to_string(), "subnetID" => id, "type" => "host" }).collect())
     }
 
-    fn node_in(&self, body: &Value) -> Result<Subnet, Refusal> {
+    /// An update may leave out the VPC, which cannot change.
+    fn node_in(&self, body: &Value, old: Option<&Subnet>) -> Result<Subnet, Refusal> {
         self.check_tenant(body, "tenant")?;
         let prefix = body["prefix"]
             .to_string()
@@ -141,15 +143,16 @@ impl Controller {
             prefix,
             purpose,
             description,
-            vpc_id: Some(self.vpc_in(body)?),
+            vpc_id: Some(old.map_or_else(|| self.vpc_in(body), |old| Ok(self.vpc_of(old)))?),
             site_ids,
             hosts: Vec::new(),
+            settings: super::settings_in(body, &["defaultGateway", "tags", "globalRouting"]),
         })
     }
 
     pub(super) fn store_allocation(&mut self, id: Option<i64>, body: &Value) -> Answer {
         self.check_keys(body, "name prefix tenant vpc description", "")?;
-        let new = self.node_in(body)?;
+        let new = self.node_in(body, id.map(|id| self.allocations.get(id)).transpose()?)?;
         for other in self.allocations.others(id).filter(|other| self.vpc_of(other) == self.vpc_of(&new)) {
             require(other.name != new.name, "Allocation with this name already exists")?;
             require(
@@ -175,7 +178,7 @@ impl Controller {
             "name prefix tenant vpc description purpose sites defaultGateway tags globalRouting",
             "",
         )?;
-        let new = self.node_in(body)?;
+        let new = self.node_in(body, id.map(|id| self.subnets.get(id)).transpose()?)?;
         let vpc = self.vpc_of(&new);
         require(PURPOSES.contains(&&*new.purpose), "Invalid purpose")?;
         require(

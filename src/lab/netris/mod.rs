@@ -34,6 +34,7 @@ pub struct Controller {
     subnets: Table<site::Subnet>,
     rules: Table<Rule>,
     vnets: Table<site::Vnet>,
+    vnet_histories: HashMap<i64, vnet::History>,
     clusters: Table<cluster::Cluster>,
     acls: Table<Value>,
     load_balancers: Table<Value>,
@@ -49,6 +50,7 @@ pub fn serve(site: &site::Netris, tap: &Tap) -> io::Result<(Arc<Mutex<Controller
         subnets: Table::of(site.subnets.clone()),
         rules: Table::of(site.nat_rules.iter().map(Rule::read)),
         vnets: Table::of(site.vnets.clone()),
+        vnet_histories: HashMap::new(),
         clusters: Table::of(site.server_clusters.iter().map(cluster::Cluster::active)),
         acls: Table::of(site.acls.clone()),
         load_balancers: Table::of(site.load_balancers.clone()),
@@ -67,6 +69,10 @@ fn created(id: i64) -> Answer {
 
 fn name_in(body: &Value) -> Result<String, Refusal> {
     Ok(body["name"].as_str().filter(|name| !name.is_empty()).ok_or_else(|| bad("name is required"))?.to_owned())
+}
+
+fn settings_in(body: &Value, keys: &[&str]) -> Map {
+    keys.iter().filter_map(|key| Some((Value::from(*key), body.get(key)?.clone()))).collect()
 }
 
 fn bad(why: impl Into<String>) -> Refusal {
@@ -90,6 +96,12 @@ impl Controller {
         require(body.as_map().is_some(), "The body must be a JSON object")?;
         let known = format!("{known} {}", if self.site.behaviour.tolerate_osac_bodies { tolerated } else { "" });
         http::stray_key(body, &known).map_or(Ok(()), |key| Err(bad(format!("{key} is not allowed"))))
+    }
+
+    fn sites(&self) -> Value {
+        let mut site = site_reference(self.site.site_id);
+        site.extend(map! { "aclPolicy" => self.site.acl_policy.as_deref().unwrap_or("permit") });
+        vec![site].into()
     }
 
     fn check_tenant(&self, body: &Value, key: &str) -> Result<(), Refusal> {
@@ -166,9 +178,12 @@ impl Controller {
             ("PUT", ["nat", _]) => self.store_rule(Some(id()?), body),
             ("DELETE", ["nat", _]) => self.delete_rule(id()?),
             ("GET", ["hw"]) => Ok(self.servers()),
-            ("GET", ["hw", "ports"]) => Ok(self.ports_of(request.query.get("switchID"))),
-            ("GET", ["vnet"]) => Ok(self.vnet_list()),
-            ("GET", ["vnet", _]) => Ok(self.whole_vnet(id()?, self.vnets.get(id()?).map_err(|_| vnet::missing())?)),
+            // It lists only ports that are neither cabled nor bonded, and here every port is cabled.
+            ("GET", ["hw", "ports"]) => Ok(Value::Null.listed().into()),
+            ("GET", ["ports"]) => Ok(self.ports_of(request.query.get("switchID"))),
+            ("GET", ["sites"]) => Ok(self.sites()),
+            ("GET", ["vnet"]) => Ok(self.vnet_list(vpc_filter)),
+            ("GET", ["vnet", _]) => self.read_vnet(id()?),
             ("POST", ["vnet"]) => self.store_vnet(None, body),
             ("PUT", ["vnet", _]) => self.store_vnet(Some(id()?), body),
             ("DELETE", ["vnet", _]) => self.vnets.remove(id()?).map(|_| Value::Null).map_err(|_| vnet::missing()),

@@ -1,12 +1,45 @@
 //! The simulated controller's servers and V-Nets. Servers and ports count from 1, in the order of the site's file.
 
-use super::{Answer, Controller, Refusal, bad, created, name_in, require, site_reference};
+use super::{Answer, Controller, Refusal, bad, created, name_in, require, settings_in, site_reference};
 use crate::clients::netris::id_of;
 use crate::lab::site::Vnet;
 use crate::value::{Map, MapExt, Value, map};
 
-const KEYS: &str = "name state vlan tags sites guestTenants gateways ports vxlanID";
-const READ_ONLY: &str = "id portsCount provisioning status tenant vpc";
+/// What a write stores as it is given, and resets if it is left out.
+const SETTINGS: [&str; 17] = [
+    "state",
+    "vlan",
+    "tags",
+    "guestTenants",
+    "gateways",
+    "ports",
+    "vxlanID",
+    "nativeVlan",
+    "vlanAware",
+    "vlans",
+    "ipFamily",
+    "portTags",
+    "l3vpn",
+    "customAnycastMac",
+    "dhcpRelay",
+    "dhcpv6Relay",
+    "ipv6ND",
+];
+const READ_ONLY: &str = "id portsCount status tenant vpc";
+
+#[derive(Default)]
+pub struct History {
+    /// Stands in for the date of the last write, which the list shows.
+    writes: i64,
+    /// How many more reads show it as Provisioning.
+    busy_for: u32,
+}
+
+/// The entry of a list whose `key` is `value`.
+fn entry_with(list: Option<&Value>, key: &str, value: &Value) -> Map {
+    let entries = Value::from(list).listed();
+    entries.iter().find(|entry| entry[key] == *value).and_then(Value::as_map).cloned().unwrap_or_default()
+}
 
 pub fn missing() -> Refusal {
     bad("Invalid circuit ID")
@@ -31,10 +64,17 @@ impl Controller {
             .zip(1..)
             .flat_map(|(server, id): (_, i64)| server.ports.iter().map(move |port| (server, id, port)));
         let describe = |((server, switch, port), id): ((&crate::lab::site::Server, i64, &String), i64)| {
-            (
-                format!("{port}@{}", server.name),
-                map! { "id" => id, "port" => port, "switchId" => switch, "switchName" => &server.name, "switchType" => "server" },
-            )
+            let name = format!("{port}@{}", server.name);
+            let described = map! {
+                "id" => id,
+                "port" => port,
+                "shortName" => &name,
+                "switchId" => switch,
+                "switchName" => &server.name,
+                "switch" => map! { "id" => switch, "name" => &server.name, "type" => "server" },
+                "site" => site_reference(self.site.site_id),
+            };
+            (name, described)
         };
         all.zip(1..).map(describe).collect()
     }
@@ -47,36 +87,86 @@ impl Controller {
             .collect()
     }
 
-    fn summary(&self, vnet: &Vnet, id: i64) -> Map {
-        let gateways = vnet
-            .gateways
-            .iter()
-            .map(|prefix| map! { "prefix" => prefix.to_string(), "ipFamily" => "ipv4", "vlan" => "" });
-        map! {
-            "id" => id, "name" => &vnet.name, "state" => "active", "vlan" => 0, "tags" => Value::Null.listed(), "guestTenants" => Value::Null.listed(),
-            "sites" => vec![site_reference(self.site.site_id)], "gateways" => gateways.collect::<Value>(), "portsCount" => vnet.ports.len(),
-            "vpc" => self.vpc_reference(vnet.vpc_id.unwrap_or_else(|| self.vpc_where(|vpc| vpc.default))),
-            "provisioning" => false, "status" => map! { "label" => "Active", "value" => "success" },
-        }
+    /// What the list and a read by id both have.
+    fn described(&self, id: i64, vnet: &Vnet) -> Map {
+        let is_busy = self.vnet_histories.get(&id).is_some_and(|history| history.busy_for > 0);
+        let (label, value) = if is_busy { ("Provisioning", "warning") } else { ("Active", "success") };
+        let mut described =
+            map! { "state" => "active", "tags" => Value::Null.listed(), "guestTenants" => Value::Null.listed() };
+        described.extend(vnet.settings.clone());
+        described.shift_remove("ports");
+        let gateways = vnet.gateways.iter().map(|prefix| {
+            map! { "prefix" => prefix.to_string(), "ipFamily" => if prefix.addr().is_ipv4() { "ipv4" } else { "ipv6" } }
+        });
+        described.extend(map! {
+            "id" => id,
+            "name" => &vnet.name,
+            "vlan" => vnet.settings.get("vlan").and_then(id_of).unwrap_or(0),
+            "sites" => vec![site_reference(self.site.site_id)],
+            "gateways" => gateways.collect::<Value>(),
+            "portsCount" => vnet.ports.len(),
+            "tenant" => map! { "id" => self.site.tenant_id },
+            "vpc" => self.vpc_reference(self.vpc_of_vnet(vnet)),
+            "provisioning" => is_busy,
+            "status" => map! { "label" => label, "value" => value },
+        });
+        described
     }
 
-    pub(super) fn vnet_list(&self) -> Value {
-        self.vnets.iter().map(|(id, vnet)| self.summary(vnet, id)).collect()
+    fn vpc_of_vnet(&self, vnet: &Vnet) -> i64 {
+        vnet.vpc_id.unwrap_or_else(|| self.vpc_where(|vpc| vpc.default))
+    }
+
+    /// As in the recordings, it has neither ports nor DHCP.
+    pub(super) fn vnet_list(&self, filter: Option<i64>) -> Value {
+        let wanted = self.vnets.iter().filter(|(_, vnet)| filter.is_none_or(|vpc| vpc == self.vpc_of_vnet(vnet)));
+        let entry = |(id, vnet)| {
+            let mut entry = self.described(id, vnet);
+            entry.set("modifiedDate", self.vnet_histories.get(&id).map_or(0, |history| history.writes));
+            entry
+        };
+        wanted.map(entry).collect()
+    }
+
+    pub(super) fn read_vnet(&mut self, id: i64) -> Answer {
+        let whole = self.whole_vnet(id, self.vnets.get(id).map_err(|_| missing())?);
+        self.vnet_histories.entry(id).and_modify(|history| history.busy_for = history.busy_for.saturating_sub(1));
+        Ok(whole)
     }
 
     pub(super) fn whole_vnet(&self, id: i64, vnet: &Vnet) -> Value {
-        let members = self.ports().into_iter().filter(|(name, _)| vnet.ports.contains(name)).map(|(_, mut port)| {
-            port.extend(map! { "state" => map! { "id" => 1, "label" => "Active", "value" => "active" }, "accessMode" => true, "vlan" => "1" });
+        let mut whole = self.described(id, vnet);
+        let gateway = |listed: &Value| {
+            let mut gateway = entry_with(vnet.settings.get("gateways"), "prefix", &listed["prefix"]);
+            gateway.extend(listed.as_map().cloned().unwrap_or_default());
+            gateway
+        };
+        let gateways: Value = Value::from(whole.get("gateways")).listed().iter().map(gateway).collect();
+        let member = |(_, mut port): (String, Map)| {
+            let given = Value::from(entry_with(vnet.settings.get("ports"), "id", &port.get("id").into()));
+            let state = given["state"].as_str().unwrap_or("active");
+            port.extend(map! {
+                "state" => map! { "id" => 1, "label" => "Active", "value" => state },
+                "untagged" => given["accessMode"].to_bool().unwrap_or(true),
+                "accessMode" => given["accessMode"].to_bool().unwrap_or(true),
+                "vlan" => given["vlan"].as_str().unwrap_or("1"),
+                "lacp" => given["lacp"].as_str().unwrap_or("off"),
+            });
             port
-        });
-        let mut whole = self.summary(vnet, id);
-        whole.set("ports", members.collect::<Value>());
+        };
+        let members = self.ports().into_iter().filter(|(name, _)| vnet.ports.contains(name)).map(member);
+        whole.extend(map! { "gateways" => gateways, "ports" => members.collect::<Value>() });
         whole.into()
     }
 
     pub(super) fn store_vnet(&mut self, id: Option<i64>, body: &Value) -> Answer {
         let is_strict = !self.site.behaviour.tolerate_osac_bodies;
-        self.check_keys(body, &format!("{KEYS} {}", if id.is_none() { "tenant vpc" } else { "" }), READ_ONLY)?;
+        let only_at_creation = if id.is_none() { "tenant vpc" } else { "" };
+        self.check_keys(
+            body,
+            &format!("name sites provisioning {} {only_at_creation}", SETTINGS.join(" ")),
+            READ_ONLY,
+        )?;
         let vpc_id = match id {
             Some(id) => self.vnets.get(id).map_err(|_| missing())?.vpc_id,
             None => Some(self.check_tenant(body, "tenant").and_then(|()| self.vpc_in(body))?),
@@ -107,6 +197,11 @@ impl Controller {
                 "A gateway needs a common subnet",
             )?;
         }
-        created(self.vnets.store(id, Vnet { name, vpc_id, ports, gateways })?)
+        let id =
+            self.vnets.store(id, Vnet { name, vpc_id, ports, gateways, settings: settings_in(body, &SETTINGS) })?;
+        let history = self.vnet_histories.entry(id).or_default();
+        history.writes += 1;
+        history.busy_for = self.site.behaviour.slow_vnet_reads;
+        created(id)
     }
 }

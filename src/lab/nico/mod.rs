@@ -85,6 +85,11 @@ impl Server {
         if self.site.behaviour.refuse_queries && !request.query.is_empty() {
             return Err(refusal(400, "Query parameters are not allowed"));
         }
+        let block = &self.site.ip_block;
+        if method == "GET" && rest.strip_prefix("ipblock/") == Some(&block.id) {
+            let (prefix, length) = (block.prefix.addr().to_string(), u32::from(block.prefix.prefix_len()));
+            return Ok(json_reply(200, map! { "id" => &block.id, "prefix" => prefix, "prefixLength" => length }));
+        }
         // `instance/type` comes last, and must be tried before `instance`.
         let routed = Kind::ALL.into_iter().rev().find_map(|kind| {
             Some((

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::nat::{Named, check_owner};
+use super::ownership::{Evidence, Named, OF_A_CLUSTERS_SNAT, is_in_doubt, serves_an_external_ip};
 use crate::clients::Permit;
 use crate::clients::netris::Netris;
 use crate::clients::netris::ipam::Subnet;
@@ -30,6 +30,9 @@ pub struct Addresses {
     /// Also hand out a pool's network and broadcast addresses.
     #[serde(default)]
     pub use_edge_addresses: bool,
+    /// Only check that the addresses can be had.
+    #[serde(default)]
+    pub check_only: bool,
 }
 
 /// For an ExternalIP, whose address comes from allocations and is held by a subnet of one address.
@@ -53,6 +56,7 @@ struct Holdings {
     rules: Vec<Rule>,
     subnets: Vec<Subnet>,
     hosts: Vec<IpAddr>,
+    evidence: Evidence,
 }
 
 pub fn netris_addresses(call: &Call<'_>) -> Result<Map> {
@@ -70,6 +74,9 @@ pub fn claim(
 ) -> Result<IndexMap<String, IpAddr>> {
     let claims =
         Claims { wanted, reservation, netris, registry: Registry::own(&call.cluster()?, &wanted.registry_namespace)? };
+    if wanted.check_only {
+        return claims.diff(&claims.observe()?).map(|_| IndexMap::new());
+    }
     let ledger = converge(call, &claims)?.entries.ledger;
     Ok(ledger.iter().filter_map(|(address, holder)| Some((claims.purpose_of(holder)?.to_owned(), *address))).collect())
 }
@@ -98,7 +105,7 @@ impl Claims<'_> {
             .map(|subnet| subnet.prefix);
         for own in own_rules {
             for rule in now.rules.iter().filter(|rule| rule.name == own.name) {
-                check_owner(rule, self.netris.site_id(), &own.comment)?;
+                own.check(rule, self.netris.site_id(), &now.evidence)?;
                 held = held.or(rule.public());
             }
         }
@@ -113,14 +120,13 @@ impl Claims<'_> {
         let user = |address: &IpAddr| {
             // An ExternalIP's address is there to be used by attachments and gateways.
             let is_rival = |rule: &&Rule| match self.reservation {
-                Some(_) => {
-                    in_use != Some(*address)
-                        && !rule.comment.starts_with("OSAC ExternalIPAttachment ")
-                        && !rule.comment.starts_with("OSAC NATGateway ")
-                }
+                Some(_) => in_use != Some(*address) && !serves_an_external_ip(rule),
                 None => {
-                    own_rules.iter().all(|own| own.name != rule.name)
-                        && (rule.action == "DNAT" || in_use != Some(*address))
+                    // An SNAT rule that someone has added to our address takes nothing from us. Another cluster's does.
+                    let is_harmless = rule.action != "DNAT"
+                        && in_use == Some(*address)
+                        && !rule.comment.starts_with(OF_A_CLUSTERS_SNAT);
+                    !is_harmless && own_rules.iter().all(|own| own.name != rule.name)
                 }
             };
             let rule = now.rules.iter().filter(|rule| rule.uses(*address)).find(is_rival);
@@ -213,6 +219,12 @@ impl Resource for Claims<'_> {
             self.netris.read_holdings_ahead()?;
         }
         holdings.rules = self.netris.nat_rules()?.into_iter().map(|(_, rule)| rule).collect();
+        let names: Vec<Named> = self.wanted.purposes.values().flatten().cloned().collect();
+        if is_in_doubt(&names, &holdings.rules) {
+            let ledger = &holdings.entries.ledger;
+            holdings.evidence =
+                Evidence::of_claimant(self.netris, &self.wanted.owner, ledger, &names, &holdings.rules)?;
+        }
         if self.wanted.state == Presence::Present || self.reservation.is_some() {
             holdings.subnets = self.netris.public_subnets()?;
         }

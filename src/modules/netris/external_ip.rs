@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::addresses::{Addresses, Reservation, claim};
-use super::ipam::{Allocations, Subnets, network};
+use super::ipam::{Allocations, OWNERS, Subnets, network};
+use super::ownership::{holds_words, serves_an_external_ip};
 use crate::clients::netris::Netris;
 use crate::clients::netris::ipam::ALLOCATIONS;
 use crate::modules::kubernetes::Object;
@@ -78,8 +79,9 @@ pub fn netris_external_ip(call: &Call<'_>) -> Result<Map> {
         purposes: [(ExternalIp::PURPOSE.into(), Vec::new())].into(),
         registry_namespace,
         use_edge_addresses: false,
+        check_only: false,
     };
-    let reserve = |address: IpAddr| {
+    let reserve = |state: Presence, address: IpAddr| {
         let named = vec![(ip.name.clone(), address.into())];
         Subnets {
             vpc: netris.system_vpc()?,
@@ -95,18 +97,11 @@ pub fn netris_external_ip(call: &Call<'_>) -> Result<Map> {
     };
     if state == Presence::Absent {
         ip.check_detached(live.as_ref().unwrap_or(&resource))?;
-        if let Some((_, rule)) =
-            netris.nat_rules()?.iter().find(|(_, rule)| reserved.is_some_and(|address| rule.uses(address)))
-        {
-            return Err(format!(
-                "{} is still attached: the NAT rule {} uses its address. Detach it first",
-                ip.name, rule.name
-            )
-            .into());
-        }
-        // First, so that no attachment can start on an address that is going.
+        check_unused(&netris, &ip.name, reserved)?;
+        // First, so that no attachment can start on an address that is going. One may have started just before.
         annotate(None)?;
-        reserved.map(reserve).transpose()?;
+        check_unused(&netris, &ip.name, reserved).or_else(|failure| annotate(former).and(Err(failure)))?;
+        reserved.map(|address| reserve(Presence::Absent, address)).transpose()?;
         return claim(call, &netris, &wanted, Some(&Reservation { name: ip.name.clone(), pool: Vec::new(), former }))
             .map(|_| Map::new());
     }
@@ -123,11 +118,43 @@ pub fn netris_external_ip(call: &Call<'_>) -> Result<Map> {
         .into());
     }
     let pool = if reserved.is_some() { Vec::new() } else { allocations_of(&netris, &ip.pool(&call.cluster()?)?)? };
-    let claimed = claim(call, &netris, &wanted, Some(&Reservation { name: ip.name.clone(), pool, former }))?;
-    let address = *claimed.get(ExternalIp::PURPOSE).ok_or("the claim was released by another job")?;
-    reserve(address)?;
+    let reservation = Reservation { name: ip.name.clone(), pool, former };
+    let claim_address = || -> Result<IpAddr> {
+        let claimed = claim(call, &netris, &wanted, Some(&reservation))?;
+        Ok(*claimed.get(ExternalIp::PURPOSE).ok_or("the claim was released by another job")?)
+    };
+    let address = claim_address()?;
+    reserve(Presence::Present, address)?;
+    if former != Some(address) {
+        // Between the claim and the reservation, a tool that knows no claims may have taken the address.
+        let rules = netris.always_fresh().nat_rules()?;
+        if let Some((_, rival)) = rules.iter().find(|(_, rule)| rule.uses(address) && !serves_an_external_ip(rule)) {
+            let advice = match reserve(Presence::Absent, address) {
+                Ok(()) => "The next run picks another".to_owned(),
+                Err(failure) => format!("Remove that rule, or the subnet {}: {}", ip.name, failure.message),
+            };
+            return Err(
+                format!("the NAT rule {} took {address} while it was being reserved. {advice}", rival.name).into()
+            );
+        }
+    }
+    // Or a removal may have released the claim.
+    if reserved.is_none() && claim_address()? != address {
+        return Err(format!("the claim on {address} was lost while it was being reserved. Run the job again").into());
+    }
     annotate(Some(address))?;
     Ok(map! { "address" => address.to_string() })
+}
+
+fn check_unused(netris: &Netris, name: &str, address: Option<IpAddr>) -> Result<()> {
+    let rules = netris.nat_rules()?;
+    match rules.iter().find(|(_, rule)| address.is_some_and(|address| rule.uses(address))) {
+        Some((_, rule)) => {
+            Err(format!("{name} is still attached: the NAT rule {} uses its address. Detach it first", rule.name)
+                .into())
+        }
+        None => Ok(()),
+    }
 }
 
 fn allocations_of(netris: &Netris, pool: &str) -> Result<Vec<ipnet::IpNet>> {
@@ -141,9 +168,9 @@ fn allocations_of(netris: &Netris, pool: &str) -> Result<Vec<ipnet::IpNet>> {
     let has_one = all.iter().any(|allocation| allocation["name"].as_str() == Some(pool));
     let is_own = |allocation: &&Value| match allocation["description"]
         .as_str()
-        .filter(|description| description.starts_with("OSAC "))
+        .filter(|description| OWNERS.iter().any(|owner| description.starts_with(owner)))
     {
-        Some(description) => description == pool_description(pool),
+        Some(description) => holds_words(description, &pool_description(pool)),
         None => allocation["name"].as_str().is_some_and(|name| if has_one { name == pool } else { is_numbered(name) }),
     };
     let mut prefixes: Vec<_> =

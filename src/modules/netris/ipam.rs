@@ -2,14 +2,17 @@
 
 use ipnet::IpNet;
 
-use super::named::Family;
+use super::named::{Family, keeping};
 use crate::clients;
 use crate::clients::netris::ipam::{ALLOCATIONS, SUBNETS};
 use crate::clients::netris::{Netris, id_of, shown_id};
 use crate::modules::resource::Presence;
 use crate::modules::{Call, Result};
 use crate::value::address::parse_network;
-use crate::value::{Value, map};
+use crate::value::{Value, map, merge_patch};
+
+/// How the descriptions that name an owner start. Any other is someone's note.
+pub const OWNERS: [&str; 4] = ["OSAC ExternalIPPool ", "OSAC ExternalIP ", "OSAC VirtualNetwork ", "OSAC Subnet "];
 
 pub type Allocations = Prefixes<true>;
 pub type Subnets = Prefixes<false>;
@@ -24,6 +27,10 @@ pub struct Prefixes<const ARE_ALLOCATIONS: bool> {
 }
 
 impl<const ARE_ALLOCATIONS: bool> Prefixes<ARE_ALLOCATIONS> {
+    fn is_named_in(&self, description: &str) -> bool {
+        super::ownership::holds_words(description, &self.description)
+    }
+
     pub fn bring_to(&self, state: Presence, call: &Call<'_>, netris: &Netris) -> Result<()> {
         let mut bodies = Vec::new();
         for (name, prefix) in self.named.iter().filter(|_| state == Presence::Present) {
@@ -77,8 +84,8 @@ impl<const ARE_ALLOCATIONS: bool> Family for Prefixes<ARE_ALLOCATIONS> {
     fn owns(&self, object: &Value) -> Result<bool> {
         let description = object["description"].as_str().unwrap_or_default().trim();
         match self.named.iter().find(|(name, _)| object["name"].as_str() == Some(name)) {
-            _ if description == self.description => Ok(true),
-            Some(_) if !description.is_empty() => {
+            _ if self.is_named_in(description) => Ok(true),
+            Some(_) if OWNERS.iter().any(|owner| description.starts_with(owner)) && !self.is_named_in(description) => {
                 Err(self.foreign(object, &format!("its description is {description:?}")))
             }
             Some((_, prefix)) if parse_network(&object["prefix"].to_string()) != Some(*prefix) => {
@@ -86,6 +93,14 @@ impl<const ARE_ALLOCATIONS: bool> Family for Prefixes<ARE_ALLOCATIONS> {
             }
             found => Ok(found.is_some()),
         }
+    }
+
+    fn updated(&self, now: &Value, wanted: &Value) -> Value {
+        let body = keeping(&["description", "defaultGateway", "tags", "globalRouting"], now, wanted);
+        let all_sites = [now, wanted].into_iter().flat_map(|node| node["sites"].listed());
+        let ids: indexmap::IndexSet<i64> = all_sites.filter_map(|site| id_of(&site)).collect();
+        let sites = (!ARE_ALLOCATIONS).then(|| ids.into_iter().map(|id| map! { "id" => id }).collect::<Value>());
+        merge_patch(&body, &map! { "sites" => sites }.into())
     }
 
     fn must_recreate(&self, now: &Value, wanted: &Value) -> bool {

@@ -1,24 +1,30 @@
 //! Modules for the Netris controller.
 
 mod addresses;
+mod cluster_network;
 mod external_ip;
 mod ipam;
 mod legacy;
 mod named;
 mod nat;
 mod network;
+mod ownership;
 mod port;
 mod security_group;
 mod server_cluster;
+mod subnet;
+mod vnet;
 mod vpc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Foresight::{Exact, ReadOnly};
+use super::resource::Presence;
 use super::{Call, Module, Result, arguments};
 use crate::clients::kubernetes::Credentials;
 use crate::clients::netris::{Controller, Netris};
+use crate::value::coerce;
 
 /// A module of the built-in collection that takes `controller`.
 macro_rules! at_the_controller {
@@ -34,7 +40,7 @@ macro_rules! at_the_controller {
 
 pub static MODULES: &[Module] = &[
     at_the_controller!("netris_addresses", [addresses::Addresses, Credentials], Exact, addresses::netris_addresses),
-    at_the_controller!("netris_nat", [nat::Nat], Exact, nat::netris_nat),
+    at_the_controller!("netris_nat", [nat::Nat, Credentials], Exact, nat::netris_nat),
     at_the_controller!("netris_legacy_access", [legacy::Legacy], Exact, legacy::netris_legacy_access),
     at_the_controller!("netris_vpc_info", [vpc::VpcInfo], ReadOnly, vpc::netris_vpc_info),
     at_the_controller!("netris_port", [port::Port, Credentials], Exact, port::netris_port),
@@ -53,9 +59,15 @@ pub static MODULES: &[Module] = &[
     ),
     at_the_controller!(
         "netris_subnet",
-        [network::Subnet, network::Addressed, Credentials],
+        [subnet::Subnet, network::Addressed, Credentials],
         Exact,
-        network::netris_subnet
+        subnet::netris_subnet
+    ),
+    at_the_controller!(
+        "netris_cluster_network",
+        [cluster_network::ClusterNetwork],
+        ReadOnly,
+        cluster_network::netris_cluster_network
     ),
     at_the_controller!(
         "netris_security_group",
@@ -77,6 +89,9 @@ struct AtController {
     controller: Controller,
 }
 
+/// In a removal each read guards a deletion or a release, so none is answered from an earlier task's.
 fn connect(call: &Call<'_>) -> Result<Netris> {
-    Ok(Netris::connect(&call.parse::<AtController>()?.controller, &call.gate, call.rehearsal.clone())?)
+    let netris = Netris::connect(&call.parse::<AtController>()?.controller, &call.gate, call.rehearsal.clone())?;
+    let state: Option<Presence> = coerce::from_value(&call.arguments.get("state").into())?;
+    Ok(if state == Some(Presence::Absent) { netris.always_fresh() } else { netris })
 }

@@ -23,6 +23,11 @@ pub trait Family {
     /// An object of a name that we use, and that is not ours, is an error.
     fn owns(&self, object: &Value) -> Result<bool>;
 
+    /// What to write over `now`: `wanted`, with all that is not ours to change as it is.
+    fn updated(&self, _now: &Value, wanted: &Value) -> Value {
+        wanted.clone()
+    }
+
     /// Whether an object that differs has to be deleted, and made again.
     fn must_recreate(&self, _now: &Value, _wanted: &Value) -> bool {
         false
@@ -62,6 +67,8 @@ impl<F: Family> Resource for Set<'_, F> {
     type State = Vec<Value>;
     type Step = Step;
 
+    const TAKES_A_NAME_TWICE: bool = true;
+
     fn observe(&self) -> Result<Vec<Value>> {
         let mut owned = Vec::new();
         for object in self.family.list(self.netris)? {
@@ -77,23 +84,23 @@ impl<F: Family> Resource for Set<'_, F> {
     /// Deletions come first: they free the names and contents that the others need.
     fn diff(&self, owned: &Vec<Value>) -> Result<Vec<(Change, Step)>> {
         let view = |object: Option<&Value>| Value::from(object.map(|object| self.family.view(object)));
-        let change = |named: &Value, before, after| {
+        let change = |named: &Value, before: Option<&Value>, after: Option<&Value>| {
             Change::between(F::KIND, &named["name"].to_string(), self.netris.url(), view(before), view(after))
         };
         let kept_for = |body: &Value| {
-            owned
-                .iter()
-                .find(|now| now["name"] == body["name"])
-                .filter(|now| view(Some(now)) == view(Some(body)) || !self.family.must_recreate(now, body))
+            owned.iter().find(|now| now["name"] == body["name"]).filter(|now| {
+                view(Some(now)) == view(Some(&self.family.updated(now, body))) || !self.family.must_recreate(now, body)
+            })
         };
         let kept: Vec<_> = self.bodies.iter().map(kept_for).collect();
         let surplus = owned.iter().filter(|now| !kept.contains(&Some(now)));
         let deletions = surplus.map(|now| (change(now, Some(now), None), Step::Delete(id_of(now).unwrap_or_default())));
-        let others = self.bodies.iter().zip(&kept).map(|(body, now)| {
-            (
-                change(body, *now, Some(body)),
-                now.map_or_else(|| Step::Create(body.clone()), |now| Step::Replace(now.clone(), body.clone())),
-            )
+        let others = self.bodies.iter().zip(&kept).map(|(body, now)| match now {
+            None => (change(body, None, Some(body)), Step::Create(body.clone())),
+            Some(now) => {
+                let updated = self.family.updated(now, body);
+                (change(body, Some(now), Some(&updated)), Step::Replace((*now).clone(), updated))
+            }
         });
         Ok(deletions.chain(others).filter_map(|(change, step)| Some((change?, step))).collect())
     }
@@ -109,4 +116,13 @@ impl<F: Family> Resource for Set<'_, F> {
     fn needs_reading_back(&self) -> bool {
         !(F::LINGERS && self.bodies.is_empty())
     }
+}
+
+/// `wanted`, with these fields as `now` has them, where it has them.
+pub fn keeping(keys: &[&str], now: &Value, wanted: &Value) -> Value {
+    let mut body = wanted.as_map().cloned().unwrap_or_default();
+    for key in keys.iter().filter(|key| now[**key].truthy() || now[**key] == false.into()) {
+        body.insert((*key).into(), now[*key].clone());
+    }
+    body.into()
 }

@@ -6,26 +6,25 @@ use ipnet::{IpNet, Ipv4Net};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::ownership::{Evidence, Named, is_in_doubt};
 use crate::clients::Permit;
 use crate::clients::netris::Netris;
 use crate::clients::netris::nat::{ANY_PORT, RULES, Rule};
+use crate::modules::claims::Registry;
 use crate::modules::resource::{Presence, Resource, converge};
 use crate::modules::{Call, Change, Result};
 use crate::value::{Map, Value, coerce, map, merge_patch};
 
-/// Makes, repairs or removes NAT rules. A rule is ours if it is on our site and its comment is ours or empty.
+/// Makes, repairs or removes NAT rules. A rule that someone has narrowed stays so, with a warning, and keeps its comment.
 #[derive(Deserialize, JsonSchema)]
 pub struct Nat {
     #[serde(default)]
     state: Presence,
     rules: Vec<Wanted>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Named {
-    pub name: String,
-    /// Names the owner.
-    pub comment: String,
+    /// As for `netris_addresses`. A rule on one of its addresses is its own, whatever the comment. Without it, so is a
+    /// rule on an ExternalIP's address.
+    owner: Option<String>,
+    registry_namespace: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,6 +46,7 @@ struct Wanted {
 }
 
 struct Rules<'a> {
+    call: &'a Call<'a>,
     netris: &'a Netris,
     wanted: Nat,
 }
@@ -58,10 +58,23 @@ pub enum Step {
 }
 
 pub fn netris_nat(call: &Call<'_>) -> Result<Map> {
-    converge(call, &Rules { wanted: call.parse()?, netris: &super::connect(call)? }).map(|_| Map::new())
+    let rules = Rules { call, wanted: call.parse()?, netris: &super::connect(call)? };
+    let (present, _) = converge(call, &rules)?;
+    for wanted in rules.wanted.rules.iter().filter(|_| rules.wanted.state == Presence::Present) {
+        let Some((_, now)) = present.iter().find(|(_, rule)| rule.name == wanted.name) else { continue };
+        let (_, ways) = wanted.rule(rules.netris.site_id())?.narrowed_like(now);
+        if !ways.is_empty() {
+            call.warn(format!("the NAT rule {} was narrowed in Netris, and stays so: {}", now.name, ways.join("; ")));
+        }
+    }
+    Ok(Map::new())
 }
 
 impl Wanted {
+    fn named(&self) -> Named {
+        Named { name: self.name.clone(), comment: self.comment.clone() }
+    }
+
     /// In a dry run the target may not exist yet. The rule is then planned with a stand-in, and shown without it.
     fn unknown_target(&self) -> Option<Value> {
         self.target.as_ref()?.waits_on().map(Value::unknown)
@@ -118,28 +131,41 @@ impl Wanted {
     }
 }
 
-/// Fails for a rule of our name that is not ours.
-pub fn check_owner(rule: &Rule, site: i64, comment: &str) -> Result<()> {
-    if rule.site == site && ["", comment].contains(&rule.comment.trim()) {
-        return Ok(());
+impl Rules<'_> {
+    fn evidence(&self, rules: &[Rule]) -> Result<Evidence> {
+        let names: Vec<Named> = self.wanted.rules.iter().map(Wanted::named).collect();
+        if !is_in_doubt(&names, rules) {
+            return Ok(Evidence::default());
+        }
+        let (Some(owner), Some(namespace)) = (&self.wanted.owner, &self.wanted.registry_namespace) else {
+            return Evidence::of_external_ips(self.netris);
+        };
+        let ledger = Registry::own(&self.call.cluster()?, namespace)?.read()?.ledger;
+        Evidence::of_claimant(self.netris, owner, &ledger, &names, rules)
     }
-    let why = if rule.site == site {
-        format!("its comment is {:?}, not {comment:?}", rule.comment)
-    } else {
-        format!("it is on site {}, not {site}", rule.site)
-    };
-    Err(format!("the NAT rule {} belongs to another owner: {why}. Rename or remove it in Netris", rule.name).into())
+}
+
+/// `wanted`, with all of `now` that is not ours to change.
+fn updated(now: &Rule, wanted: &Rule) -> Rule {
+    let (narrowed, _) = wanted.narrowed_like(now);
+    let comment = if now.comment.trim().is_empty() { &wanted.comment } else { &now.comment };
+    Rule { comment: comment.clone(), ..narrowed }
 }
 
 impl Resource for Rules<'_> {
-    type State = Vec<(i64, Rule)>;
+    type State = (Vec<(i64, Rule)>, Evidence);
     type Step = Step;
 
+    const TAKES_A_NAME_TWICE: bool = true;
+
     fn observe(&self) -> Result<Self::State> {
-        Ok(self.netris.nat_rules()?)
+        let present = self.netris.nat_rules()?;
+        let is_named = |rule: &&Rule| self.wanted.rules.iter().any(|wanted| wanted.name == rule.name);
+        let named: Vec<Rule> = present.iter().map(|(_, rule)| rule).filter(is_named).cloned().collect();
+        Ok((present, self.evidence(&named)?))
     }
 
-    fn diff(&self, present: &Self::State) -> Result<Vec<(Change, Step)>> {
+    fn diff(&self, (present, evidence): &Self::State) -> Result<Vec<(Change, Step)>> {
         let site = self.netris.site_id();
         let mut steps = Vec::new();
         for wanted in &self.wanted.rules {
@@ -156,9 +182,10 @@ impl Resource for Rules<'_> {
                 )
             };
             let mut ours: Vec<_> = present.iter().filter(|(_, rule)| rule.name == wanted.name).collect();
-            ours.iter().try_for_each(|(_, rule)| check_owner(rule, site, &wanted.comment))?;
+            ours.iter().try_for_each(|(_, rule)| wanted.named().check(rule, site, evidence))?;
             if self.wanted.state == Presence::Present {
-                let rule = wanted.rule(site)?;
+                let asked = wanted.rule(site)?;
+                let rule = ours.first().map_or(asked.clone(), |(_, now)| updated(now, &asked));
                 let is_foreign = |other: &Rule| self.wanted.rules.iter().all(|wanted| wanted.name != other.name);
                 if let Some((_, rival)) =
                     present.iter().find(|(_, other)| other.competes_with(&rule) && is_foreign(other))

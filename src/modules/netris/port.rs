@@ -1,12 +1,11 @@
 //! Which V-Net a server's port is in.
 
-use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::vnet;
 use crate::clients::Permit;
-use crate::clients::kubernetes::Terms;
-use crate::clients::netris::vnet::{VNETS, write_shape};
+use crate::clients::netris::vnet::VNETS;
 use crate::clients::netris::{Netris, id_of};
 use crate::modules::resource::{Presence, Resource, converge};
 use crate::modules::{Call, Change, Mode, Result};
@@ -24,6 +23,8 @@ pub struct Port {
     parking_vnet: Option<String>,
     /// The namespace of the Lease that keeps jobs from overwriting each other's ports. Empty: no Lease.
     lock_namespace: String,
+    /// Seconds for the V-Net to be provisioned. Default 300.
+    timeout: Option<f64>,
 }
 
 struct Membership<'a> {
@@ -38,12 +39,40 @@ type Vnets = Vec<(i64, String, bool)>;
 
 pub fn netris_port(call: &Call<'_>) -> Result<Map> {
     let (wanted, netris): (Port, _) = (call.parse()?, super::connect(call)?);
-    let membership = Membership { call, port: netris.port_id(&wanted.server, &wanted.port)?, netris: &netris, wanted };
+    let port = netris.port(&wanted.server, &wanted.port)?;
+    let id = id_of(&port).ok_or("Netris lists the port without an id")?;
+    let membership = Membership { call, netris: &netris, wanted, port: id };
+    membership.check_site(&port["site"])?;
     if call.mode == Mode::Apply && !membership.wanted.lock_namespace.trim().is_empty() {
         call.cluster()?.clear_abandoned_locks(membership.wanted.lock_namespace.trim())?;
     }
     let previous = membership.observe()?.into_iter().find(|(.., holds)| *holds).map(|(_, name, _)| name);
-    converge(call, &membership).map(|_| map! { "previous" => previous })
+    let Port { vnet, parking_vnet, timeout, .. } = &membership.wanted;
+    for (id, name, holds) in converge(call, &membership)? {
+        let is_entered = holds && (name == *vnet || Some(&name) == parking_vnet.as_ref());
+        let is_left = !holds && name == *vnet && previous.as_ref() == Some(vnet);
+        // A V-Net without ports can stay Provisioning for good.
+        if is_entered || (is_left && netris.get(VNETS, id)?["ports"].truthy()) {
+            vnet::await_provisioned(call, &netris, id, *timeout)?;
+        }
+    }
+    Ok(map! { "previous" => previous })
+}
+
+impl Membership<'_> {
+    /// Netris would refuse too, but only after the port has left the V-Net that it is in.
+    fn check_site(&self, site: &Value) -> Result<()> {
+        let Port { state, server, port, vnet, parking_vnet, .. } = &self.wanted;
+        let goal = if *state == Presence::Present { Some(vnet) } else { parking_vnet.as_ref() };
+        let listed = self.netris.list(VNETS)?;
+        let found = listed.iter().find(|other| goal.is_some_and(|goal| other["name"].as_str() == Some(goal)));
+        match found.zip(id_of(site)) {
+            Some((goal, id)) if goal["sites"].listed().iter().all(|other| id_of(other) != Some(id)) => {
+                Err(format!("{port}@{server} is on site {id}, which the V-Net {} does not reach", goal["name"]).into())
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Resource for Membership<'_> {
@@ -53,13 +82,10 @@ impl Resource for Membership<'_> {
 
     fn observe(&self) -> Result<Vnets> {
         let listed = self.netris.list(VNETS)?;
-        let described = listed.iter().filter_map(|vnet| Some((id_of(vnet)?, vnet))).map(|(id, vnet)| {
-            // The list has only the number of ports.
-            let ports =
-                if vnet["portsCount"] == 0.into() { Vec::new() } else { self.netris.get(VNETS, id)?["ports"].listed() };
-            Ok((id, vnet["name"].to_string(), ports.iter().any(|port| id_of(port) == Some(self.port))))
-        });
-        described.collect()
+        let likely = [self.wanted.vnet.as_str(), self.wanted.parking_vnet.as_deref().unwrap_or_default()];
+        let holders = self.netris.vnets_with_port(self.port, &listed, &likely)?;
+        let with_ids = listed.iter().filter_map(|vnet| Some((id_of(vnet)?, vnet)));
+        Ok(with_ids.map(|(id, vnet)| (id, vnet["name"].to_string(), holders.contains(&id))).collect())
     }
 
     fn diff(&self, vnets: &Vnets) -> Result<Vec<(Change, Self::Step)>> {
@@ -97,7 +123,7 @@ impl Resource for Membership<'_> {
     }
 
     fn apply(&self, permit: &Permit, (id, adds): &Self::Step) -> Result<()> {
-        rewrite_vnet(self.call, self.netris, permit, (&self.wanted.lock_namespace, *id), |vnet| {
+        vnet::rewrite(self.call, self.netris, permit, (&self.wanted.lock_namespace, *id), |vnet| {
             let mut ports = vnet["ports"].listed();
             ports.retain(|port| id_of(port) != Some(self.port));
             // The vendor's provider sends the V-Net's VLAN, or 1 where it has none.
@@ -110,22 +136,4 @@ impl Resource for Membership<'_> {
             merge_patch(vnet, &map! { "ports" => ports }.into())
         })
     }
-}
-
-/// Netris has no version to compare, so the V-Net is read again under a lock, just before it is written.
-pub fn rewrite_vnet(
-    call: &Call<'_>,
-    netris: &Netris,
-    permit: &Permit,
-    (lock_namespace, id): (&str, i64),
-    edit: impl Fn(&Value) -> Value,
-) -> Result<()> {
-    static IN_THIS_PROCESS: Mutex<()> = Mutex::new(());
-    let _turn = IN_THIS_PROCESS.lock();
-    let _lease = match lock_namespace.trim() {
-        namespace if namespace.is_empty() || call.mode != Mode::Apply => None,
-        namespace => Some(call.cluster()?.lock(permit, &Terms::brief(namespace, &format!("netris-vnet-{id}")))?),
-    };
-    call.gate.outdate_reads();
-    Ok(netris.replace(permit, VNETS, id, &write_shape(&edit(&netris.get(VNETS, id)?)))?)
 }

@@ -2,11 +2,12 @@
 
 use indexmap::IndexMap;
 use ipnet::IpNet;
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ipam::network;
-use super::named::Family;
+use super::named::{Family, keeping};
 use crate::clients;
 use crate::clients::netris::ipam::VPCS;
 use crate::clients::netris::{ACLS, Netris, id_of, shown_id};
@@ -66,10 +67,32 @@ pub fn netris_security_group(call: &Call<'_>) -> Result<Map> {
             Acls { name: &group.name, vpcs: netris.list(VPCS)?.iter().filter_map(id_of).collect(), bodies: Vec::new() }
         }
     };
-    acls.converge(call, &netris, &acls.bodies).map(|_| Map::new())
+    acls.converge(call, &netris, &acls.bodies)?;
+    if group.state == Presence::Present {
+        group.warn_of_policy(call, &netris, &acls.bodies);
+    }
+    Ok(Map::new())
 }
 
 impl SecurityGroup {
+    /// What the ACLs achieve depends on what the site does with all other traffic.
+    fn warn_of_policy(&self, call: &Call<'_>, netris: &Netris, bodies: &[Value]) {
+        let name = &self.name;
+        match netris.default_acl_policy().as_deref() {
+            Ok("deny") if bodies.iter().all(|body| body["proto"] == "tcp".into()) => {}
+            Ok("deny") => call.warn(format!(
+                "Netris lets replies back in for TCP only. For UDP and ICMP, {name} needs a rule in each direction"
+            )),
+            Ok(policy) => call.warn(format!(
+                "the security group {name} restricts nothing: the ACL Default Policy of site {} is {policy}, not deny",
+                netris.site_id()
+            )),
+            Err(error) => {
+                call.warn(format!("whether the security group {name} restricts anything is not known: {error}"))
+            }
+        }
+    }
+
     fn bodies(&self, netris: &Netris, vpc: i64) -> Result<Vec<Value>> {
         let subnets: Vec<IpNet> = netris.subnets(vpc)?.iter().map(|subnet| subnet.prefix).collect();
         let cidrs = self
@@ -84,13 +107,21 @@ impl SecurityGroup {
                 let wrong = |why: String| format!("{direction} rule {index} of {}: {why}", self.name);
                 let ends =
                     rule.ends(direction == "ingress", &cidrs, &subnets).map_err(|failure| wrong(failure.message))?;
-                for (part, (source, destination)) in ends.into_iter().enumerate() {
+                // An ACL for all protocols cannot let replies back without letting everything back, so TCP gets its own.
+                let protocol = rule.protocol.trim().to_lowercase();
+                let protocols = [Some(protocol.as_str()), (protocol == "all").then_some("tcp")];
+                let parts =
+                    protocols.into_iter().flatten().flat_map(|protocol| ends.iter().map(move |end| (protocol, end)));
+                for (part, (protocol, (source, destination))) in parts.enumerate() {
+                    let suffix = if part == 0 { String::new() } else { format!("-{part}") };
                     let mut body = map! {
-                        "name" => format!("{}-{direction}-{index}{}", self.name, if part == 0 { String::new() } else { format!("-{part}") }),
-                        "comment" => format!("OSAC SG {} {direction} rule {index}", self.name), "vpc" => map! { "id" => vpc },
-                        "src_prefix" => source.to_string(), "dst_prefix" => destination.to_string(),
+                        "name" => format!("{}-{direction}-{index}{suffix}", self.name),
+                        "comment" => format!("OSAC SG {} {direction} rule {index}", self.name),
+                        "vpc" => map! { "id" => vpc },
+                        "src_prefix" => source.to_string(),
+                        "dst_prefix" => destination.to_string(),
                     };
-                    body.extend(rule.traffic(source.addr().is_ipv4()).map_err(wrong)?);
+                    body.extend(rule.traffic(protocol, source.addr().is_ipv4()).map_err(wrong)?);
                     // The controller refuses a second ACL of the same content.
                     let body = Value::from(body);
                     bodies.extend(bodies.iter().all(|earlier| content(earlier) != content(&body)).then_some(body));
@@ -134,8 +165,8 @@ impl Permission {
         Ok(own_sides.into_iter().map(|own| if is_ingress { (far, own) } else { (own, far) }).collect())
     }
 
-    fn traffic(&self, is_ipv4: bool) -> std::result::Result<Map, String> {
-        let protocol = match self.protocol.trim().to_lowercase().as_str() {
+    fn traffic(&self, protocol: &str, is_ipv4: bool) -> std::result::Result<Map, String> {
+        let protocol = match protocol {
             "icmp" if !is_ipv4 => "icmpv6".to_owned(),
             known @ ("tcp" | "udp" | "icmp" | "all") => known.to_owned(),
             _ => return Err(format!("the protocol {:?} is not tcp, udp, icmp or all", self.protocol)),
@@ -144,13 +175,24 @@ impl Permission {
             (Some(first), Some(last)) if first > last => {
                 return Err(format!("the ports {first} to {last} are out of order"));
             }
-            _ if !["tcp", "udp"].contains(&&*protocol) => (1, u16::MAX),
+            _ if !["tcp", "udp"].contains(&&*self.protocol.trim().to_lowercase()) => (1, u16::MAX),
             (first, last) => (first.unwrap_or(1), last.or(first).unwrap_or(u16::MAX)),
         };
+        // For TCP, `reverse` lets in replies only. For any other protocol it adds the same rule the other way round.
+        let is_tcp = protocol == "tcp";
         // Without an `icmp_type`, an ICMP rule is for every type.
         Ok(map! {
-            "action" => "permit", "proto" => &protocol, "reverse" => "yes", "established" => i32::from(protocol == "tcp"), "valid_until" => Value::Null,
-            "src_port_from" => 1, "src_port_to" => u16::MAX, "src_port_group" => Value::Null, "dst_port_from" => first, "dst_port_to" => last, "dst_port_group" => Value::Null,
+            "action" => "permit",
+            "proto" => &protocol,
+            "reverse" => if is_tcp { "yes" } else { "no" },
+            "established" => i32::from(is_tcp),
+            "valid_until" => Value::Null,
+            "src_port_from" => 1,
+            "src_port_to" => u16::MAX,
+            "src_port_group" => Value::Null,
+            "dst_port_from" => first,
+            "dst_port_to" => last,
+            "dst_port_group" => Value::Null,
         })
     }
 }
@@ -199,12 +241,26 @@ impl Family for Acls<'_> {
             .and_then(|rest| rest.strip_prefix("-ingress-").or(rest.strip_prefix("-egress-")));
         let is_named =
             numbers.is_some_and(|numbers| numbers.splitn(2, '-').all(|number| number.parse::<u32>().is_ok()));
-        match is_named && (comment.is_empty() || comment.starts_with(&format!("OSAC SG {} ", self.name))) {
+        // A comment that names no group is someone's note, and then the VPC tells whose the ACL is.
+        let is_ours_by_comment = match comment.strip_prefix("OSAC SG ") {
+            Some(rest) => rest.split_whitespace().next() == Some(self.name),
+            None => comment.is_empty() || id_of(&acl["vpc"]).is_none_or(|vpc| self.vpcs.contains(&vpc)),
+        };
+        match is_named && is_ours_by_comment {
             false if self.bodies.iter().any(|body| body["name"] == acl["name"]) => {
                 Err(self.foreign(acl, &format!("its comment is {comment:?}")))
             }
             is_ours => Ok(is_ours),
         }
+    }
+
+    /// The end date is read in milliseconds, and written as text.
+    fn updated(&self, now: &Value, wanted: &Value) -> Value {
+        let milliseconds = now["valid_until"].as_int().and_then(|number| i64::try_from(number).ok());
+        let end = milliseconds.filter(|number| *number > 0).and_then(|number| Timestamp::from_millisecond(number).ok());
+        let valid_until = end.map_or(now["valid_until"].clone(), |end| end.to_string().into());
+        let kept = map! { "comment" => &now["comment"], "valid_until" => valid_until };
+        keeping(&["comment", "valid_until"], &kept.into(), wanted)
     }
 
     fn must_recreate(&self, now: &Value, wanted: &Value) -> bool {

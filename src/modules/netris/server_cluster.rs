@@ -4,6 +4,7 @@ use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::cluster_network::Layout;
 use super::named::Family;
 use crate::clients::Permit;
 use crate::clients::netris::ipam::VPCS;
@@ -12,7 +13,7 @@ use crate::clients::netris::{CLUSTER_TEMPLATES, Netris, SERVER_CLUSTERS, id_of};
 use crate::modules::kubernetes::Object;
 use crate::modules::resource::Presence;
 use crate::modules::{Call, Result};
-use crate::value::{Map, Value, map};
+use crate::value::{Map, Value, map, merge_patch};
 
 const POLL_SECONDS: f64 = 5.0;
 
@@ -28,13 +29,16 @@ pub struct ServerCluster {
     template_id: Option<i64>,
     #[serde(default)]
     tags: Vec<String>,
-    /// The gateway to give if the cluster has it, or has none. Otherwise it is the cluster's first.
+    /// The gateway to give, which the cluster must have unless it has none. Default: its only one.
     #[schemars(with = "Option<String>")]
     preferred_gateway: Option<IpNet>,
     /// Where the VPC's id is kept between the two deletions.
     record_namespace: String,
     /// Seconds.
     timeout: f64,
+    /// Only check that it can be made.
+    #[serde(default)]
+    check_only: bool,
 }
 
 struct Named<'a> {
@@ -54,13 +58,15 @@ pub fn netris_server_cluster(call: &Call<'_>) -> Result<Map> {
 impl ServerCluster {
     fn make(&self, call: &Call<'_>, netris: &Netris, family: &Named<'_>) -> Result<Map> {
         let (known, templates) = (netris.list(SERVERS)?, netris.list(CLUSTER_TEMPLATES)?);
-        let template = templates.iter().find(|template| id_of(template) == self.template_id);
-        let template = template.ok_or_else(|| {
-            format!(
-                "Netris has no server cluster template {}. Check NETRIS_RESOURCE_CLASS_MAP",
-                self.template_id.unwrap_or_default()
-            )
-        })?;
+        let template = super::cluster_network::template_among(&templates, self.template_id)?;
+        let clusters = family.list(netris)?;
+        for cluster in &clusters {
+            if family.owns(cluster)? {
+                family.check_template(cluster, id_of(template))?;
+            } else if let Some(taken) = dedicated_servers(cluster).find(|name| self.servers.contains(name)) {
+                return Err(format!("the server {taken} is still in the server cluster {}", cluster["name"]).into());
+            }
+        }
         let server = |name: &String| {
             let found = known
                 .iter()
@@ -72,6 +78,9 @@ impl ServerCluster {
             "name" => &self.name, "admin" => netris.tenant()?, "site" => map! { "id" => netris.site_id() }, "vpc" => map! { "id" => 0, "name" => "Create New" },
             "srvClusterTemplate" => map! { "id" => self.template_id }, "tags" => self.tags.clone(), "servers" => self.servers.iter().map(server).collect::<Result<Value>>()?,
         };
+        if self.check_only {
+            return Ok(Map::new());
+        }
         let id = family
             .converge(call, netris, &[body.into()])?
             .first()
@@ -87,27 +96,12 @@ impl ServerCluster {
         })?;
         call.waited(&format!("the server cluster {} to be Active", self.name), self.timeout, outcome)?;
         let cluster = netris.get(SERVER_CLUSTERS, id)?;
-        let gateways: Vec<Value> = match cluster.get("resources") {
-            Some(resources) => resources["vnets"]
-                .listed()
-                .iter()
-                .flat_map(|vnet| vnet["ipv4Gateways"].listed())
-                .map(|gateway| gateway["prefix"].clone())
-                .collect(),
-            None => template["vnets"]
-                .listed()
-                .iter()
-                .filter_map(|vnet| vnet.get("ipv4Gateway").filter(|gateway| gateway.truthy()).cloned())
-                .collect(),
+        let layout = Layout { name: &self.name, cluster: Some(&cluster), template: Some(template), interfaces: &[] };
+        // Where several could be meant, `netris_cluster_network` tells which, from the hosts' interfaces.
+        let gateway = match layout.gateway(self.preferred_gateway) {
+            Err(_) if self.preferred_gateway.is_none() => Value::Null,
+            found => found?.to_value(&self.name),
         };
-        let fixed: Vec<IpNet> = gateways.iter().filter_map(|gateway| gateway.as_str()?.parse().ok()).collect();
-        let gateway =
-            match self.preferred_gateway.filter(|preferred| fixed.contains(preferred)).or(fixed.first().copied()) {
-                None if id < 0 && !gateways.is_empty() => {
-                    Value::unknown(format!("the subnet that Netris gives {}", self.name))
-                }
-                found => found.or(self.preferred_gateway).map(|gateway| gateway.to_string()).into(),
-            };
         Ok(map! { "vpc_id" => id_of(&cluster["vpc"]), "gateway" => gateway })
     }
 
@@ -144,6 +138,24 @@ impl ServerCluster {
     }
 }
 
+/// The names of the servers that no other server cluster can have.
+pub fn dedicated_servers(cluster: &Value) -> impl Iterator<Item = String> {
+    let servers = cluster["servers"].listed().into_iter();
+    servers.filter(|server| !server["shared"].truthy()).map(|server| server["name"].to_string())
+}
+
+impl Named<'_> {
+    fn check_template(&self, cluster: &Value, wanted: Option<i64>) -> Result<()> {
+        let has = id_of(&cluster["srvClusterTemplate"]);
+        if has == wanted {
+            return Ok(());
+        }
+        let [has, wanted] = [has, wanted].map(Value::from);
+        let name = self.name;
+        Err(format!("the server cluster {name} has the template {has}, and Netris cannot change it to {wanted}").into())
+    }
+}
+
 impl Family for Named<'_> {
     const KIND: &'static str = "server cluster";
     const PATH: &'static str = SERVER_CLUSTERS;
@@ -164,15 +176,20 @@ impl Family for Named<'_> {
         }
     }
 
-    fn replace(&self, netris: &Netris, permit: &Permit, now: &Value, body: &Value) -> Result<()> {
-        let [has, wanted] = [now, body].map(|cluster| self.view(cluster)["template"].clone());
-        if has != wanted {
-            return Err(format!(
-                "the server cluster {} has the template {has}, and Netris cannot change it to {wanted}",
-                self.name
-            )
-            .into());
+    /// Tags and shared servers that someone has added stay.
+    fn updated(&self, now: &Value, wanted: &Value) -> Value {
+        let tags: indexmap::IndexSet<Value> =
+            [now, wanted].iter().flat_map(|cluster| cluster["tags"].listed()).collect();
+        let mut servers = wanted["servers"].listed();
+        for shared in now["servers"].listed().iter().filter(|server| server["shared"].truthy()) {
+            if servers.iter().all(|server| server["name"] != shared["name"]) {
+                servers.push(map! { "id" => id_of(shared), "name" => &shared["name"], "shared" => true }.into());
+            }
         }
+        merge_patch(wanted, &map! { "tags" => tags.into_iter().collect::<Value>(), "servers" => servers }.into())
+    }
+
+    fn replace(&self, netris: &Netris, permit: &Permit, now: &Value, body: &Value) -> Result<()> {
         Ok(netris.replace(
             permit,
             SERVER_CLUSTERS,

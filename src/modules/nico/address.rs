@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::modules::claims::Registry;
+use crate::modules::osac::ClusterCidrs;
 use crate::modules::resource::Presence;
 use crate::modules::{Call, Result};
 use crate::value::address::{first_free, host_numbers};
@@ -19,13 +20,16 @@ pub struct Address {
     #[serde(default)]
     cidr: String,
     registry_namespace: String,
+    /// `pod` and `service`, which `cidr` must not overlap.
+    #[serde(default)]
+    cluster_cidrs: ClusterCidrs,
     /// Only check `cidr`.
     #[serde(default)]
     check_only: bool,
 }
 
 pub fn nico_address(call: &Call<'_>) -> Result<Map> {
-    let Address { state, cluster, cidr, registry_namespace, check_only } = call.parse()?;
+    let Address { state, cluster, cidr, registry_namespace, cluster_cidrs, check_only } = call.parse()?;
     let pool = match cidr.trim().parse::<IpNet>() {
         _ if state == Presence::Absent => None,
         Ok(pool @ IpNet::V4(_)) => Some(pool),
@@ -42,6 +46,7 @@ pub fn nico_address(call: &Call<'_>) -> Result<Map> {
             .into());
         }
     };
+    pool.map(|pool| cluster_cidrs.check_apart_from(pool)).transpose()?;
     if check_only {
         return Ok(Map::new());
     }

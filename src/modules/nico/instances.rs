@@ -81,6 +81,19 @@ pub fn types_of(record: &Record<'_>, requests: &[NodeRequest]) -> Result<Vec<Val
     requests.iter().map(type_of).collect()
 }
 
+/// An instance's name becomes its host's: one DNS label. A long one loses its middle, since its end tells it from others.
+fn host_name(name: &str) -> String {
+    const LONGEST: usize = 63;
+    const KEPT_END: usize = 9;
+    let allowed = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let plain: String = name.chars().map(allowed).collect();
+    let plain = plain.trim_matches('-');
+    if plain.len() <= LONGEST {
+        return plain.to_owned();
+    }
+    [&plain[..LONGEST - KEPT_END], &plain[plain.len() - KEPT_END..]].concat()
+}
+
 fn agent_of<'a>(instance: &Value, agents: &'a [Value]) -> Option<&'a Value> {
     let addresses = |interfaces: &Value| {
         interfaces
@@ -195,7 +208,7 @@ impl Fleet<'_> {
             let names = (0_u32..).map(|slot| {
                 let hash =
                     digest("sha256", format!("{}/{}/{slot}", of.cluster, request.class).as_bytes()).unwrap_or_default();
-                format!("{}-{}-{}-{hash:.8}", self.wanted.name_prefix, of.cluster, request.class)
+                host_name(&format!("{}-{}-{}-{hash:.8}", self.wanted.name_prefix, of.cluster, request.class))
             });
             for name in names
                 .filter(|name| instances.iter().all(|instance| instance["name"].as_str() != Some(name)))
@@ -254,8 +267,14 @@ impl Fleet<'_> {
         let present = agents.list(&Selector::default())?;
         for instance in instances {
             let labels = map! { ORDER_LABEL => &self.record.of.cluster, CLASS_LABEL => &instance["labels"]["resource_class"], INSTANCE_LABEL => &instance["id"] };
-            let patch = map! { "metadata" => map! { "labels" => labels }, "spec" => map! { "hostname" => instance["name"].to_string().to_lowercase(), "approved" => true } };
-            match agent_of(instance, &present) {
+            let agent = agent_of(instance, &present);
+            // A node cannot change its name.
+            let of_node =
+                agent.filter(|agent| agents::is_bound(agent)).and_then(|agent| agent["spec"]["hostname"].as_str());
+            let hostname = of_node.map_or_else(|| host_name(&instance["name"].to_string()), str::to_owned);
+            let spec = map! { "hostname" => hostname, "approved" => true };
+            let patch = map! { "metadata" => map! { "labels" => labels }, "spec" => spec };
+            match agent {
                 Some(agent) => Object::amend(self.call, &agents, &agent["metadata"]["name"].to_string(), patch)?,
                 None => self.call.foresee("Agent", patch)?,
             }

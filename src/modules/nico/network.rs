@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::object::Wanted;
 use super::record::Record;
 use crate::clients::nico::Kind;
-use crate::modules::osac::NodeRequest;
+use crate::modules::osac::{ClusterCidrs, NodeRequest};
 use crate::modules::resource::Presence;
 use crate::modules::{Call, Result};
 use crate::value::{Map, MapExt, Value, map};
@@ -26,6 +26,9 @@ pub struct Network {
     management_vpc_id: String,
     /// The prefix must have room for these, and the site an instance type for each.
     node_requests: Vec<NodeRequest>,
+    /// `pod` and `service`, which the prefix must not overlap.
+    #[serde(default)]
+    cluster_cidrs: ClusterCidrs,
     /// Seconds, for each wait.
     timeout: f64,
     /// Only check the arguments against the site.
@@ -46,6 +49,12 @@ pub fn nico_cluster_network(call: &Call<'_>) -> Result<Map> {
     }
     parts.check()?;
     if parts.wanted.check_only { Ok(Map::new()) } else { parts.make() }
+}
+
+/// Of a prefix or an IP block.
+fn network_of(object: &Value) -> Option<ipnet::IpNet> {
+    let address = object["prefix"].as_str()?.split('/').next()?;
+    format!("{address}/{}", object["prefixLength"]).parse().ok()
 }
 
 impl Parts<'_> {
@@ -83,6 +92,12 @@ impl Parts<'_> {
                     .into(),
             );
         }
+        self.check_apart(&prefix)?;
+        if prefix.is_null()
+            && let Some(block) = network_of(&nico.ip_block(&wanted.ip_block_id)?)
+        {
+            wanted.cluster_cidrs.check_not_around(block)?;
+        }
         // Each instance takes a /31.
         let length = prefix["prefixLength"].as_int().unwrap_or(wanted.prefix_length.into());
         let (room, nodes) = (
@@ -93,6 +108,10 @@ impl Parts<'_> {
             return Err(format!("a /{length} prefix has room for {room} nodes, and {nodes} are asked for. Set NVIDIA_BMM_DEFAULT_PREFIX_LENGTH, from 8 to 31").into());
         }
         super::instances::types_of(&self.record, &wanted.node_requests).map(drop)
+    }
+
+    fn check_apart(&self, prefix: &Value) -> Result<()> {
+        network_of(prefix).map_or(Ok(()), |network| self.wanted.cluster_cidrs.check_apart_from(network))
     }
 
     fn make(&self) -> Result<Map> {
@@ -128,6 +147,10 @@ impl Parts<'_> {
         let mut fields = map! { "name" => self.prefix_name(), "vpcId" => &vpc, "ipBlockId" => &wanted.ip_block_id };
         fields.set("prefixLength", u32::from(wanted.prefix_length));
         let prefix = given_or(&wanted.prefix_id, Kind::Prefix, fields)?;
+        // NICo picks a new prefix's addresses.
+        if prefix.waits_on().is_none() {
+            self.check_apart(&self.record.nico.get(Kind::Prefix, &prefix)?.into())?;
+        }
         let peering = self.peer(&vpc, &recorded)?;
         self.record.write(map! { "vpc_id" => &vpc, "vpc_prefix_id" => &prefix, "vpc_peering_id" => peering, PEERING_INTENT => Value::Null })?;
         Ok(map! { "vpc_id" => vpc, "prefix_id" => prefix })

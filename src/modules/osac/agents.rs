@@ -4,10 +4,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::nmstate::config_name;
 use super::{NodeRequest, ORDER_LABEL};
 use crate::clients::Permit;
 use crate::clients::kubernetes::objects::with_metadata;
-use crate::clients::kubernetes::{Collection, Patch, Selector, Terms, Waited};
+use crate::clients::kubernetes::{Cluster, Collection, Patch, Selector, Terms, Waited};
 use crate::modules::kubernetes::Object;
 use crate::modules::resource::{Resource, converge};
 use crate::modules::{Call, Change, Mode, Result};
@@ -29,9 +30,14 @@ pub struct Agents {
     lock_namespace: String,
     /// A label that an Agent must have to be of use.
     needed_label: Option<String>,
+    /// Values of `needed_label` that rule out an Agent which looks free.
+    #[serde(default)]
+    unavailable: Vec<String>,
+    /// The namespace of the cluster's control plane, to which its Agents are bound.
+    control_plane: Option<String>,
     /// Seconds.
     timeout: f64,
-    /// Only check that there are enough.
+    /// Only check that there are enough, and give as `agents` those that the cluster has or would get.
     #[serde(default)]
     check_only: bool,
 }
@@ -67,12 +73,21 @@ fn name_of(agent: &Value) -> String {
     agent["metadata"]["name"].to_string()
 }
 
+/// Empty for an Agent without the label.
+fn order_of(agent: &Value) -> &str {
+    agent["metadata"]["labels"][ORDER_LABEL].as_str().unwrap_or_default()
+}
+
 pub fn cluster_agents(call: &Call<'_>) -> Result<Map> {
     let (wanted, hub): (Agents, _) = (call.parse()?, call.cluster()?);
     let claims = Claims { agents: hub.collection(AGENT_API, "Agent", Some(&wanted.namespace))?, wanted: &wanted };
-    let needed = claims.diff(&claims.observe()?)?;
+    let all = claims.observe()?;
+    let needed = claims.diff(&all)?;
     if wanted.check_only {
-        return Ok(Map::new());
+        let own = all.iter().filter(|agent| order_of(agent) == wanted.cluster);
+        let mut agents: Vec<&Value> = own.chain(needed.iter().map(|(_, agent)| agent)).collect();
+        agents.sort_by_key(|agent| name_of(agent));
+        return Ok(map! { "agents" => agents });
     }
     if call.mode == Mode::Apply {
         hub.clear_abandoned_locks(&wanted.lock_namespace)?;
@@ -90,10 +105,10 @@ pub fn cluster_agents(call: &Call<'_>) -> Result<Map> {
         let _locks = classes.into_iter().map(lock).collect::<std::result::Result<Vec<_>, _>>()?;
         converge(call, &claims)?;
     }
-    let (kind, own) =
-        ((AGENT_API, "Agent", Some(&*wanted.namespace)), Selector::label_is(ORDER_LABEL, &wanted.cluster)?);
-    let outcome = hub.wait_for(kind, &own, seconds(wanted.timeout), |agents| {
-        let mut agents = agents.to_vec();
+    let members = Members::of(&wanted, &hub)?;
+    let kind = (AGENT_API, "Agent", Some(&*wanted.namespace));
+    let outcome = hub.wait_for(kind, &members.selector, seconds(wanted.timeout), |agents| {
+        let mut agents = members.among(agents);
         agents.sort_by_key(name_of);
         let by_class = agents.iter().map(|agent| (agent["metadata"]["labels"][CLASS_LABEL].to_string(), agent));
         let leaving = surplus(by_class, &wanted.node_requests, is_bound)?;
@@ -106,11 +121,42 @@ pub fn cluster_agents(call: &Call<'_>) -> Result<Map> {
         match call.waited("HyperShift to let go of the surplus nodes", wanted.timeout, outcome)? {
             Some(parted) => parted,
             None if wanted.node_requests.is_empty() => {
-                (Vec::new(), claims.agents.list(&own)?.iter().map(name_of).rev().collect())
+                let own = members.among(&claims.agents.list(&members.selector)?);
+                (Vec::new(), own.iter().map(name_of).rev().collect())
             }
             None => return Err(Gap::Unknown("which nodes HyperShift lets go of".into()).into()),
         };
     Ok(map! { "agents" => staying, "leaving" => leaving })
+}
+
+/// Tells a cluster's Agents. The operator takes their label off before it launches a removal, so a removal also goes
+/// by their NMStateConfigs, and by the control plane that they are bound to.
+struct Members<'a> {
+    wanted: &'a Agents,
+    selector: Selector,
+    config_names: Vec<String>,
+}
+
+impl<'a> Members<'a> {
+    fn of(wanted: &'a Agents, hub: &Cluster) -> Result<Self> {
+        let labelled = Selector::label_is(ORDER_LABEL, &wanted.cluster)?;
+        if !wanted.node_requests.is_empty() {
+            return Ok(Self { wanted, selector: labelled, config_names: Vec::new() });
+        }
+        let configs = hub.find(AGENT_API, "NMStateConfig", Some(&wanted.namespace))?;
+        let configs = configs.map(|all| all.list(&labelled)).transpose()?.unwrap_or_default();
+        Ok(Self { wanted, selector: Selector::default(), config_names: configs.iter().map(name_of).collect() })
+    }
+
+    fn among(&self, agents: &[Value]) -> Vec<Value> {
+        let cluster = &self.wanted.cluster;
+        let is_member = |agent: &&Value| match (order_of(agent), agent["metadata"]["labels"][BOUND_LABEL].as_str()) {
+            ("", Some(plane)) if !plane.is_empty() => self.wanted.control_plane.as_deref() == Some(plane),
+            ("", _) => self.config_names.contains(&config_name(cluster, agent)),
+            (order, _) => order == cluster,
+        };
+        agents.iter().filter(is_member).cloned().collect()
+    }
 }
 
 struct Claims<'a> {
@@ -140,6 +186,10 @@ impl Resource for Claims<'_> {
         let label = |agent: &Value, key: &str| agent["metadata"]["labels"][key].as_str().unwrap_or_default().to_owned();
         let is_of_use =
             |agent: &Value| self.wanted.needed_label.as_ref().is_none_or(|needed| !label(agent, needed).is_empty());
+        let is_available = |agent: &Value| {
+            let needed = self.wanted.needed_label.as_ref();
+            needed.is_none_or(|needed| !self.wanted.unavailable.contains(&label(agent, needed)))
+        };
         let mut steps = Vec::new();
         for NodeRequest { class, count } in &self.wanted.node_requests {
             let (own, others): (Vec<_>, Vec<_>) = agents
@@ -155,6 +205,7 @@ impl Resource for Claims<'_> {
             let free: Vec<_> = others
                 .into_iter()
                 .filter(|agent| label(agent, ORDER_LABEL).is_empty() && !is_bound(agent) && is_of_use(agent))
+                .filter(|agent| is_available(agent))
                 .take(missing)
                 .collect();
             if free.len() < missing {
@@ -203,7 +254,7 @@ pub fn release_agents(call: &Call<'_>) -> Result<Map> {
             &call.cluster()?.collection(AGENT_API, "Agent", Some(&namespace))?,
             &name,
             move |agent| {
-                let is_ours = agent["metadata"]["labels"][ORDER_LABEL].as_str() == Some(&cluster);
+                let is_ours = ["", &cluster].contains(&order_of(agent));
                 // Only a dry run finds it still bound, and cannot tell whether HyperShift will take its label off.
                 let machine =
                     Value::from(is_bound(agent).then(|| Value::unknown("HyperShift letting go of the Agent")));

@@ -1,7 +1,7 @@
 //! An ExternalIP on MetalLB, where one of two Services holds the address: a parking one, or one that leads to a VM.
 //!
-//! A move first makes the new Service, pinned to the address, and only then deletes the old one. So some Service
-//! names the address at every moment, and any later run can finish the move.
+//! A move makes the new Service share the address, and deletes the old one only once MetalLB has agreed. So the address
+//! is never free for a Service that waits on a full pool, and any later run can finish the move.
 
 use std::net::IpAddr;
 
@@ -20,6 +20,8 @@ use crate::value::{Map, Value, map};
 const PARKING_NAMESPACE: &str = "metallb-system";
 pub const POOL: &str = "metallb.universe.tf/address-pool";
 pub const PIN: &str = "metallb.universe.tf/loadBalancerIPs";
+/// Services with the same value may have one address, if their ports differ.
+const SHARING_KEY: &str = "metallb.universe.tf/allow-shared-ip";
 const VM_SELECTOR: &str = "vm.kubevirt.io/name";
 
 /// Allocates an ExternalIP's address from MetalLB, attaches it to a VM, detaches it, or frees it. Gives `address`.
@@ -79,7 +81,9 @@ pub fn assigned(service: &Value) -> Option<IpAddr> {
 }
 
 pub fn held_by(service: &Value) -> Option<IpAddr> {
-    assigned(service).or_else(|| service["metadata"]["annotations"][PIN].as_str()?.trim().parse().ok())
+    let annotations = &service["metadata"]["annotations"];
+    let pin = annotations.get(PIN).or(annotations.get("metallb.io/loadBalancerIPs"));
+    assigned(service).or_else(|| pin?.as_str()?.trim().parse().ok())
 }
 
 impl Holders<'_> {
@@ -155,14 +159,51 @@ impl Holders<'_> {
             .iter()
             .chain(&self.parking)
             .find_map(|service| service["metadata"]["annotations"][POOL].as_str().map(str::to_owned));
-        let mut annotations = map! { POOL => self.ip.annotation("pool-name").or(of_service).map_or_else(|| self.ip.pool(&self.hub), Ok)? };
+        let pool = self.ip.annotation("pool-name").or(of_service).map_or_else(|| self.ip.pool(&self.hub), Ok)?;
+        let is_ipv6 = address.map_or_else(|| self.is_ipv6_only(&pool), |address| Ok(address.is_ipv6()))?;
+        let mut annotations = map! { POOL => pool, SHARING_KEY => self.parking_name() };
         annotations.extend(address.map(|address| (PIN.into(), address.to_string().into())));
         let labels = map! { self.ip.key() => &self.ip.name, "osac.openshift.io/managed-by" => "osac-fulfillment" };
         let mut spec = spec;
         spec.extend(map! { "type" => "LoadBalancer" });
-        spec.extend(address.filter(IpAddr::is_ipv6).map(|_| ("ipFamilies".into(), vec!["IPv6"].into())));
+        spec.extend(is_ipv6.then(|| ("ipFamilies".into(), vec!["IPv6"].into())));
         let metadata = map! { "name" => name, "labels" => labels, "annotations" => annotations };
         Object::ensure(self.call, &self.services(Some(namespace))?, map! { "metadata" => metadata, "spec" => spec })
+    }
+
+    /// A Service is of the cluster's first family unless it says otherwise, and gets nothing from a pool of the other.
+    fn is_ipv6_only(&self, pool: &str) -> Result<bool> {
+        let pools = self.remote.find("metallb.io/v1beta1", "IPAddressPool", Some(PARKING_NAMESPACE))?;
+        let pool = Value::from(pools.map(|all| all.get(pool)).transpose()?.flatten());
+        let ranges = pool["spec"]["addresses"].listed();
+        Ok(!ranges.is_empty() && ranges.iter().all(|range| range.to_string().contains(':')))
+    }
+
+    /// Those that OSAC's own roles made do not share yet.
+    fn let_holders_share(&self) -> Result<()> {
+        for metadata in self.parking.iter().chain(&self.attached).map(|service| &service["metadata"]) {
+            let services = self.services(metadata["namespace"].as_str())?;
+            let patch = map! { "metadata" => map! { "annotations" => map! { SHARING_KEY => self.parking_name() } } };
+            Object::amend(self.call, &services, &metadata["name"].to_string(), patch)?;
+        }
+        Ok(())
+    }
+
+    fn move_to_parking(&self, address: IpAddr, except_in: Option<&str>) -> Result<Value> {
+        self.park(Some(address))?;
+        let held = self.await_address((PARKING_NAMESPACE, &self.parking_name()), Some(address))?;
+        self.remove_attached(except_in).map(|()| held)
+    }
+
+    /// MetalLB says why it gives no address only in an Event.
+    fn refusal_of(&self, namespace: &str, name: &str) -> Option<String> {
+        let events = self.remote.find("v1", "Event", Some(namespace)).ok()??.list(&Selector::default()).ok()?;
+        let is_refusal = |event: &&Value| {
+            event["reason"].as_str() == Some("AllocationFailed")
+                && event["involvedObject"]["name"].as_str() == Some(name)
+        };
+        let latest = events.iter().filter(is_refusal).max_by_key(|event| event["lastTimestamp"].to_string())?;
+        Some(latest["message"].to_string())
     }
 
     fn park(&self, address: Option<IpAddr>) -> Result<()> {
@@ -189,6 +230,10 @@ impl Holders<'_> {
                 None => Err("it does not exist".into()),
             },
         )?;
+        let outcome = outcome.map_err(|seen| match self.refusal_of(namespace, name) {
+            Some(refusal) => format!("{seen}; MetalLB says: {refusal}"),
+            None => seen,
+        });
         Ok(self
             .call
             .waited(&what, self.timeout, outcome)?
@@ -290,15 +335,19 @@ impl Holders<'_> {
         if let Some(other) = self.other_vm(&vm, address)? {
             return Err(format!("{} is attached to {other}. Detach it first", ip.name).into());
         }
+        self.let_holders_share()?;
+        // Two Services with the same port cannot share, so the way from one VM's namespace to another's is by the parking one.
+        if self.attached.iter().any(|service| service["metadata"]["namespace"].as_str() != Some(&namespace)) {
+            self.move_to_parking(address, Some(&namespace))?;
+        }
         let port = map! { "name" => "ssh", "protocol" => "TCP", "port" => 22, "targetPort" => 22 };
         self.ensure(
             (&namespace, &name),
             Some(address),
             map! { "selector" => map! { VM_SELECTOR => &vm }, "ports" => vec![port] },
         )?;
-        self.remove_attached(Some(&namespace))?;
-        Object::remove(self.call, &self.services(Some(PARKING_NAMESPACE))?, &self.parking_name())?;
         let held = self.await_address((&namespace, &name), Some(address))?;
+        Object::remove(self.call, &self.services(Some(PARKING_NAMESPACE))?, &self.parking_name())?;
         if target["metadata"]["labels"].get("k8s.ovn.org/primary-user-defined-network").is_some() {
             self.expose_mirrored_endpoints(&namespace, &name)?;
         }
@@ -343,10 +392,10 @@ impl Holders<'_> {
             self.call.warn(format!("{} stays attached to {other}, which this resource does not name", self.ip.name));
             return Ok(address.to_string().into());
         }
-        self.park(Some(address))?;
-        self.remove_attached(None)?;
+        self.let_holders_share()?;
+        let held = self.move_to_parking(address, None)?;
         self.vms_at(address)?.iter().try_for_each(|vm| self.annotate(vm, None))?;
-        self.await_address((PARKING_NAMESPACE, &self.parking_name()), Some(address))
+        Ok(held)
     }
 
     fn free(&self) -> Result<()> {

@@ -1,10 +1,12 @@
 //! Modules for OSAC's own objects and the clusters that it hosts.
 
 pub mod agents;
+mod cidrs;
 mod external_ip;
 mod guards;
 mod guest;
 mod hosted;
+mod infraenv;
 mod lookup;
 pub mod metallb;
 mod nmstate;
@@ -14,9 +16,11 @@ mod request;
 mod token;
 mod vips;
 
+pub use cidrs::ClusterCidrs;
 pub use external_ip::{ALLOCATED_ADDRESS, ExternalIp};
 pub use hosted::HYPERSHIFT_API;
 pub use order::NodeRequest;
+pub use request::strategy_of;
 
 use super::Foresight::{self, Exact, ReadOnly};
 use super::{Module, arguments};

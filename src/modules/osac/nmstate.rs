@@ -1,6 +1,7 @@
 //! The static addresses of a cluster's Agents, as NMStateConfigs that the InfraEnv selects.
 
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
 
 use indexmap::IndexMap;
 use ipnet::IpNet;
@@ -9,7 +10,8 @@ use serde::Deserialize;
 
 use super::ORDER_LABEL;
 use super::agents::{AGENT_API, CLASS_LABEL};
-use crate::clients::kubernetes::Selector;
+use super::infraenv::Selection;
+use crate::clients::kubernetes::{Collection, Selector};
 use crate::modules::kubernetes::Object;
 use crate::modules::{Call, Result};
 use crate::template::Syntax;
@@ -27,16 +29,19 @@ pub struct Configs {
     infraenv: String,
     agents: Vec<Value>,
     /// With its prefix length. An address is the gateway's plus an offset.
-    #[schemars(with = "Option<String>")]
-    gateway: Option<IpNet>,
+    #[serde(default)]
+    gateway: Value,
     /// Addresses to leave out, such as the ingress VIP.
     #[serde(default)]
-    reserved: Vec<String>,
+    reserved: Vec<Value>,
     /// By resource class: `mgmt_interface` and `vpc_interfaces`.
     #[serde(default)]
     classes: IndexMap<String, Interfaces>,
     /// A route to keep on the management interface: `destination` and `gateway`.
     management_route: Option<Value>,
+    /// Only check that it can be done, and give `hosts`. The gateway may be null, if it is not known yet.
+    #[serde(default)]
+    check_only: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -45,137 +50,173 @@ struct Interfaces {
     vpc_interfaces: Vec<String>,
 }
 
+/// The name of the NMStateConfig that a cluster has for an Agent.
+pub fn config_name(cluster: &str, agent: &Value) -> String {
+    format!("{cluster}-{}", agent["metadata"]["name"])
+}
+
 pub fn nmstate_configs(call: &Call<'_>) -> Result<Map> {
-    let (wanted, hub): (Configs, _) = (call.parse()?, call.cluster()?);
+    let wanted: Configs = call.parse()?;
+    let hub = call.cluster()?;
     let configs = hub.collection(AGENT_API, "NMStateConfig", Some(&wanted.namespace))?;
+    let infraenvs = hub.collection(AGENT_API, "InfraEnv", Some(&wanted.namespace))?;
     let present = configs.list(&Selector::label_is(ORDER_LABEL, &wanted.cluster)?)?;
-    let name_for = |agent: &Value| format!("{}-{}", wanted.cluster, agent["metadata"]["name"]);
-    let stored: IndexMap<String, i128> = present
-        .iter()
-        .filter_map(|config| {
-            Some((
-                config["metadata"]["name"].to_string(),
-                config["metadata"]["annotations"][OFFSET].to_string().parse().ok()?,
-            ))
-        })
-        .collect();
-    let (mut taken, mut definitions, mut hosts): (Vec<i128>, _, _) =
-        (stored.values().copied().collect(), Vec::new(), Vec::new());
-    for agent in &wanted.agents {
-        let gateway = wanted.gateway.ok_or("`gateway` is needed for the Agents' addresses")?;
-        let step = stored.get(&name_for(agent)).copied().map_or_else(|| wanted.next_offset(gateway, &taken), Ok)?;
-        taken.push(step);
-        let address = offset(gateway.addr(), step)
-            .ok_or_else(|| format!("the offset {step} of {} leads to no address", name_for(agent)))?;
+    let labels = if wanted.agents.is_empty() { Map::new() } else { wanted.labels(&infraenvs)? };
+    let Some(gateway) = wanted.gateway()? else {
+        let hosts = wanted.agents.iter().map(|agent| wanted.host(agent));
+        return Ok(map! { "hosts" => hosts.collect::<Result<Value>>()? });
+    };
+    let mut definitions = Vec::new();
+    let mut hosts = Vec::new();
+    for (agent, step) in wanted.agents.iter().zip(wanted.offsets(gateway, &present)?) {
+        let name = config_name(&wanted.cluster, agent);
+        let address = offset(gateway.addr(), step).ok_or_else(|| format!("{name} has no address"))?;
         let (host, spec) = wanted.describe(call, agent, address, gateway)?;
-        let labels = map! { "infraenv" => &wanted.namespace, ORDER_LABEL => &wanted.cluster };
-        definitions.push(map! { "metadata" => map! { "name" => name_for(agent), "labels" => labels, "annotations" => map! { OFFSET => step.to_string() } }, "spec" => spec });
+        let annotations = map! { OFFSET => step.to_string() };
+        let metadata = map! { "name" => name, "labels" => labels.clone(), "annotations" => annotations };
+        definitions.push(map! { "metadata" => metadata, "spec" => spec });
         hosts.push(host);
+    }
+    if wanted.check_only {
+        return Ok(map! { "hosts" => hosts });
     }
     for definition in definitions {
         Object::ensure(call, &configs, definition)?;
     }
-    for name in present
-        .iter()
-        .map(|config| config["metadata"]["name"].to_string())
-        .filter(|name| !wanted.agents.iter().any(|agent| name_for(agent) == *name))
-    {
+    let is_wanted = |name: &String| wanted.agents.iter().any(|agent| config_name(&wanted.cluster, agent) == *name);
+    for name in present.iter().map(|config| config["metadata"]["name"].to_string()).filter(|name| !is_wanted(name)) {
         Object::remove(call, &configs, &name)?;
     }
-    let (infraenvs, cluster, is_selected) = (
-        hub.collection(AGENT_API, "InfraEnv", Some(&wanted.namespace))?,
-        Value::from(&wanted.cluster),
-        !hosts.is_empty(),
-    );
-    if is_selected && infraenvs.get(&wanted.infraenv)?.is_none() {
-        return Err(format!(
-            "{} does not exist. Check hosted_cluster_default_infraenv",
-            infraenvs.describe(&wanted.infraenv)
-        )
-        .into());
-    }
+    let has_hosts = !hosts.is_empty();
+    let namespace = wanted.namespace.clone();
     Object::revise(call, &infraenvs, &wanted.infraenv, move |live| {
-        Ok(selecting(&live["spec"]["nmStateConfigLabelSelector"], &cluster, is_selected))
+        let selection = Selection::of(live, &namespace);
+        Ok(if has_hosts || selection.names_clusters { selection.patch() } else { Map::new() })
     })?;
     Ok(map! { "hosts" => hosts })
 }
 
-/// All clusters share the InfraEnv. OSAC's own role writes a label that names one, which becomes an entry of a list.
-fn selecting(selector: &Value, cluster: &Value, is_selected: bool) -> Map {
-    let is_list = |expression: &Value| {
-        expression["key"].as_str() == Some(ORDER_LABEL) && expression["operator"].as_str() == Some("In")
-    };
-    let (lists, mut expressions): (Vec<_>, Vec<_>) =
-        selector["matchExpressions"].listed().into_iter().partition(is_list);
-    let single = &selector["matchLabels"][ORDER_LABEL];
-    let mut clusters: indexmap::IndexSet<Value> =
-        lists.iter().flat_map(|list| list["values"].listed()).chain(single.listed()).collect();
-    let changed = if is_selected { clusters.insert(cluster.clone()) } else { clusters.shift_remove(cluster) };
-    if !changed && (!is_selected || single.is_null() || lists.is_empty()) {
-        return Map::new();
-    }
-    expressions.extend((!clusters.is_empty()).then(|| {
-        map! { "key" => ORDER_LABEL, "operator" => "In", "values" => clusters.into_iter().collect::<Value>() }.into()
-    }));
-    let mut patch = map! { "matchExpressions" => Some(expressions).filter(|left| !left.is_empty()) };
-    patch.extend((!single.is_null()).then(|| ("matchLabels".into(), map! { ORDER_LABEL => Value::Null }.into())));
-    map! { "spec" => map! { "nmStateConfigLabelSelector" => patch } }
-}
-
 impl Configs {
+    /// `None` only for a check. A removal needs no gateway, and gets one that has no address to give.
+    fn gateway(&self) -> Result<Option<IpNet>> {
+        match &self.gateway {
+            _ if self.agents.is_empty() => Ok(Some(IpNet::default())),
+            Value::Null | Value::Gap(_) if self.check_only => Ok(None),
+            Value::Null => Err("`gateway` is needed for the Agents' addresses".into()),
+            Value::Gap(gap) => Err((**gap).clone().into()),
+            given => {
+                let parsed = given.to_string().trim().parse();
+                Ok(Some(parsed.map_err(|_| format!("the gateway {given:?} is not an address with its prefix length"))?))
+            }
+        }
+    }
+
+    fn labels(&self, infraenvs: &Collection) -> Result<Map> {
+        let described = infraenvs.describe(&self.infraenv);
+        let infraenv = infraenvs
+            .get(&self.infraenv)?
+            .ok_or_else(|| format!("{described} does not exist. Check hosted_cluster_default_infraenv"))?;
+        let labels = Selection::of(&infraenv, &self.namespace).labels_for(&self.cluster, &self.namespace);
+        Ok(labels
+            .map_err(|term| format!("{described} would not select the hosts' NMStateConfigs, as it asks for {term}"))?)
+    }
+
+    /// Each Agent's distance from the gateway: the one that it has, or else a free one. Below the gateway it is negative.
+    fn offsets(&self, gateway: IpNet, present: &[Value]) -> Result<Vec<i128>> {
+        let stored_in = |config: &Value| config["metadata"]["annotations"][OFFSET].to_string().parse::<i128>().ok();
+        let mut taken: Vec<i128> = present.iter().filter_map(stored_in).collect();
+        let mut offsets = Vec::new();
+        for agent in &self.agents {
+            let name = config_name(&self.cluster, agent);
+            let stored =
+                present.iter().find(|config| config["metadata"]["name"].as_str() == Some(&name)).and_then(stored_in);
+            let step = match stored.filter(|step| usable_offsets(gateway).contains(step) && *step != 0) {
+                Some(step) if self.is_reserved(gateway, step) => {
+                    let address = Value::from(offset(gateway.addr(), step).map(|address| address.to_string()));
+                    let advice = "Set netris_metallb_ingress_ip to another address";
+                    return Err(format!("the ingress VIP {address} is the address of the host {name}. {advice}").into());
+                }
+                Some(step) => step,
+                None => self.next_offset(gateway, &taken)?,
+            };
+            taken.push(step);
+            offsets.push(step);
+        }
+        Ok(offsets)
+    }
+
+    fn is_reserved(&self, gateway: IpNet, step: i128) -> bool {
+        let address = offset(gateway.addr(), step);
+        self.reserved.iter().any(|reserved| reserved.to_string().trim().parse::<IpAddr>().ok() == address)
+    }
+
     /// After the highest, as OSAC's role has it; at the end of the network, the lowest that is free.
     fn next_offset(&self, gateway: IpNet, taken: &[i128]) -> Result<i128> {
-        let last =
-            i128::try_from(host_numbers(gateway).end().saturating_sub(to_number(gateway.addr()))).unwrap_or(i128::MAX);
-        let is_reserved = |step: i128| {
-            self.reserved.iter().any(|reserved| reserved.trim().parse::<IpAddr>().ok() == offset(gateway.addr(), step))
-        };
-        let after_highest = taken.iter().max().map_or(1, |highest| highest.saturating_add(1).max(1));
-        Ok((after_highest..=last)
-            .chain(1..=last)
-            .find(|step| !taken.contains(step) && !is_reserved(*step))
-            .ok_or_else(|| format!("no address is left in {}", gateway.trunc()))?)
+        let usable = usable_offsets(gateway);
+        let after_highest = taken.iter().filter(|step| usable.contains(step)).max().map_or(1, |highest| highest + 1);
+        let mut candidates = (after_highest..=*usable.end()).chain(usable.clone());
+        let free = candidates.find(|step| *step != 0 && !taken.contains(step) && !self.is_reserved(gateway, *step));
+        Ok(free.ok_or_else(|| format!("no address is left in {}", gateway.trunc()))?)
+    }
+
+    fn interfaces_of(&self, agent: &Value) -> Result<&Interfaces> {
+        let class = agent["metadata"]["labels"][CLASS_LABEL].to_string();
+        Ok(self.classes.get(&class).ok_or_else(|| format!("NETRIS_RESOURCE_CLASS_MAP has no class {class}"))?)
+    }
+
+    /// The entry of `hosts`, as far as it does not depend on the network.
+    fn host(&self, agent: &Value) -> Result<Map> {
+        let Interfaces { mgmt_interface, vpc_interfaces } = self.interfaces_of(agent)?;
+        let data = vpc_interfaces.first().ok_or_else(|| {
+            let class = &agent["metadata"]["labels"][CLASS_LABEL];
+            format!("the class {class} has no vpc_interfaces in NETRIS_RESOURCE_CLASS_MAP")
+        })?;
+        vpc_interfaces.iter().try_for_each(|name| interface(agent, name).map(drop))?;
+        let addresses = interface(agent, mgmt_interface)?["ipV4Addresses"].listed();
+        let ssh_address = addresses.first().and_then(|own| own.as_str()?.split('/').next());
+        Ok(map! {
+            "name" => &agent["metadata"]["name"],
+            "approved" => agent["spec"]["approved"].truthy(),
+            "ssh_address" => ssh_address,
+            "management_interface" => mgmt_interface,
+            "interface" => data,
+        })
     }
 
     /// The entry of `hosts`, and the NMStateConfig's spec.
     fn describe(&self, call: &Call<'_>, agent: &Value, address: IpAddr, gateway: IpNet) -> Result<(Map, Map)> {
-        let (name, class) = (&agent["metadata"]["name"], agent["metadata"]["labels"][CLASS_LABEL].to_string());
-        let Interfaces { mgmt_interface, vpc_interfaces } =
-            self.classes.get(&class).ok_or_else(|| format!("NETRIS_RESOURCE_CLASS_MAP has no class {class}"))?;
-        let data = vpc_interfaces
-            .first()
-            .ok_or_else(|| format!("the class {class} has no vpc_interfaces in NETRIS_RESOURCE_CLASS_MAP"))?;
-        let inventory = agent["status"]["inventory"]["interfaces"].listed();
-        let find = |wanted: &String| {
-            inventory
-                .iter()
-                .find(|nic| nic["name"].as_str() == Some(wanted))
-                .ok_or_else(|| format!("the Agent {name} has no interface {wanted}"))
-        };
-        let interfaces = [mgmt_interface]
-            .into_iter()
-            .chain(vpc_interfaces)
-            .map(|own| Ok(map! { "name" => own, "macAddress" => &find(own)?["macAddress"] }));
+        let mut host = self.host(agent)?;
+        let Interfaces { mgmt_interface, vpc_interfaces } = self.interfaces_of(agent)?;
+        let with_mac =
+            |name: &String| Ok(map! { "name" => name, "macAddress" => &interface(agent, name)?["macAddress"] });
+        let interfaces = [mgmt_interface].into_iter().chain(vpc_interfaces).map(with_mac).collect::<Result<Value>>()?;
         let route =
             self.management_route.clone().filter(|route| route["destination"].truthy() && route["gateway"].truthy());
         let network = map! {
-            "management" => mgmt_interface, "data" => vpc_interfaces.clone(), "address" => address.to_string(), "prefix_length" => u32::from(gateway.prefix_len()),
-            "gateway" => gateway.addr().to_string(), "management_route" => route,
+            "management" => mgmt_interface,
+            "data" => vpc_interfaces.clone(),
+            "address" => address.to_string(),
+            "prefix_length" => u32::from(gateway.prefix_len()),
+            "gateway" => gateway.addr().to_string(),
+            "management_route" => route,
         };
-        let text = call.templar.render_file(
-            &call.template_path("agent-nmstate.yml.j2"),
-            &Syntax::default(),
-            &map! { "network" => network },
-        )?;
+        let template = call.template_path("agent-nmstate.yml.j2");
+        let text = call.templar.render_file(&template, &Syntax::default(), &map! { "network" => network })?;
         let config: Value = yaml::parse_data(&text.to_string())?.pop().into();
-        let ssh_address = find(mgmt_interface)?["ipV4Addresses"]
-            .listed()
-            .first()
-            .and_then(|own| own.to_string().split('/').next().map(str::to_owned));
-        let host = map! {
-            "name" => name, "approved" => agent["spec"]["approved"].truthy(), "ssh_address" => ssh_address, "management_interface" => mgmt_interface,
-            "interface" => data, "address" => format!("{address}/{}", gateway.prefix_len()), "nmstate" => &config,
-        };
-        Ok((host, map! { "config" => config, "interfaces" => interfaces.collect::<Result<Value>>()? }))
+        host.extend(map! { "address" => format!("{address}/{}", gateway.prefix_len()), "nmstate" => &config });
+        Ok((host, map! { "config" => config, "interfaces" => interfaces }))
     }
+}
+
+fn interface(agent: &Value, name: &str) -> Result<Value> {
+    let inventory = agent["status"]["inventory"]["interfaces"].listed();
+    let found = inventory.into_iter().find(|interface| interface["name"].as_str() == Some(name));
+    Ok(found.ok_or_else(|| format!("the Agent {} has no interface {name}", agent["metadata"]["name"]))?)
+}
+
+/// The distances from the gateway that stay among the network's host addresses.
+fn usable_offsets(gateway: IpNet) -> RangeInclusive<i128> {
+    let distance = |number: u128| number.wrapping_sub(to_number(gateway.addr())).cast_signed();
+    let (first, last) = host_numbers(gateway).into_inner();
+    distance(first)..=distance(last)
 }

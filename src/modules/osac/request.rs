@@ -21,6 +21,14 @@ pub struct Request {
     strategy: Option<String>,
 }
 
+/// The strategy that a resource names, unless `given` outranks it, in one spelling.
+pub fn strategy_of(resource: &Value, given: Option<&str>) -> Option<String> {
+    let of_annotation = resource["metadata"]["annotations"][STRATEGY].as_str();
+    let names = [given, of_annotation, resource["spec"]["implementationStrategy"].as_str()];
+    let named = names.into_iter().flatten().map(str::trim).find(|named| !named.is_empty())?;
+    Some(named.to_lowercase().trim_start_matches("osac.templates.").replace('_', "-"))
+}
+
 pub fn request_info(call: &Call<'_>) -> Result<Map> {
     let Request { resource, kinds, strategies, strategy } = call.parse()?;
     let (metadata, expected) = (&resource["metadata"], kinds.first().map_or("resource", String::as_str));
@@ -33,17 +41,10 @@ pub fn request_info(call: &Call<'_>) -> Result<Map> {
         .as_str()
         .filter(|name| !name.trim().is_empty())
         .ok_or_else(|| format!("give the {expected}, as --resource or as osac_job_vars.resource"))?;
-    let named = [
-        strategy.as_deref(),
-        metadata["annotations"][STRATEGY].as_str(),
-        resource["spec"]["implementationStrategy"].as_str(),
-        strategies.first().map(String::as_str),
-    ];
-    let named = named.into_iter().flatten().map(str::trim).find(|named| !named.is_empty()).unwrap_or_default();
-    let strategy = named.to_lowercase().trim_start_matches("osac.templates.").replace('_', "-");
+    let strategy = strategy_of(&resource, strategy.as_deref()).or(strategies.first().cloned()).unwrap_or_default();
     if !strategies.contains(&strategy) {
         return Err(format!(
-            "the strategy '{named}' is not supported: the annotation {STRATEGY} must be {}",
+            "the strategy '{strategy}' is not supported: the annotation {STRATEGY} must be {}",
             strategies.join(" or ")
         )
         .into());
@@ -56,7 +57,7 @@ pub fn request_info(call: &Call<'_>) -> Result<Map> {
 #[derive(Deserialize, JsonSchema)]
 pub struct Attachment {
     resource: Value,
-    /// Of the BareMetalInstances.
+    /// Of the BareMetalInstances. Empty: any.
     instance_namespace: String,
 }
 
@@ -80,13 +81,26 @@ pub fn attachment_info(call: &Call<'_>) -> Result<Map> {
                 .map(|name| ("server_cluster".into(), name.clone())),
         );
     }
-    let ports = find("BareMetalInstance", Some(&instance_namespace), &spec["baremetalInstance"])?["status"]["networkAttachmentStatuses"].listed();
+    let instance_namespace = Some(instance_namespace.trim()).filter(|namespace| !namespace.is_empty());
+    let instance = find("BareMetalInstance", instance_namespace, &spec["baremetalInstance"])?;
+    // Without it, or its Subnet, the rule would land in the management VPC and lead nowhere.
+    if instance.is_null() && spec["baremetalInstance"].truthy() {
+        let place = instance_namespace.map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+        return Err(format!("no BareMetalInstance{place} has the UUID {}", spec["baremetalInstance"]).into());
+    }
+    let ports = instance["status"]["networkAttachmentStatuses"].listed();
     let addressed = || ports.iter().filter(|port| port["ipAddress"].truthy());
     if let Some(port) = addressed().find(|port| port["primary"].truthy()).or(addressed().next()) {
         target.get_or_insert(port["ipAddress"].clone());
         let mut subnet = find("Subnet", None, &port["subnetRef"])?;
         if let Some(name) = port["subnetRef"].as_str().filter(|_| subnet.is_null()) {
             subnet = hub.collection(OSAC_API, "Subnet", Some(&ip.namespace))?.get(name)?.into();
+        }
+        if subnet.is_null() && port["subnetRef"].truthy() {
+            let name = &instance["metadata"]["name"];
+            return Err(
+                format!("the Subnet {} of the BareMetalInstance {name} does not exist", port["subnetRef"]).into()
+            );
         }
         network.extend(subnet["metadata"].get("name").map(|name| ("vnet".into(), name.clone())));
     }

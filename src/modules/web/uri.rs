@@ -98,7 +98,7 @@ pub fn uri(call: &Call<'_>) -> Result<Map> {
             reply.status.as_u16().into(),
             reply.error().message,
         ),
-        Err(failure) if matches!(failure.fault(), Some(Fault::NotDelivered | Fault::ReplyLost)) => {
+        Err(failure) if matches!(failure.fault(), Some(Fault::NotDelivered | Fault::ReplyLost | Fault::TimedOut)) => {
             (map! { "url" => &endpoint.url, "redirected" => false }, -1, failure.message)
         }
         Err(failure) => return Err(failure),
