@@ -18,6 +18,7 @@ spec:
           env:
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
           envFrom:
+            - configMapRef: {name: cluster-fulfillment-ig, optional: true}
             - secretRef: {name: cluster-fulfillment-ig}
           securityContext:
             allowPrivilegeEscalation: false

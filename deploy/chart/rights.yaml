@@ -27,6 +27,7 @@ leases:
 
 machines:
   - {apiGroups: [""], resources: [services], verbs: [get, create, patch, delete]}
+  - {apiGroups: [""], resources: [events], verbs: [list]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch, patch]}
   - {apiGroups: [osac.openshift.io], resources: [computeinstances], verbs: [get, list, patch]}
 
@@ -38,3 +39,5 @@ executor:
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
+  # OSAC's playbooks leave their Leases behind.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, delete]}

@@ -10,12 +10,67 @@ executor: kubernetes
 extraArgs: []
 # The settings file. The chart fills in what the Kubernetes executor needs.
 settings: {}
-# The jobs' environment. These are the ones that AAP's jobs get.
-envFrom:
-  - secretRef: {name: cluster-fulfillment-ig, optional: true}
-  - configMapRef: {name: cluster-fulfillment-ig, optional: true}
-  - secretRef: {name: network-fulfillment-ig, optional: true}
-  - configMapRef: {name: network-fulfillment-ig, optional: true}
+# What each job gets, as from AAP's instance groups. A template belongs to the first group, by `order`, that names it.
+# A group may also have env, serviceAccountName, and `remoteCluster: true`. Later entries of envFrom win.
+groups:
+  network:
+    order: 1
+    templates: ["*-virtual-network", "*-subnet", "*-security-group", "*-nat-gateway", "*-external-ip*", "*-public-ip*", "*-network-resources"]
+    remoteCluster: true
+    envFrom:
+      - configMapRef: {name: network-fulfillment-ig, optional: true}
+      - secretRef: {name: network-fulfillment-ig, optional: true}
+  compute:
+    order: 2
+    templates: ["*-compute-instance"]
+    remoteCluster: true
+    env:
+      - {name: OSAC_COMPUTE_INSTANCE_OPERATIONS_NAMESPACE_DEFAULT, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+    envFrom:
+      - secretRef: {name: compute-instance-operations-ig, optional: true}
+      - secretRef: {name: storage-operations-ig, optional: true}
+      - configMapRef: {name: storage-operations-ig, optional: true}
+  storage:
+    order: 3
+    templates: ["*-tenant-storage-backend", "*-tenant-cluster-storage"]
+    envFrom:
+      - secretRef: {name: storage-operations-ig, optional: true}
+      - configMapRef: {name: storage-operations-ig, optional: true}
+  baremetal:
+    order: 4
+    templates: ["*-bare-metal-pool", "*-bare-metal-instance"]
+    env:
+      - {name: OS_CLIENT_CONFIG_FILE, value: /etc/openstack/clouds.yaml}
+    envFrom:
+      - secretRef: {name: bare-metal-fulfillment-ig, optional: true}
+    mounts:
+      /etc/openstack: {secret: {secretName: osac-os-clouds, optional: true}}
+  # In AAP these do not get the cluster group's secrets either.
+  plain:
+    order: 5
+    templates: ["*-config-as-code", "*-publish-templates", "*-post-install"]
+  cluster:
+    order: 9
+    templates: ["*"]
+    envFrom:
+      - configMapRef: {name: cluster-fulfillment-ig, optional: true}
+      - secretRef: {name: cluster-fulfillment-ig, optional: true}
+    mounts:
+      /var/config/agentless-net: {configMap: {name: agentless-net-inventory, optional: true}}
+      /var/config/import-agents: {configMap: {name: import-agents-inventory, optional: true}}
+      /var/secrets/bcm-certs: {secret: {secretName: bcm-certs, optional: true}}
+# More for every job. It outranks the groups' own.
+envFrom: []
+# The kubeconfig of the cluster that has MetalLB and the VMs, if that is not this one. It becomes
+# OSAC_REMOTE_CLUSTER_KUBECONFIG.
+remoteCluster:
+  secretName: ""
+  key: kubeconfig
+ssh:
+  # A discovery image makes a new host key at each boot, so a job trusts the first key that a host shows it.
+  strictHostKeyChecking: accept-new
+  # Lines of known_hosts, for machines that keep their key, such as the bastion.
+  knownHosts: ""
 # Where the Agents, the InfraEnv and the address claims are.
 agentNamespace: hardware-inventory
 # The rights for the strategy metallb-l2 on this cluster. Needs the namespace metallb-system.

@@ -1,5 +1,6 @@
 //! Warnings, progress and request logs: text on standard error, or JSON lines on standard output.
 
+use parking_lot::Mutex;
 use serde_json::json;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Level, Subscriber};
@@ -15,11 +16,13 @@ pub fn start(verbosity: u8, as_json: bool) {
     let own = [Level::WARN, Level::INFO, Level::INFO, Level::DEBUG][usize::from(verbosity.min(3))];
     let filter =
         Targets::new().with_target("rackwright", own).with_targets([("progress", Level::INFO), ("event", Level::INFO)]);
-    tracing_subscriber::registry().with(ToReport { as_json }.with_filter(filter)).init();
+    tracing_subscriber::registry().with(ToReport { as_json, printed: Mutex::new(0) }.with_filter(filter)).init();
 }
 
 struct ToReport {
     as_json: bool,
+    /// JSON lines are numbered, so that a reader of a rotated log can tell which it has had, and which are lost.
+    printed: Mutex<u64>,
 }
 
 impl<S: Subscriber> Layer<S> for ToReport {
@@ -35,8 +38,11 @@ impl<S: Subscriber> Layer<S> for ToReport {
             _ => json!({"event": "log", "message": secret::redact(&message.0), "stdout": secret::redact(&text())})
                 .to_string(),
         };
+        // Held while the line is printed, so that the numbers come in order.
+        let mut printed = self.printed.lock();
+        *printed += 1;
         report::data(&format!(
-            r#"{{"timestamp":"{:.3}","level":"{level}",{}"#,
+            r#"{{"timestamp":"{:.3}","level":"{level}","line":{printed},{}"#,
             jiff::Timestamp::now(),
             object.trim_start_matches('{')
         ));

@@ -1,6 +1,7 @@
 //! AAP's job API, and what stands behind it: templates, a queue, two executors and a store.
 
 mod api;
+mod coverage;
 mod executor;
 mod listener;
 mod log;

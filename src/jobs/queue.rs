@@ -2,12 +2,15 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::coverage::resource_in;
 use super::executor::{self, End, Handle, Work};
 use super::log::Log;
+use super::settings::Runner;
 use super::store::{Job, Query, Status, Store};
 use super::templates::Template;
 use super::{Options, Result};
@@ -41,10 +44,6 @@ pub enum Refusal {
     Draining,
 }
 
-fn resource_in(variables: &Value) -> &Value {
-    variables["osac_job_vars"].get("resource").unwrap_or(&variables["ansible_eda"]["event"]["payload"])
-}
-
 /// The resource, the ExternalIP that it binds, and the template if its jobs may not overlap. A plan waits for nothing.
 fn keys_of(template: Option<&Arc<Template>>, variables: &Value, is_check: bool) -> Vec<String> {
     let resource = resource_in(variables);
@@ -55,7 +54,12 @@ fn keys_of(template: Option<&Arc<Template>>, variables: &Value, is_check: bool) 
         Some(format!("{kind}/{}/{}", metadata["namespace"].as_str().unwrap_or_default(), name.as_str()?))
     });
     objects
-        .chain(template.filter(|template| !template.is_simultaneous()).map(|template| template.name.clone()))
+        .chain(
+            template
+                .map(|template| template.for_launch(variables))
+                .filter(|template| !template.is_simultaneous())
+                .map(|template| template.name.clone()),
+        )
         .filter(|_| !is_check)
         .collect()
 }
@@ -101,8 +105,10 @@ impl Queue {
     pub fn cancel(self: &Arc<Self>, id: i64) -> Result<bool> {
         let mut state = self.state.lock();
         if let Some((_, handle)) = state.running.get(&id) {
-            self.store.note_cancel(id)?;
+            handle.is_canceled.store(true, Ordering::Relaxed);
             handle.stop.cancel();
+            // A full store must not keep a job from being stopped.
+            self.store.note_cancel(id).unwrap_or_else(|error| tracing::warn!("{error}"));
         } else if let Some(at) = state.waiting.iter().position(|waiting| waiting.work.id == id) {
             self.store.note_cancel(id)?;
             self.store.finish(id, Status::Canceled, None)?;
@@ -117,13 +123,18 @@ impl Queue {
     /// Takes up what an earlier server left.
     pub fn recover(self: &Arc<Self>) -> Result<()> {
         let (mut state, launched) = (self.state.lock(), |job: &Job| json::parse(&job.extra_vars).unwrap_or_default());
+        self.clear_up_after_ended_jobs()?;
         for job in self.store.select::<Job>(&Query::of("status", Status::Running.word()))? {
-            let (keys, place) = (
-                keys_of(self.template(job.job_template), &launched(&job), job.job_type == "check"),
-                job.place.unwrap_or_default(),
-            );
-            self.follow(&mut state, job.id, keys, move |queue, handle, log| {
-                job.canceled_on.inspect(|_| handle.stop.cancel());
+            let variables = launched(&job);
+            let template = self.template(job.job_template).map(|template| template.for_launch(&variables));
+            let keys = keys_of(template.as_ref(), &variables, job.job_type == "check");
+            let place = job.place.unwrap_or_default();
+            self.follow(&mut state, job.id, keys, template, move |queue, handle, log| {
+                if job.canceled_on.is_some() {
+                    handle.is_canceled.store(true, Ordering::Relaxed);
+                    handle.stop.cancel();
+                }
+                log.resume()?;
                 queue.options.executor.resume(&place, handle, log)
             });
         }
@@ -145,6 +156,24 @@ impl Queue {
         Ok(())
     }
 
+    /// An earlier server may have been killed between storing a job's end and removing its Job and Secret.
+    fn clear_up_after_ended_jobs(self: &Arc<Self>) -> Result<()> {
+        let mut with_a_place = Query::default();
+        with_a_place.conditions.push(("finished IS NOT NULL AND place LIKE ?".into(), format!("{}%", executor::PLACE)));
+        let ids: Vec<i64> = self.store.select::<Job>(&with_a_place)?.iter().map(|job| job.id).collect();
+        let queue = self.clone();
+        std::thread::Builder::new().spawn(move || ids.into_iter().for_each(|id| queue.clear_up(id)))?;
+        Ok(())
+    }
+
+    fn clear_up(&self, id: i64) {
+        let place = self.store.job(id).ok().flatten().and_then(|job| job.place);
+        if place.is_some_and(|place| self.options.executor.clear_up(&place)) {
+            // If this fails, the next server clears up once more.
+            self.store.forget_place(id).ok();
+        }
+    }
+
     fn dispatch(self: &Arc<Self>, state: &mut State) {
         let mut taken: HashSet<String> = state.running.values().flat_map(|(keys, _)| keys.clone()).collect();
         let mut at = 0;
@@ -154,9 +183,11 @@ impl Queue {
             let is_free = next.keys.iter().all(|key| !taken.contains(key));
             taken.extend(next.keys.clone());
             match is_free.then(|| state.waiting.remove(at)).flatten() {
-                Some(Waiting { work, keys }) => self.follow(state, work.id, keys, |queue, handle, log| {
-                    queue.options.executor.run(work, &queue.store, handle, log)
-                }),
+                Some(Waiting { work, keys }) => {
+                    self.follow(state, work.id, keys, Some(work.template.clone()), |queue, handle, log| {
+                        queue.options.executor.run(work, &queue.store, handle, log)
+                    })
+                }
                 None => at += 1,
             }
         }
@@ -168,19 +199,24 @@ impl Queue {
         state: &mut State,
         id: i64,
         keys: Vec<String>,
+        template: Option<Arc<Template>>,
         work: impl FnOnce(&Self, &Handle, &mut Log<'_>) -> Result<End> + Send + 'static,
     ) {
         let (queue, handle) = (self.clone(), Arc::new(Handle::default()));
         state.running.insert(id, (keys, handle.clone()));
         let started = std::thread::Builder::new().spawn(move || {
-            let end = Log::open(&queue.store, id)
-                .and_then(|mut log| work(&queue, &handle, &mut log))
-                .unwrap_or_else(|error| End::Lost(error.to_string()));
+            let mut log = Log::new(&queue.store, id);
+            let end = work(&queue, &handle, &mut log).unwrap_or_else(|error| End::Lost(error.to_string()));
+            if let Some(template) = &template {
+                queue.options.executor.release_leases(id, template);
+            }
+            let makes_plans = template.is_none_or(|template| template.runner != Runner::Ansible);
             // The operator would poll for ever a job whose end was not stored.
-            while let Err(error) = queue.finish(id, &end) {
+            while let Err(error) = queue.finish(id, &end, &handle, &mut log, makes_plans) {
                 tracing::warn!("cannot store the end of job {id}: {error}");
                 std::thread::sleep(executor::PAUSE_AFTER_ERROR);
             }
+            queue.clear_up(id);
         });
         if let Err(error) = started {
             state.running.remove(&id);
@@ -188,11 +224,35 @@ impl Queue {
         }
     }
 
-    fn finish(self: &Arc<Self>, id: i64, end: &End) -> Result<()> {
-        let (mut state, job) = (self.state.lock(), self.store.job(id)?);
-        let (is_canceled, has_cause) =
-            job.map(|job| (job.canceled_on.is_some(), !job.result_traceback.is_empty())).unwrap_or_default();
+    fn finish(
+        self: &Arc<Self>,
+        id: i64,
+        end: &End,
+        handle: &Handle,
+        log: &mut Log<'_>,
+        makes_plans: bool,
+    ) -> Result<()> {
+        log.flush()?;
+        // A Pod's termination message has the artifacts too, for when its log is out of reach.
+        let of_message = match end {
+            End::Exited(0, Some(message)) => {
+                message.strip_prefix("successful: ").filter(|text| json::parse(text).is_ok())
+            }
+            _ => None,
+        };
+        if let Some((cause, artifacts)) = log.result.clone().or(of_message.map(|text| (String::new(), text.to_owned())))
+        {
+            self.store.note_result(id, &cause, &artifacts)?;
+        }
+        let mut state = self.state.lock();
+        let job = self.store.job(id)?;
+        let has_cause = job.as_ref().is_some_and(|job| !job.result_traceback.is_empty());
+        let lacks_its_plan = makes_plans && !log.has_plan && job.is_some_and(|job| job.job_type == "check");
+        let is_canceled = handle.is_canceled.load(Ordering::Relaxed);
         let (status, cause) = match end {
+            End::Exited(0, _) if lacks_its_plan => {
+                (Status::Error, Some("the job has ended, but its plan could not be read from its log".into()))
+            }
             End::Exited(0, _) => (Status::Successful, None),
             _ if is_canceled => (Status::Canceled, Some(String::new())),
             End::Exited(STOPPED, _) => (

@@ -21,13 +21,29 @@ pub struct Settings {
     /// For every job.
     pub environment: BTreeMap<String, Value>,
     pub templates: BTreeMap<String, Choice>,
+    /// A template belongs to the first that names it.
+    pub groups: Vec<Group>,
     pub kubernetes: Kubernetes,
+}
+
+/// Templates whose jobs share an environment and mounts, as those of one of AAP's instance groups do.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Group {
+    pub name: String,
+    /// Names, in which `*` stands for any text.
+    pub templates: Vec<String>,
+    /// Laid over the server's. Its lists come before the server's, and do not replace them.
+    #[serde(default)]
+    pub kubernetes: Pod,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Choice {
     pub runner: Option<Runner>,
+    /// What runs the project's playbook for a launch that the built-in role does not cover. Default: `project`.
+    pub fallback: Option<Runner>,
     pub role: Option<String>,
     /// In the project.
     pub playbook: Option<PathBuf>,

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
@@ -99,7 +100,7 @@ table!("jobs", Job {
     finished: Option<String>,
     /// When a cancel was asked for.
     canceled_on: Option<String>,
-    /// Where its executor has put it.
+    /// Where its executor has put it, until that is cleared up.
     place: Option<String>,
     result_traceback: String,
     artifacts: String,
@@ -148,6 +149,7 @@ impl Query {
 
 pub struct Store {
     connection: Mutex<Connection>,
+    has_refused_a_write: AtomicBool,
     _only_server: File,
 }
 
@@ -176,7 +178,7 @@ impl Store {
         }
         connection
             .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
-        Ok(Self { connection: Mutex::new(connection), _only_server: lock })
+        Ok(Self { connection: Mutex::new(connection), has_refused_a_write: AtomicBool::new(false), _only_server: lock })
     }
 
     /// It is on the disk before its id is given out.
@@ -195,11 +197,39 @@ impl Store {
             params![name, template, job_type, resource, extra_vars, has_secrets, Status::Pending.word(), now()],
         );
         connection.execute_batch("PRAGMA synchronous = NORMAL")?;
-        Ok(added.map(|_| connection.last_insert_rowid())?)
+        self.noted(added).map(|_| connection.last_insert_rowid())
     }
 
     fn execute(&self, statement: &str, values: &[&dyn ToSql]) -> Result<()> {
-        Ok(self.connection.lock().prepare_cached(statement)?.execute(values).map(drop)?)
+        let written = self.connection.lock().prepare_cached(statement)?.execute(values);
+        self.noted(written).map(drop)
+    }
+
+    fn noted<T>(&self, written: rusqlite::Result<T>) -> Result<T> {
+        self.has_refused_a_write.fetch_or(written.is_err(), Ordering::Relaxed);
+        Ok(written?)
+    }
+
+    /// Once a write has failed, this fails until one of a launch's size gets through.
+    pub fn check_writable(&self) -> Result<()> {
+        if !self.has_refused_a_write.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let mut connection = self.connection.lock();
+        let trial = connection.transaction()?;
+        trial.execute_batch(
+            "INSERT INTO jobs (id, name, job_template, job_type, resource, extra_vars, has_secrets, status, created)
+                 VALUES (-1, '', 0, '', '', zeroblob(32768), 0, '', '');
+             DELETE FROM jobs WHERE id = -1;",
+        )?;
+        trial.commit()?;
+        self.has_refused_a_write.store(false, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Nothing of the job is left where it ran.
+    pub fn forget_place(&self, id: i64) -> Result<()> {
+        self.execute("UPDATE jobs SET place = NULL WHERE id = ?", params![id])
     }
 
     pub fn start(&self, id: i64, place: &str) -> Result<()> {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use sha2::Digest;
 
-use super::settings::{Choice, Runner, Settings};
-use super::{Error, Result};
+use super::settings::{Choice, Group, Runner, Settings};
+use super::{Error, Result, coverage};
 use crate::files;
 use crate::playbook::{BUILT_IN_COLLECTION, built_in_role_names};
 use crate::value::{Value, map, merge_patch, suggestion, yaml};
@@ -37,9 +37,19 @@ pub struct Template {
     pub choice: Choice,
     /// Outrank a launch's, so that no launch can turn a create into a delete.
     fixed_vars: Value,
+    pub group: Option<Group>,
+    /// The project's playbook of the same name, for what the built-in role does not cover.
+    fallback: Option<Arc<Template>>,
 }
 
 impl Template {
+    /// What runs this launch.
+    pub fn for_launch(self: &Arc<Self>, launched: &Value) -> Arc<Self> {
+        let role = self.target.rsplit('.').next().unwrap_or_default();
+        let fallback = self.fallback.as_ref().filter(|_| !coverage::covers(role, &self.variables(launched, 0)));
+        fallback.unwrap_or(self).clone()
+    }
+
     /// The command line of a job, after the program's name and without its variables.
     pub fn arguments(&self, is_check: bool) -> Vec<&str> {
         let command = if self.runner == Runner::Ansible { "ansible" } else { "run" };
@@ -130,41 +140,62 @@ pub fn templates(settings: &Settings, project: Option<&Path>) -> Result<Vec<Arc<
         } else {
             Runner::Project
         });
-        let (target, fixed_vars) = if runner == Runner::BuiltIn {
-            let (role, state) = role
-                .filter(|(role, _)| built_in_role_names().contains(role))
-                .ok_or_else(|| wrong("has no built-in role"))?;
-            (format!("{BUILT_IN_COLLECTION}.{role}"), map! { format!("{role}_state") => state })
-        } else {
-            let playbook = choice
-                .playbook
-                .as_ref()
-                .or(playbooks.get(name))
-                .zip(project.as_ref())
-                .map(|(playbook, project)| project.join(playbook));
-            (
-                playbook
-                    .filter(|path| path.is_file())
-                    .ok_or_else(|| wrong("has no playbook in --project"))?
-                    .display()
-                    .to_string(),
-                Default::default(),
-            )
-        };
         if let Some(other) = templates.iter().find(|other| other.id == id_of(name)) {
             return Err(wrong(&format!("would have the same id as {}: rename one", other.name)));
         }
-        let (directory, fixed_vars) =
-            (project.clone().filter(|_| runner != Runner::BuiltIn), merge_patch(&Value::Null, &fixed_vars.into()));
+        let group = group_of(name, &settings.groups)?;
+        let playbook = choice.playbook.as_ref().or(playbooks.get(name)).zip(project.as_ref());
+        let playbook = playbook.map(|(playbook, project)| project.join(playbook)).filter(|path| path.is_file());
+        let of_project = |runner: Runner| {
+            Some(Template {
+                id: id_of(name),
+                name: name.clone(),
+                runner,
+                target: playbook.as_ref()?.display().to_string(),
+                directory: project.clone(),
+                choice: choice.clone(),
+                fixed_vars: Value::Null,
+                group: group.clone(),
+                fallback: None,
+            })
+        };
+        if runner != Runner::BuiltIn {
+            templates.push(Arc::new(of_project(runner).ok_or_else(|| wrong("has no playbook in --project"))?));
+            continue;
+        }
+        let (role, state) = role
+            .filter(|(role, _)| built_in_role_names().contains(role))
+            .ok_or_else(|| wrong("has no built-in role"))?;
+        let fallback = Some(choice.fallback.unwrap_or(Runner::Project)).filter(|runner| *runner != Runner::BuiltIn);
         templates.push(Arc::new(Template {
             id: id_of(name),
             name: name.clone(),
             runner,
-            target,
-            directory,
-            choice,
-            fixed_vars,
+            target: format!("{BUILT_IN_COLLECTION}.{role}"),
+            directory: None,
+            choice: choice.clone(),
+            fixed_vars: merge_patch(&Value::Null, &map! { format!("{role}_state") => state }.into()),
+            group: group.clone(),
+            fallback: fallback.and_then(of_project).map(Arc::new),
         }));
     }
     Ok(templates)
+}
+
+fn group_of(template: &str, groups: &[Group]) -> Result<Option<Group>> {
+    for group in groups {
+        let wrong = |why: String| Error::Setting(format!("the group {:?} {why}", group.name));
+        // It becomes part of an environment variable's name, and must not run on into the rest.
+        if group.name.is_empty() || !group.name.chars().all(|c| c.is_ascii_alphanumeric()) {
+            return Err(wrong("must have a name of letters and digits".into()));
+        }
+        for pattern in &group.templates {
+            let pattern =
+                glob::Pattern::new(pattern.trim()).map_err(|error| wrong(format!("has {pattern:?}: {error}")))?;
+            if pattern.matches(template) {
+                return Ok(Some(group.clone()));
+            }
+        }
+    }
+    Ok(None)
 }

@@ -110,7 +110,8 @@ fn failed_request(report: &Report) -> Option<String> {
 /// A change's fields, with secrets hidden.
 pub fn hidden_fields(change: &Change) -> Vec<(Vec<String>, Value, Value)> {
     let hide = |path: &[String], value: &Value| {
-        secret::hide(&secret::mark_by_name(path.last().map_or("", String::as_str), value))
+        let name = path.last().map_or("", String::as_str);
+        secret::hide(&map! { name => value }.into())[name].clone()
     };
     change
         .fields()

@@ -15,15 +15,65 @@ version: 1
 environment:
   RACKWRIGHT_AGENT_NAMESPACE: {{ .Values.agentNamespace | quote }}
   RACKWRIGHT_REGISTRY_NAMESPACE: {{ .Values.agentNamespace | quote }}
+{{- $groups := include "rackwright.groups" . | fromYamlArray }}
+groups:
+  {{- range $groups }}
+  - name: {{ .name | quote }}
+    templates: {{ toJson .templates }}
+    kubernetes:
+      pod:
+        volumes: {{ toJson .volumes }}
+        {{- with .serviceAccountName }}
+        serviceAccountName: {{ quote . }}
+        {{- end }}
+      container: {{ pick . "env" "envFrom" "volumeMounts" | toJson }}
+  {{- end }}
 kubernetes:
   pod:
     serviceAccountName: {{ .Release.Name }}-job
-    volumes: [{name: tmp, emptyDir: {}}]
+    volumes: {{- include "rackwright.jobVolumes" . | nindent 6 }}
   container:
     image: {{ include "rackwright.image" . }}
     envFrom: {{ toJson .Values.envFrom }}
-    volumeMounts: [{name: tmp, mountPath: /tmp}]
+    volumeMounts: {{- include "rackwright.jobMounts" . | nindent 6 }}
     securityContext: {{- include "rackwright.securityContext" . | nindent 6 }}
+{{- end }}
+
+{{- define "rackwright.jobVolumes" -}}
+- {name: tmp, emptyDir: {}}
+- {name: ssh, configMap: {name: {{ .Release.Name }}-ssh}}
+{{- end }}
+
+{{- define "rackwright.jobMounts" -}}
+- {name: tmp, mountPath: /tmp}
+- {name: ssh, mountPath: /etc/ssh/ssh_config, subPath: ssh_config, readOnly: true}
+- {name: ssh, mountPath: /etc/ssh/ssh_known_hosts, subPath: ssh_known_hosts, readOnly: true}
+{{- end }}
+
+{{/* The groups in their order, each with name, templates, env, envFrom, volumes and volumeMounts. */}}
+{{- define "rackwright.groups" -}}
+{{- $byOrder := dict }}
+{{- range $name, $group := .Values.groups }}
+{{- $env := $group.env | default list }}
+{{- $mounts := deepCopy ($group.mounts | default dict) }}
+{{- if and $group.remoteCluster $.Values.remoteCluster.secretName }}
+{{- $env = append $env (dict "name" "OSAC_REMOTE_CLUSTER_KUBECONFIG" "value" "/etc/osac/remote-cluster-kubeconfig") }}
+{{- $items := list (dict "key" $.Values.remoteCluster.key "path" "remote-cluster-kubeconfig") }}
+{{- $_ := set $mounts "/etc/osac" (dict "secret" (dict "secretName" $.Values.remoteCluster.secretName "items" $items)) }}
+{{- end }}
+{{- $volumes := list }}
+{{- $volumeMounts := list }}
+{{- range $path, $source := $mounts }}
+{{- $volume := printf "mount-%s" (sha256sum $path | trunc 8) }}
+{{- $volumes = append $volumes (merge (dict "name" $volume) $source) }}
+{{- $volumeMounts = append $volumeMounts (dict "name" $volume "mountPath" $path "readOnly" true) }}
+{{- end }}
+{{- $entry := dict "name" $name "env" $env "envFrom" ($group.envFrom | default list) "volumes" $volumes "volumeMounts" $volumeMounts }}
+{{- $_ := set $byOrder (printf "%04d %s" (int $group.order) $name) (merge $entry (pick $group "templates" "serviceAccountName")) }}
+{{- end }}
+{{- range $byOrder }}
+- {{ toJson . }}
+{{- end }}
 {{- end }}
 
 {{/* A Role and its binding. Takes release, name, account, namespace and rules. */}}

@@ -1,12 +1,27 @@
 {{- $settings := mergeOverwrite (include "rackwright.settings" . | fromYaml) .Values.settings | toYaml }}
 {{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tlsSecret) }}
 {{- $metadata := dict "namespace" .Release.Namespace "name" .Release.Name }}
+{{- /* Jobs that are processes in this Pod need their groups' environments and mounts here. */}}
+{{- $groups := ternary list (include "rackwright.groups" . | fromYamlArray) (eq .Values.executor "kubernetes") }}
+{{- $volumes := list }}
+{{- $volumeMounts := list }}
+{{- range $groups }}
+{{- $volumes = concat $volumes .volumes }}
+{{- $volumeMounts = concat $volumeMounts .volumeMounts }}
+{{- end }}
 {{- $labels := dict "app.kubernetes.io/name" "rackwright" "app.kubernetes.io/instance" .Release.Name }}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{ toJson $metadata }}
 data:
   settings.yml: {{ quote $settings }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {namespace: {{ .Release.Namespace | quote }}, name: {{ .Release.Name }}-ssh}
+data:
+  ssh_config: {{ printf "StrictHostKeyChecking %s\n" (toString .Values.ssh.strictHostKeyChecking) | quote }}
+  ssh_known_hosts: {{ quote .Values.ssh.knownHosts }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -39,7 +54,7 @@ spec:
   template:
     metadata:
       labels: {{ toJson $labels }}
-      annotations: {checksum/settings: {{ sha256sum $settings | quote }}}
+      annotations: {checksum/settings: {{ print $settings (toJson .Values.ssh) | sha256sum | quote }}}
     spec:
       serviceAccountName: {{ .Release.Name }}-{{ ternary "server" "job" (eq .Values.executor "kubernetes") }}
       terminationGracePeriodSeconds: {{ add .Values.drainSeconds 100 }}
@@ -67,9 +82,17 @@ spec:
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
-          {{- if ne .Values.executor "kubernetes" }}
-          envFrom: {{ toJson .Values.envFrom }}
-          {{- end }}
+            {{- range $group := $groups }}
+            {{- range .env }}
+            - {{ merge (dict "name" (printf "RACKWRIGHT_GROUP_%s_%s" (upper $group.name) .name)) . | toJson }}
+            {{- end }}
+            {{- end }}
+          envFrom:
+            {{- range $group := $groups }}
+            {{- range concat .envFrom $.Values.envFrom }}
+            - {{ merge (dict "prefix" (printf "RACKWRIGHT_GROUP_%s_%s" (upper $group.name) (.prefix | default ""))) . | toJson }}
+            {{- end }}
+            {{- end }}
           ports: [{name: api, containerPort: 8052}]
           livenessProbe: {httpGet: {path: /healthz, port: api, scheme: {{ $scheme }}}}
           readinessProbe: {httpGet: {path: /readyz, port: api, scheme: {{ $scheme }}}}
@@ -78,14 +101,20 @@ spec:
           volumeMounts:
             - {name: state, mountPath: /var/lib/rackwright}
             - {name: settings, mountPath: /etc/rackwright, readOnly: true}
-            - {name: tmp, mountPath: /tmp}
+            {{- include "rackwright.jobMounts" . | nindent 12 }}
+            {{- range uniq $volumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
             {{- if .Values.tlsSecret }}
             - {name: tls, mountPath: /etc/rackwright-tls, readOnly: true}
             {{- end }}
       volumes:
         - {name: state, persistentVolumeClaim: {claimName: {{ .Release.Name }}}}
         - {name: settings, configMap: {name: {{ .Release.Name }}}}
-        - {name: tmp, emptyDir: {}}
+        {{- include "rackwright.jobVolumes" . | nindent 8 }}
+        {{- range uniq $volumes }}
+        - {{ toJson . }}
+        {{- end }}
         {{- with .Values.tlsSecret }}
         - {name: tls, secret: {secretName: {{ quote . }}}}
         {{- end }}

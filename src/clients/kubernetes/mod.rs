@@ -3,6 +3,7 @@
 
 mod credentials;
 mod lock;
+mod log;
 pub mod objects;
 mod wait;
 mod writes;
@@ -315,15 +316,6 @@ impl Collection {
             .as_ref()
             .and_then(|rehearsal| rehearsal.get(&self.key(self.namespace.as_deref(), name)));
         planned.map_or_else(|| self.cluster.read(&self.path_of(name)?, &[]), Ok)
-    }
-
-    /// What a Pod's container has printed so far.
-    pub fn log(&self, name: &str, container: &str) -> Result<String> {
-        let path = format!("{}/log", self.path_of(name)?);
-        Ok(self
-            .cluster
-            .exchange(Access::Read, Method::GET, &path, &[("container", container.to_owned())], None)?
-            .text())
     }
 
     pub fn list(&self, selector: &Selector) -> Result<Vec<Value>> {

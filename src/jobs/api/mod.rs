@@ -128,7 +128,11 @@ fn route(queue: &Queue, request: &Request) -> Answer {
         ("GET", "/readyz") if queue.is_draining() => {
             Err(refused(StatusCode::SERVICE_UNAVAILABLE, "The server is draining."))
         }
-        ("GET", "/healthz" | "/readyz") => Ok(queue.store.job(0).map(|_| "ok\n".into_response())?),
+        ("GET", "/readyz") => match queue.store.check_writable() {
+            Ok(()) => Ok("ok\n".into_response()),
+            Err(error) => Err(refused(StatusCode::SERVICE_UNAVAILABLE, &error.to_string())),
+        },
+        ("GET", "/healthz") => Ok(queue.store.job(0).map(|_| "ok\n".into_response())?),
         ("GET", "/metrics") => metrics(queue),
         ("GET", root @ ("/api" | "/api/controller")) => ok(
             json!({"description": "AWX REST API", "current_version": format!("{root}/v2/"), "available_versions": {"v2": format!("{root}/v2/")}}),

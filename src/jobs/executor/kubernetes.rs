@@ -1,4 +1,4 @@
-//! A job as a batch/v1 Job, with its variables in a Secret of the same name. Both go when it has ended.
+//! A job as a batch/v1 Job, with its variables in a Secret of the same name. Both go once its end is stored.
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use base64::Engine;
 
 use super::{End, Handle, PAUSE_AFTER_ERROR, TIME_TO_STOP, Work};
-use crate::clients::kubernetes::{Cluster, Collection, Credentials, Patch, Selector};
+use crate::clients::kubernetes::{Cluster, Collection, Credentials, LEASE, Patch, Selector};
 use crate::clients::{self, Environment, Gate, Permit};
-use crate::jobs::log::Log;
+use crate::jobs::log::{Cursor, Log};
 use crate::jobs::store::Store;
 use crate::jobs::{Error, Result, settings};
 use crate::value::{Map, Value, map, merge_patch};
@@ -19,14 +19,26 @@ const CONTAINER: &str = "job";
 const VARIABLES_FOLDER: &str = "/var/run/rackwright";
 /// A Pod that cannot be scheduled, or whose image cannot be pulled, would wait for ever.
 const TIME_TO_START: Duration = Duration::from_secs(900);
+/// A kubelet that is restarting has the log again by then.
+const TIME_TO_READ_THE_END: Duration = Duration::from_secs(20);
 
 pub struct Jobs {
+    pub leases: Collection,
     jobs: Collection,
     pods: Collection,
     secrets: Collection,
     gate: Gate,
     pod: Map,
     container: Map,
+}
+
+/// A merge patch whose lists come before those of `base`, and do not replace them.
+fn with_additions(base: &Value, patch: &Map) -> Value {
+    let joined = patch.iter().map(|(key, value)| match value.as_list() {
+        Some(items) => (key.clone(), [items, &base[&key.to_string()].listed()].concat().into()),
+        None => (key.clone(), value.clone()),
+    });
+    merge_patch(base, &joined.collect::<Map>().into())
 }
 
 impl Jobs {
@@ -39,6 +51,7 @@ impl Jobs {
         let cluster = Cluster::connect(&Credentials::default(), environment, &gate, None)?;
         let of = |version: &str, kind: &str| cluster.collection(version, kind, Some(&namespace));
         Ok(Self {
+            leases: of(LEASE.0, LEASE.1)?,
             jobs: of("batch/v1", "Job")?,
             pods: of("v1", "Pod")?,
             secrets: of("v1", "Secret")?,
@@ -57,10 +70,8 @@ impl Jobs {
         let secret = map! { "apiVersion" => "v1", "kind" => "Secret", "metadata" => metadata.clone(), "data" => data };
         let job = map! { "apiVersion" => "batch/v1", "kind" => "Job", "metadata" => metadata, "spec" => map! { "backoffLimit" => 0, "template" => template } };
         drop(work);
-        if let Err(error) = self.create(&self.secrets, secret).and_then(|()| self.create(&self.jobs, job)) {
-            self.remove(&name);
-            return Err(error.into());
-        }
+        self.create(&self.secrets, secret)?;
+        self.create(&self.jobs, job)?;
         Ok(self.follow(&name, handle, log))
     }
 
@@ -79,8 +90,10 @@ impl Jobs {
     fn pod_spec(&self, work: &Work, name: &str) -> Value {
         let (template, variables) = (&work.template, format!("--job-vars={VARIABLES_FOLDER}/vars.json"));
         let own = &template.choice.kubernetes;
-        let laid = |base: Map, layers: [&Map; 2]| {
-            layers.into_iter().fold(Value::from(base), |base, layer| merge_patch(&base, &layer.clone().into()))
+        let group = template.group.as_ref().map(|group| group.kubernetes.clone()).unwrap_or_default();
+        let laid = |base: Map, [of_server, of_group, of_template]: [&Map; 3]| {
+            let shared = with_additions(&merge_patch(&base.into(), &of_server.clone().into()), of_group);
+            merge_patch(&shared, &of_template.clone().into())
         };
         let with_more = |object: Value, key: &str, more: Vec<Value>| {
             merge_patch(&object, &map! { key => [object[key].listed(), more].concat() }.into())
@@ -98,7 +111,7 @@ impl Jobs {
         let arguments = [template.arguments(work.is_check), vec![&*variables]].concat();
         let container = map! { "name" => CONTAINER, "command" => vec!["rackwright"], "args" => arguments, "workingDir" => template.directory.as_deref() };
         let container = with_more(
-            laid(container, [&self.container, &own.container]),
+            laid(container, [&self.container, &group.container, &own.container]),
             "env",
             of_pod.into_iter().chain(given).map(Value::from).collect(),
         );
@@ -109,7 +122,7 @@ impl Jobs {
         );
         let pod = laid(
             map! { "restartPolicy" => "Never", "terminationGracePeriodSeconds" => TIME_TO_STOP.as_secs() },
-            [&self.pod, &own.pod],
+            [&self.pod, &group.pod, &own.pod],
         );
         with_more(
             with_more(pod, "containers", vec![container]),
@@ -121,28 +134,39 @@ impl Jobs {
     /// Goes on through every error: the Job runs whether or not it can be seen.
     pub fn follow(&self, name: &str, handle: &Handle, log: &mut Log<'_>) -> End {
         handle.is_handed_over.store(true, Ordering::Relaxed);
-        let (started, mut last_news) = (Instant::now(), Instant::now());
+        let started = Instant::now();
         loop {
-            let known = log.count;
-            let pause = match self.look(name, handle.stop.is_cancelled(), started.elapsed() > TIME_TO_START, log) {
-                Ok(Some(end)) => {
-                    self.remove(name);
-                    return end;
-                }
-                Ok(None) => (last_news.elapsed() / 4).clamp(Duration::from_millis(200), Duration::from_secs(5)),
+            let pause = match self.look(name, handle, started.elapsed() > TIME_TO_START, log) {
+                Ok(Some(end)) => return end,
+                Ok(None) => (started.elapsed() / 10).clamp(Duration::from_millis(200), Duration::from_secs(1)),
                 Err(error) => {
                     tracing::warn!("cannot follow the Job {name}: {error}");
                     PAUSE_AFTER_ERROR
                 }
             };
-            if log.count > known {
-                last_news = Instant::now();
-            }
             std::thread::sleep(pause);
         }
     }
 
-    fn look(&self, name: &str, is_to_stop: bool, is_overdue: bool, log: &mut Log<'_>) -> Result<Option<End>> {
+    fn read_log(&self, pod: &Value, enough: impl Future<Output = ()>, log: &mut Log<'_>) -> clients::Result<()> {
+        let mut reader = Cursor::default();
+        let name = pod["metadata"]["name"].to_string();
+        self.pods.follow_log(&name, CONTAINER, enough, |line| log.take_in_if_new(&mut reader, line))
+    }
+
+    /// The Pod goes afterwards, so this is the last chance.
+    fn read_to_the_end(&self, pod: &Value, log: &mut Log<'_>) {
+        let started = Instant::now();
+        while let Err(error) = self.read_log(pod, std::future::pending(), log) {
+            if started.elapsed() > TIME_TO_READ_THE_END {
+                return log.take_in(&format!("[the rest of the log cannot be read: {error}]"));
+            }
+            std::thread::sleep(PAUSE_AFTER_ERROR);
+        }
+    }
+
+    fn look(&self, name: &str, handle: &Handle, is_overdue: bool, log: &mut Log<'_>) -> Result<Option<End>> {
+        let is_to_stop = handle.stop.is_cancelled();
         let job = self.jobs.get(name)?;
         let pods = self.pods.list(&Selector::label_is("batch.kubernetes.io/job-name", name)?)?;
         let pod = pods.last().cloned().unwrap_or_default();
@@ -153,17 +177,8 @@ impl Jobs {
             .unwrap_or_default();
         let (ended, phase) =
             (container["state"].get("terminated"), pod["status"]["phase"].as_str().unwrap_or("not made"));
-        if ended.is_some() || container["state"].get("running").is_some() {
-            match self.pods.log(&pod["metadata"]["name"].to_string(), CONTAINER) {
-                Ok(text) => text
-                    .split_inclusive('\n')
-                    .filter_map(|line| line.strip_suffix('\n'))
-                    .skip(log.count)
-                    .try_for_each(|line| log.take_in(line))?,
-                Err(error) => tracing::warn!("cannot read the log of the Job {name}: {error}"),
-            }
-        }
         if let Some(ended) = ended {
+            self.read_to_the_end(&pod, log);
             let message = ended.get("message").or(ended.get("reason")).map(Value::to_string);
             return Ok(Some(End::Exited(ended["exitCode"].as_int().unwrap_or(1) as i32, message)));
         }
@@ -188,6 +203,11 @@ impl Jobs {
                 &Patch::Merge(map! { "spec" => map! { "suspend" => true } }.into()),
             )?;
         }
+        if container["state"].get("running").is_some() {
+            let told_to_stop =
+                async { if is_to_stop { std::future::pending().await } else { handle.stop.cancelled().await } };
+            self.read_log(&pod, told_to_stop, log)?;
+        }
         Ok(match (condition("Complete"), condition("Failed"), condition("Suspended")) {
             _ if !is_idle => None,
             (Some(_), ..) => Some(End::Exited(0, None)),
@@ -202,16 +222,20 @@ impl Jobs {
         })
     }
 
-    fn remove(&self, name: &str) {
+    /// Says whether both are gone.
+    pub fn remove(&self, name: &str) -> bool {
         let options = map! { "propagationPolicy" => "Background" }.into();
+        let mut is_gone = true;
         for collection in [&self.secrets, &self.jobs] {
             while let Err(error) = collection.delete(&Permit::to_apply(), name, &options) {
                 tracing::warn!("cannot delete the {}: {error}", collection.describe(name));
                 if !error.fault.may_pass() {
+                    is_gone = false;
                     break;
                 }
                 std::thread::sleep(PAUSE_AFTER_ERROR);
             }
         }
+        is_gone
     }
 }

@@ -9,8 +9,11 @@ use nix::unistd::Pid;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::{End, Handle, TIME_TO_STOP, Work};
+use crate::clients::kubernetes::{Cluster, Credentials, LEASE};
+use crate::clients::{Environment, Gate};
 use crate::jobs::log::Log;
 use crate::jobs::store::Store;
+use crate::jobs::templates::Template;
 use crate::jobs::{Result, TOKEN_VARIABLE};
 use crate::runtime;
 
@@ -27,6 +30,28 @@ fn identity(process: Pid) -> Option<String> {
     (fields.first() != Some(&"Z")).then_some(format!("{process} {} {}", fields.get(19)?, boot.trim()))
 }
 
+/// The server's variable `RACKWRIGHT_GROUP_NETWORK_X` is `X` to the jobs of the group `network`, and hidden from others.
+const GROUP_PREFIX: &str = "RACKWRIGHT_GROUP_";
+
+fn is_for_every_job(name: &str) -> bool {
+    name != TOKEN_VARIABLE && !name.starts_with(GROUP_PREFIX)
+}
+
+/// The server's, over it the group's, and over that the template's own.
+pub fn environment_of(template: &Template) -> Environment {
+    let of_server = Environment::of_process().0;
+    let mut variables = of_server.clone();
+    variables.retain(|name, _| is_for_every_job(name));
+    if let Some(group) = &template.group {
+        let prefix = format!("{GROUP_PREFIX}{}_", group.name.to_uppercase());
+        let own =
+            of_server.iter().filter_map(|(name, value)| Some((name.strip_prefix(&prefix)?.to_owned(), value.clone())));
+        variables.extend(own);
+    }
+    variables.extend(template.choice.environment.iter().map(|(name, value)| (name.clone(), value.to_string())));
+    Environment(variables)
+}
+
 pub fn run(work: Work, store: &Store, handle: &Handle, log: &mut Log<'_>) -> Result<End> {
     let (Work { id, template, variables, is_check }, (output, into_output)) = (work, std::io::pipe()?);
     runtime::handle().block_on(async {
@@ -36,8 +61,9 @@ pub fn run(work: Work, store: &Store, handle: &Handle, log: &mut Log<'_>) -> Res
             .args(template.arguments(is_check))
             .args(["--tethered", "--termination-log=/dev/null"])
             .current_dir(template.directory.as_deref().unwrap_or(".".as_ref()))
-            .env_remove(TOKEN_VARIABLE)
-            .envs(template.choice.environment.iter().map(|(name, value)| (name, value.to_string())))
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_none_or(is_for_every_job)))
+            .envs(environment_of(&template).0)
             .stdin(Stdio::piped())
             .stdout(into_output.try_clone()?)
             .stderr(into_output)
@@ -55,7 +81,7 @@ pub fn run(work: Work, store: &Store, handle: &Handle, log: &mut Log<'_>) -> Res
         let mut lines = BufReader::new(tokio::net::unix::pipe::Receiver::from_owned_fd(output.into())?).split(b'\n');
         let read = async {
             while let Some(line) = lines.next_segment().await? {
-                log.take_in(&String::from_utf8_lossy(&line))?;
+                log.take_in(&String::from_utf8_lossy(&line));
             }
             Ok::<_, crate::jobs::Error>(child.wait().await?)
         };
@@ -84,4 +110,13 @@ pub fn end_orphan(place: &str) -> End {
         std::thread::sleep(Duration::from_millis(20));
     }
     End::Lost("the server stopped while the job was running".into())
+}
+
+/// OSAC's playbooks leave their Leases to go with their Pod. Here that is the server's, which stays.
+pub fn release_leases(id: i64, template: &Template) -> crate::clients::Result<()> {
+    let environment = environment_of(template);
+    let Some(namespace) = environment.first(&["POD_NAMESPACE"]) else { return Ok(()) };
+    let gate = Gate::new(false).with_settings(&environment)?;
+    let hub = Cluster::connect(&Credentials::default(), &environment, &gate, None)?;
+    super::release_leases(&hub.collection(LEASE.0, LEASE.1, Some(&namespace))?, id)
 }

@@ -7,14 +7,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+pub use kubernetes::PLACE;
 use tokio_util::sync::CancellationToken;
 
 use super::log::Log;
+use super::settings::Runner;
 use super::store::Store;
 use super::templates::Template;
 use super::{Result, Settings};
-use crate::clients::Environment;
-use crate::value::Value;
+use crate::clients::kubernetes::{Collection, Selector};
+use crate::clients::{self, Environment, Permit};
+use crate::value::{Value, map};
 
 pub const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(2);
 /// A job that is told to stop finishes the write that it has sent, which NICo can take 65 s over.
@@ -27,7 +30,7 @@ pub enum Executor {
 
 pub struct Work {
     pub id: i64,
-    template: Arc<Template>,
+    pub template: Arc<Template>,
     /// JSON.
     variables: String,
     is_check: bool,
@@ -37,6 +40,8 @@ pub struct Work {
 #[derive(Default)]
 pub struct Handle {
     pub stop: CancellationToken,
+    /// The stop is a user's, not a shutdown's.
+    pub is_canceled: AtomicBool,
     is_handed_over: AtomicBool,
 }
 
@@ -48,13 +53,18 @@ pub enum End {
 
 impl Work {
     pub fn new(id: i64, template: &Arc<Template>, launched: &Value, is_check: bool) -> Self {
-        Self {
-            id,
-            variables: template.variables(launched, id).to_json().to_string(),
-            template: template.clone(),
-            is_check,
-        }
+        let template = template.for_launch(launched);
+        Self { id, variables: template.variables(launched, id).to_json().to_string(), template, is_check }
     }
+}
+
+/// Those that a job has taken and not given back.
+fn release_leases(leases: &Collection, id: i64) -> clients::Result<()> {
+    for lease in leases.list(&Selector::label_is("osac.openshift.io/aap-job-id", &format!("job-{id}"))?)? {
+        let only_this_one = map! { "preconditions" => map! { "uid" => &lease["metadata"]["uid"] } }.into();
+        leases.delete(&Permit::to_apply(), &lease["metadata"]["name"].to_string(), &only_this_one)?;
+    }
+    Ok(())
 }
 
 impl Handle {
@@ -73,6 +83,24 @@ impl Executor {
         match self {
             Self::Local => local::run(work, store, handle, log),
             Self::Kubernetes(jobs) => jobs.run(work, store, handle, log),
+        }
+    }
+
+    /// Before a job's end is told, so that the job which answers it does not find the Leases taken.
+    pub fn release_leases(&self, id: i64, template: &Template) {
+        let released = match self {
+            _ if template.runner == Runner::BuiltIn => Ok(()),
+            Self::Local => local::release_leases(id, template),
+            Self::Kubernetes(jobs) => release_leases(&jobs.leases, id),
+        };
+        released.unwrap_or_else(|error| tracing::warn!("cannot release the Leases of job {id}: {error}"));
+    }
+
+    /// Only once a job's end is stored: until then its Pod is the only record of it. Says whether all is gone.
+    pub fn clear_up(&self, place: &str) -> bool {
+        match (place.strip_prefix(kubernetes::PLACE), self) {
+            (Some(name), Self::Kubernetes(jobs)) => jobs.remove(name),
+            (name, _) => name.is_none(),
         }
     }
 
