@@ -313,16 +313,11 @@ fn a_second_cluster_shares_the_infraenv_and_keeps_its_place() {
     site.add_order("other", 1);
     site.run_all(&["cluster"]);
     crate::support::Ran::of(&mut site.job("run", "cluster", "other", &[])).succeeds();
-    let selected = || {
-        of_agents(&site, "infraenvs")
-            .iter()
-            .map(|infraenv| {
-                site.plain(&infraenv["spec"]["nmStateConfigLabelSelector"]["matchExpressions"][0]["values"])
-            })
-            .next()
-            .unwrap()
-    };
-    assert_eq!(selected(), "[N,other]");
+    let selected = || site.plain(&site.state()["discovery_images"]["infraenv"]);
+    assert_eq!(selected(), "[N-agent-1,N-agent-2,other-agent-3]");
     site.run_all(&["-cluster"]);
-    assert_eq!((selected(), site.names_in("netris", "nat").len(), site.claims().len()), ("[other]".into(), 4, 3));
+    assert_eq!(
+        (selected(), site.names_in("netris", "nat").len(), site.claims().len()),
+        ("[other-agent-3]".into(), 4, 3)
+    );
 }

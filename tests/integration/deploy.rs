@@ -1,51 +1,24 @@
 //! The chart, the example Job and the Kubernetes executor, on a real API server with the real Job controller.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::support::Ran;
 use crate::support::cases::each_case;
-use crate::support::kubernetes::HUB;
-use crate::support::operator::{Served, stored_by_server};
-use crate::support::process::{Server, eventually, program};
+use crate::support::chart::{Deployed, become_account, install, objects_of_job, pod_of, render};
+use crate::support::host::{Host, Namespace, Setup};
+use crate::support::operator::stored_by_server;
+use crate::support::process::eventually;
+use crate::support::project;
 use crate::support::site::{Parts, Site};
-use crate::support::{BINARY, Ran, project};
 
-/// Installs the chart in the orders' namespace, as a release that is named after the site's cluster.
-fn install(site: &Site, values: Value) {
-    let (values, chart) =
-        (site.folder.write("values.json", values.to_string()), project("deploy/chart").display().to_string());
-    let settings = format!("image=rackwright,agentNamespace={}", site.registry);
-    let rendered = Ran::of(&mut site.folder.command(
-        program("helm"),
-        &["template", &site.cluster, &chart, "-n", "osac", "-f", &values, "--set", &settings],
-    ))
-    .succeeds()
-    .stdout;
-    serde_yaml::Deserializer::from_str(&rendered)
-        .map(|document| Value::deserialize(document).unwrap())
-        .filter(Value::is_object)
-        .for_each(|object| site.hub.put(&object));
-}
-
-/// Makes the site's folder act as one of the release's ServiceAccounts.
-fn become_account(site: &mut Site, ending: &str) {
-    let granted = site
-        .hub
-        .send(
-            "POST",
-            &format!("/api/v1/namespaces/osac/serviceaccounts/{}-{ending}/token", site.cluster),
-            &json!({"spec": {}}),
-        )
-        .json();
-    site.folder.write("kubeconfig", HUB.kubeconfig(granted["status"]["token"].as_str().unwrap()).to_string());
-}
+const CREATE: &str = "osac-create-hosted-cluster";
 
 #[test]
 fn every_role_passes_with_only_the_charts_rights() {
     each_case(|case| {
-        let mut site = case.site(Parts::Real);
-        install(&site, json!({"metallb": case.backend == "metallb-l2", "executor": "local", "tlsSecret": "tls"}));
-        become_account(&mut site, "job");
+        let site = case.site(Parts::Real);
+        install(&site, &json!({"metallb": case.backend == "metallb-l2", "executor": "local", "tlsSecret": "tls"}));
+        become_account(&site, "job");
         Ran::of(&mut site.step("plan", case.make, &[])).succeeds();
         site.run_all(&[case.make, case.make, case.remove]);
         site.folder.run_tasks("- k8s_info: {kind: ConfigMap, namespace: default}", &[]).exits(2).says("403 Forbidden");
@@ -56,40 +29,12 @@ fn every_role_passes_with_only_the_charts_rights() {
 fn jobs_run_as_kubernetes_jobs_and_outlive_their_server() {
     let mut site = Site::empty(Parts::Real, "netris", |_, _| {});
     let (node, name) = (format!("node-{}", site.cluster), site.cluster.clone());
-    let environment: Value =
-        site.folder.environment.iter().filter(|(name, _)| !name.contains("KUBECONFIG")).cloned().collect();
-    site.hub.put(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "osac", "name": "cluster-fulfillment-ig"}, "stringData": environment}));
     let templates = json!({"osac-create-subnet": {"environment": {"NETRIS_SITE_ID": "$(POD_NAME)"}}});
-    install(&site, json!({"settings": {"kubernetes": {"pod": {"nodeName": node}}, "templates": templates}}));
-    let path = format!("PATH={}:/usr/bin:/bin", std::path::Path::new(BINARY).parent().unwrap().display());
-    let [kubelet, authority, pods] =
-        [project("tests/stand-ins/kubelet"), HUB.folder.join("apiserver.crt"), site.folder.path("")]
-            .map(|path| path.display().to_string());
-    let admin = format!("--kubeconfig={}", site.folder.path("admin").display());
-    let _servers = [
-        Server::start(
-            &["kube-controller-manager", &admin, "--controllers=job", "--leader-elect=false", "--secure-port=0"],
-            &site.folder.path("manager.log"),
-        ),
-        Server::start(
-            &["env", &path, &kubelet, &HUB.url, "test-token-0-only", &authority, &node, &pods],
-            &site.folder.path("kubelet.log"),
-        ),
-    ];
-    become_account(&mut site, "server");
-    site.folder.set("POD_NAMESPACE", "osac");
-    let settings = site.folder.write(
-        "settings.yml",
-        site.hub.get(&format!("/api/v1/namespaces/osac/configmaps/{name}"))["data"]["settings.yml"].as_str().unwrap(),
-    );
-    let (mut server, order) =
-        (Served::start(&site.folder, &["--executor", "kubernetes", "--settings", &settings]), site.order());
-    let objects = |id: u64| {
-        ["apis/batch/v1/namespaces/osac/jobs", "api/v1/namespaces/osac/secrets"]
-            .map(|kind| site.hub.get(&format!("/{kind}/rackwright-job-{id}")))
-    };
+    let mut deployed = Deployed::start(&mut site, json!({"settings": {"templates": templates}}));
+    let (server, order) = (&mut deployed.server, site.order());
+    let objects = |id: u64| objects_of_job(&site, id);
 
-    let canceled = site.hang_at("GET /api/v2/nat", || server.launch("osac-create-hosted-cluster", &order));
+    let canceled = site.hang_at("GET /api/v2/server-cluster/", || server.launch(CREATE, &order));
     server.await_output(canceled, "Choose the Agents");
     assert_eq!(
         objects(canceled)
@@ -104,11 +49,13 @@ fn jobs_run_as_kubernetes_jobs_and_outlive_their_server() {
     );
 
     let body = json!({"extra_vars": {"netris_timeout": 3, "osac_job_vars": {"resource": order}}});
-    let survivor = site.hang_at("GET /api/v2/nat", || server.launch_with("osac-create-hosted-cluster", body));
+    let survivor = site.hang_at("GET /api/v2/nat", || server.launch_with(CREATE, body));
     server.restart();
     assert_eq!(server.ends(survivor, "successful")["artifacts"]["ready_nodes"], 2);
     assert_eq!(["PLAY [cluster]", "PLAY RECAP"].map(|words| server.stdout(survivor).matches(words).count()), [1, 1]);
-    assert_eq!([objects(canceled), objects(survivor)], [[Value::Null, Value::Null], [Value::Null, Value::Null]]);
+    eventually("the Jobs to go", || {
+        [canceled, survivor].map(objects).concat().iter().all(Value::is_null).then_some(())
+    });
     let failed = server.ends(server.launch_step(&site, "subnet", "run").unwrap(), "failed");
     assert!(failed["result_traceback"].as_str().unwrap().contains("$(POD_NAME)"), "{failed:#}");
     assert!(!stored_by_server(&site.folder).contains("bGFiOm9ubHktcHVsbC1zZWNyZXQ"));
@@ -135,4 +82,107 @@ fn jobs_run_as_kubernetes_jobs_and_outlive_their_server() {
                 .all(|line| serde_json::from_str::<Value>(line).is_ok_and(|line| line["timestamp"].is_string())),
         "{log}"
     );
+}
+
+#[test]
+fn nothing_of_a_job_is_lost_to_a_rotated_log_a_full_store_or_a_silent_kubelet() {
+    let mut site = Site::empty(Parts::Real, "netris", |_, _| {});
+    let mut deployed = Deployed::start(&mut site, json!({}));
+    let server = &mut deployed.server;
+    let alter_store = |statement: &str| {
+        rusqlite::Connection::open(site.folder.path("state/jobs.db")).unwrap().execute_batch(statement).unwrap();
+    };
+    server.restart_after(|| {
+        alter_store("CREATE TRIGGER full BEFORE UPDATE OF finished ON jobs BEGIN SELECT RAISE(FAIL, 'no room'); END")
+    });
+
+    let body = json!({"extra_vars": {"netris_timeout": 3, "osac_job_vars": {"resource": site.order()}}});
+    let id = site.hang_at("GET /api/v2/server-cluster/", || server.launch_with(CREATE, body));
+    server.await_output(id, "Choose the Agents");
+    let pod = pod_of(&site, &format!("rackwright-job-{id}"))["metadata"]["name"].as_str().unwrap().to_owned();
+    let log = || site.folder.read(&format!("{pod}/log"));
+    site.folder.write(&format!("{pod}/rotated"), log().len().to_string());
+
+    eventually("the end", || site.folder.read("serve.log").contains("cannot store the end").then_some(()));
+    assert!(objects_of_job(&site, id)[0].is_object());
+    server.restart_after(|| alter_store("DROP TRIGGER full"));
+    assert_eq!(server.ends(id, "successful")["artifacts"]["ready_nodes"], 2);
+    assert_eq!(server.stdout(id).matches("TASK [").count(), log().matches("TASK [").count());
+
+    site.folder.write("no-logs", "");
+    let check = server.launch_step(&site, "virtual_network", "check").unwrap();
+    assert!(server.ends(check, "error")["result_traceback"].as_str().unwrap().contains("its plan could not be read"));
+}
+
+#[test]
+fn each_job_gets_its_own_instance_group_as_from_aap() {
+    let mut site = Site::empty(Parts::Real, "netris", |_, _| {});
+    let remote = format!("{}-remote", site.cluster);
+    let metadata = json!({"namespace": "osac", "name": remote});
+    site.hub
+        .put(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"kubeconfig": "{}"}}));
+    let deployed = Deployed::start(&mut site, json!({"remoteCluster": {"secretName": remote}}));
+    let container_of = |step: &str| {
+        let id = deployed.server.launch_step(&site, step, "check").unwrap();
+        deployed.server.ends(id, "successful");
+        pod_of(&site, &format!("rackwright-job-{id}"))["spec"]["containers"][0].to_string()
+    };
+    let marks = ["cluster-fulfillment-ig", "network-fulfillment-ig", "OSAC_REMOTE_CLUSTER_KUBECONFIG"];
+    let [cluster, network] =
+        ["cluster", "virtual_network"].map(container_of).map(|own| marks.map(|mark| own.contains(mark)));
+    assert_eq!([cluster, network], [[true, false, false], [false, true, true]]);
+
+    let local = render(&site, &json!({"executor": "local"}));
+    let deployment = local.iter().find(|object| object["kind"] == "Deployment").unwrap();
+    let sources = deployment["spec"]["template"]["spec"]["containers"][0]["envFrom"].as_array().unwrap();
+    let groups_with = |secret: &str| {
+        let own = sources.iter().filter(|source| source["secretRef"]["name"] == secret);
+        own.map(|source| source["prefix"].as_str().unwrap().trim_start_matches("RACKWRIGHT_GROUP_")).collect::<String>()
+    };
+    let secrets = ["storage-operations-ig", "compute-instance-operations-ig", "bare-metal-fulfillment-ig"];
+    assert_eq!(secrets.map(groups_with), ["COMPUTE_STORAGE_", "COMPUTE_", "BAREMETAL_"]);
+}
+
+#[test]
+fn the_chart_makes_grows_and_deletes_a_cluster_whose_hosts_run_real_nmstate() {
+    let namespaces = [(); 3].map(|()| Namespace::new());
+    let fabric = Namespace::named(|number| format!("rw{}f{number}", std::process::id()));
+    fabric.sh("ip link add vnet type bridge; ip address add 10.40.0.254/24 dev vnet; ip link set vnet up");
+    for (number, namespace) in namespaces.iter().enumerate() {
+        fabric.sh(&format!("ip link add p{number} master vnet up type veth peer name eth1 netns {}", namespace.name));
+    }
+    let mut site = Site::empty(Parts::Real, "netris", |site, _| {
+        site["netris"]["cluster_templates"][0]["vnets"][0]["ipv4Gateway"] = json!("10.40.0.254/24");
+        let agents = site["hub"].as_array_mut().unwrap().iter_mut().filter(|object| object["kind"] == "Agent");
+        for (agent, namespace) in agents.zip(&namespaces) {
+            agent["status"]["inventory"]["interfaces"][0]["ipV4Addresses"] =
+                json!([format!("{}.2/24", namespace.subnet)]);
+        }
+    });
+    let _hosts = namespaces.each_ref().map(|namespace| {
+        let setup =
+            Setup { namespace: Some(namespace), with_network_manager: true, port: Some(22), ..Setup::default() };
+        Host::start_with(&site.folder, setup)
+    });
+    site.folder.set("NMSTATE_CONFIG_APPLY_LIVE", true);
+    site.folder.set("SERVER_SSH_KEY", site.folder.read("id"));
+    let deployed = Deployed::start(&mut site, json!({}));
+    let run = |template: &str| deployed.server.ends(deployed.server.launch(template, &site.order()), "successful");
+    let ways_out = || {
+        let way = "ip route get 192.0.2.99 | grep -o 'via 10.* src [0-9.]*' || true";
+        namespaces.each_ref().map(|namespace| namespace.sh(way).trim().to_owned())
+    };
+    let through_vnet = |host: u8| format!("via 10.40.0.254 dev eth1 src 10.40.0.{host}");
+
+    run(CREATE);
+    assert_eq!(ways_out(), [through_vnet(1), through_vnet(2), String::new()]);
+    let requests = json!([{"resourceClass": "fc430", "numberOfNodes": 3}]);
+    site.hub.patch(&site.resource_path("cluster"), json!({"spec": {"nodeRequests": requests}}));
+    assert_eq!(run(CREATE)["artifacts"]["ready_nodes"], 3);
+    assert_eq!(ways_out(), [1, 2, 3].map(through_vnet));
+    assert_eq!(site.vips(), json!(["10.20.0.15", "10.40.0.28"]));
+    assert!(site.rules().iter().any(|rule| rule.contains(":443 10.40.0.28:443")));
+
+    run("osac-delete-hosted-cluster");
+    assert_eq!((site.rules().len(), site.claims().len(), site.names_in("netris", "server-cluster").len()), (0, 0, 0));
 }

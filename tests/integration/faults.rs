@@ -10,12 +10,13 @@ use crate::support::site::{Parts, Site};
 use crate::support::{Folder, Ran};
 
 /// Each effect, the requests that it applies to, and what the error says if it lasts.
-fn effects() -> [(Value, &'static str, &'static str); 9] {
+fn effects() -> [(Value, &'static str, &'static str); 10] {
     [
         (json!({"throttle": 0}), "", "429 Too Many Requests"),
         (json!({"status": 503}), "", "503 Service Unavailable"),
         (json!({"status": 200}), "", "a web page"),
         (json!({"status": 404}), "", "a web page"),
+        (json!({"status": 304}), "netris GET", "304 Not Modified"),
         (json!("reset"), "", "connection"),
         (json!("drop_reply"), "", "connection"),
         (json!("truncate"), "", "error reading a body"),
@@ -106,6 +107,47 @@ fn a_hang_a_retry_after_and_an_expired_watch_are_sat_through() {
         site.set_api_ingress(json!([{"ip": "10.20.0.99"}]));
     });
     assert_eq!(site.vips()[0], "10.20.0.99");
+}
+
+#[test]
+fn a_create_that_lands_after_its_timeout_ends_as_one_object() {
+    let cases = [
+        (&[][..], "cluster_infra", "nat"),
+        (&[], "cluster_infra", "server-cluster"),
+        (&[], "virtual_network", "vpc"),
+        (&["virtual_network"], "subnet", "vnet"),
+    ];
+    // The first lands while the job still waits for it, and the second only after the job has sent it again.
+    for seconds in [2, 4] {
+        std::thread::scope(|scope| {
+            for (before, step, kind) in cases {
+                scope.spawn(move || {
+                    let mut site = Site::empty(Parts::Simulated, "netris", |site, _| {
+                        site["netris"]["behaviour"] = json!({"allow_duplicate_names": true})
+                    });
+                    site.run_all(before);
+                    site.folder.set("RACKWRIGHT_RETRY_SECONDS", 2.5);
+                    let count = || site.names_in("netris", kind).len();
+                    let count_before = count();
+                    let matching = format!("POST /api/v2/{kind}");
+                    site.lab("PUT", "fault", json!({"effect": {"late": seconds}, "matching": matching, "times": 1}));
+                    let ran = site.run(step, &["-e", "netris_timeout=1"]).succeeds();
+                    eventually("the late request", || site.folder.read("lab.log").contains(" late").then_some(()));
+                    assert_eq!(count(), count_before + 1, "{kind} after {seconds}s: {}", ran.output);
+                });
+            }
+        });
+    }
+}
+
+#[test]
+fn a_lease_that_the_server_fails_to_write_is_asked_for_with_pauses() {
+    let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
+    let matching = "POST /apis/coordination.k8s.io";
+    site.lab("PUT", "fault", json!({"effect": {"status": 500}, "matching": matching, "times": u32::MAX}));
+    site.run("cluster", &["-e", "cluster_lease_duration=1"]).exits(2).says("500 Internal");
+    let tries = site.lab("GET", "fault", Value::Null)["struck"].as_u64().unwrap();
+    assert!((2..60).contains(&tries), "{tries} tries");
 }
 
 #[test]

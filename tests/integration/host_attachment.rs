@@ -1,7 +1,10 @@
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use crate::plan::keeps_its_promise;
-use crate::support::host::{Host, Namespace, Setup};
+use crate::support::host::{Host, Namespace, Setup, sh};
+use crate::support::process::eventually;
 use crate::support::site::{Parts, Site};
 use crate::support::{BINARY, Ran};
 
@@ -30,7 +33,7 @@ fn job(site: &Site, verb: &str, role: &str, attachment: &Value, more: &[&str]) -
 }
 
 struct Server {
-    _host: Host,
+    host: Host,
     namespace: Namespace,
     _switch: Namespace,
     inventory: String,
@@ -40,11 +43,12 @@ fn server(site: &Site, (user, shell): (&str, &str)) -> Server {
     let (namespace, switch) =
         (Namespace::new(), Namespace::named(|number| format!("rw{}s{number}", std::process::id())));
     switch.link(("port", "10.7.0.1/24"), &namespace, ("data", ""));
-    let host = Host::start_with(&site.folder, Setup { namespace: Some(&namespace), ..Setup::default() });
+    let setup = Setup { namespace: Some(&namespace), with_network_manager: shell == "sh", ..Setup::default() };
+    let host = Host::start_with(&site.folder, setup);
     let inventory = site
         .folder
         .write("hosts", format!("s0 {} ansible_shell_type={shell} ansible_private_key_file=id", host.variables(user)));
-    Server { _host: host, namespace, _switch: switch, inventory }
+    Server { host, namespace, _switch: switch, inventory }
 }
 
 #[test]
@@ -74,8 +78,8 @@ fn a_job_finds_the_vnet_by_its_subnet_and_the_host_by_its_address() {
     site.hub.put(&json!({"apiVersion": "osac.openshift.io/v1alpha1", "kind": "Subnet", "metadata": metadata}));
     let server = server(&site, LINUX);
     site.folder.set("SERVER_SSH_KEY", site.folder.read("id"));
-    let mut attachment = json!({"host_name": "s0", "logical_interface_name": "data", "subnet_ref": "u-2", "address": "10.7.0.9/24", "ssh_address": server._host.address});
-    let port = format!("ansible_port={}", server._host.port);
+    let mut attachment = json!({"host_name": "s0", "logical_interface_name": "data", "subnet_ref": "u-2", "address": "10.7.0.9/24", "ssh_address": server.host.address});
+    let port = format!("ansible_port={}", server.host.port);
     job(&site, "run", "attach", &attachment, &["-e", &port]).exits(2).says("no Subnet has the UUID u-2");
     attachment["subnet_ref"] = json!("u-1");
     job(&site, "run", "attach", &attachment, &["-e", &port]).succeeds();
@@ -89,7 +93,9 @@ fn attaches_repairs_and_detaches(system: (&str, &str)) {
     let site = site_with_servers(Parts::Simulated);
     let server = server(&site, system);
     let attachment = json!({"logical_interface_name": "data", "vnet_name": "tenant", "parking_vnet_name": "parking", "address": "10.7.0.9/24", "gateway": "10.7.0.1"});
-    let network = || server.namespace.sh("ip -br -4 address show data | awk '{print $3, $4}'; ip route show default");
+    let network = || {
+        server.namespace.sh("ip -br -4 address show data | awk '{print $3, $4}'; ip route show default dev data | sed 's/proto static //'")
+    };
     let planned = |role: &str| {
         keeps_its_promise(&site, &network, |verb, more| {
             job(&site, verb, role, &attachment, &[&["-i", &server.inventory], more].concat())
@@ -98,7 +104,7 @@ fn attaches_repairs_and_detaches(system: (&str, &str)) {
     assert_eq!(planned("attach"), 3);
     assert_eq!(
         (network().as_str(), members(&site, 2)),
-        ("10.7.0.9/24 \ndefault via 10.7.0.1 dev data metric 50 \n", vec!["data@s0".to_owned(), "data@s5".to_owned()])
+        ("10.7.0.9/24 \ndefault via 10.7.0.1 metric 50 \n", vec!["data@s0".to_owned(), "data@s5".to_owned()])
     );
     assert_eq!(planned("attach"), 0);
     server.namespace.sh("ip address add 10.8.0.1/24 dev data");
@@ -150,6 +156,100 @@ fn windows_comes_back_by_itself_when_cut_off() {
     comes_back_by_itself_when_cut_off(WINDOWS, 30);
 }
 
+fn change_network(site: &Site, server: &Server, verb: &str, arguments: &Value) -> std::process::Command {
+    let task = json!([{"rackwright.osac.host_network": arguments, "become": true}]);
+    let playbook = site.folder.playbook_on("all", &serde_yaml::to_string(&task).unwrap());
+    site.folder.command(BINARY, &[verb, playbook, "-i", &server.inventory])
+}
+
+#[test]
+fn a_change_that_fails_either_verification_is_rolled_back() {
+    let site = site_with_servers(Parts::Simulated);
+    let server = server(&site, LINUX);
+    let addresses = || server.namespace.sh("ip -br -4 address show | awk '{print $3}'");
+    let before = addresses();
+    let ipv4 = |address: &str| json!({"enabled": true, "address": [{"ip": address, "prefix-length": 24}]});
+    let failures = [
+        (json!({"name": "data", "state": "up", "ipv4": ipv4("10.7.0.8")}), "after the change"),
+        // NetworkManager takes it, and the kernel cannot do it.
+        (
+            json!({"name": "data", "state": "up", "ipv4": ipv4("10.7.0.9"), "ethtool": {"ring": {"rx": 64}}}),
+            "VerificationError",
+        ),
+    ];
+    for (interface, words) in failures {
+        let arguments = json!({"interface": "data", "address": "10.7.0.9/24", "nmstate": {"interfaces": [interface]}});
+        let ran = Ran::of(&mut change_network(&site, &server, "run", &arguments));
+        ran.exits(2).says(words).says("The host has rolled back");
+        assert_eq!(addresses(), before);
+    }
+}
+
+#[test]
+fn an_address_that_a_killed_job_never_confirmed_is_not_taken_as_done() {
+    let site = site_with_servers(Parts::Simulated);
+    let server = server(&site, LINUX);
+    let arguments = json!({"interface": "data", "address": "10.7.0.9/24", "rollback_after": 15});
+    let has_address = || server.namespace.sh("ip -o address show data").contains("10.7.0.9/24");
+    // Its commit hangs, so that the kill always comes first.
+    let link = server.host.folder.path("bin/nmstatectl");
+    let real = std::fs::read_link(&link).unwrap();
+    std::fs::remove_file(&link).unwrap();
+    let wrapper =
+        format!("#!/bin/sh\n[ $1 != commit ] || ! mkdir /run/held || exec sleep 999\nexec {} \"$@\"\n", real.display());
+    sh(&format!("chmod a+rx {}", server.host.folder.write("bin/nmstatectl", wrapper)));
+    let mut killed = change_network(&site, &server, "run", &arguments).stdout(Stdio::null()).spawn().unwrap();
+    eventually("the commit", || server.host.folder.path("run/held").exists().then_some(()));
+    killed.kill().and_then(|()| killed.wait()).unwrap();
+    assert!(has_address());
+
+    Ran::of(&mut change_network(&site, &server, "run", &arguments)).succeeds().says("is still armed").says("changed=1");
+    assert!(has_address());
+}
+
+#[test]
+fn a_port_is_found_without_reading_every_vnet() {
+    let site = Site::described(Parts::Simulated, |site, _| {
+        site["netris"]["servers"] =
+            (0..60).map(|number| json!({"name": format!("s{number}"), "ports": ["data"]})).collect();
+        let parked: Vec<_> = (50..60).map(|number| format!("data@s{number}")).collect();
+        let others = (0..50).map(|number| json!({"name": format!("v{number}"), "ports": [format!("data@s{number}")]}));
+        site["netris"]["vnets"] = others.chain([json!({"name": "parking", "ports": parked})]).collect();
+    });
+    let inventory = site.folder.write("hosts", "s[50:54] ansible_connection=local");
+    let attachment = json!({"logical_interface_name": "data", "vnet_name": "v0"});
+    job(&site, "run", "attach", &attachment, &["-i", &inventory]).succeeds();
+    let reads = site.requests().into_iter().filter(|request| request.contains("GET /api/v2/vnet/"));
+    let of_others = reads.filter(|read| !read.contains("vnet/1 ") && !read.contains("vnet/51 ")).count();
+    assert!(of_others < 16, "{of_others} reads of other V-Nets");
+    assert_eq!((members(&site, 1).len(), members(&site, 51).len()), (6, 5));
+}
+
+#[test]
+fn moving_a_port_keeps_the_vnets_other_settings_and_waits_for_it() {
+    let settings = json!({
+        "nativeVlan": 7, "customAnycastMac": "02:00:00:00:00:07", "portTags": [{"name": "rack-1"}], "tags": ["gold"],
+        "gateways": [{"prefix": "10.7.0.1/24", "dhcpEnabled": true, "dhcp": {"start": "10.7.0.50", "end": "10.7.0.99"}}],
+    });
+    let site = Site::described(Parts::Simulated, |site, _| {
+        site["netris"]["behaviour"] = json!({"slow_vnet_reads": 6});
+        site["netris"]["servers"] = json!([{"name": "s0", "ports": ["data", "other"]}]);
+        site["netris"]["vnets"] = json!([{"name": "tenant", "gateways": ["10.7.0.1/24"], "settings": settings}]);
+    });
+    let vnet = || site.netris("GET", "/api/v2/vnet/1", Value::Null).json()["data"].clone();
+    let before = vnet();
+    let attachment = |port: &str| json!({"host_name": "s0", "logical_interface_name": port, "vnet_name": "tenant"});
+    site.lab("PUT", "fault", json!({"effect": {"status": 304}, "matching": "GET /api/v2/vnet/1", "times": 2}));
+    job(&site, "run", "attach", &attachment("data"), &[]).succeeds();
+    let mut after = vnet();
+    assert_eq!(after["portsCount"], 1);
+    (after["ports"], after["portsCount"]) = (json!([]), json!(0));
+    assert_eq!(after, before);
+    job(&site, "run", "attach", &attachment("other"), &["-e", "netris_vnet_timeout=0"])
+        .exits(2)
+        .says("waiting for the V-Net tenant to be provisioned");
+}
+
 #[test]
 fn a_bad_address_or_port_changes_nothing() {
     let site = site_with_servers(Parts::Simulated);
@@ -181,11 +281,21 @@ fn an_external_ip_can_lead_to_a_bare_metal_instance() {
         let attachment = hub.last_mut().unwrap();
         attachment["spec"] = json!({"externalIP": "ip", "baremetalInstance": "u-1"});
         attachment["metadata"]["annotations"].as_object_mut().unwrap().remove("osac.openshift.io/target-ip");
-        let metadata = json!({"namespace": "osac-baremetalinstance", "name": "metal", "labels": {"osac.openshift.io/baremetalinstance-uuid": "u-1"}});
+        let metadata = json!({"namespace": "the-operators", "name": "metal", "labels": {"osac.openshift.io/baremetalinstance-uuid": "u-1"}});
         let statuses =
             json!([{"interface": "a"}, {"ipAddress": "10.7.0.8"}, {"ipAddress": "10.7.0.9", "primary": true}]);
         hub.push(json!({"apiVersion": "osac.openshift.io/v1alpha1", "kind": "BareMetalInstance", "metadata": metadata, "status": {"networkAttachmentStatuses": statuses}}));
     });
     site.run("attach", &[]).succeeds();
     assert_eq!(site.rules(), ["A-dnat all 203.0.113.2:1-65535 10.7.0.9:0 vpc2"]);
+}
+
+#[test]
+fn a_bare_metal_instance_that_cannot_be_found_is_refused() {
+    let site = Site::described(Parts::Simulated, |site, _| {
+        site["hub"].as_array_mut().unwrap().last_mut().unwrap()["spec"] =
+            json!({"externalIP": "ip", "baremetalInstance": "u-1"});
+    });
+    site.run("attach", &[]).exits(2).says("no BareMetalInstance has the UUID u-1");
+    assert!(site.rules().is_empty());
 }

@@ -13,11 +13,6 @@ fn annotation(site: &Site, path: &str, key: &str) -> Value {
     site.hub.get(path)["metadata"]["annotations"][format!("osac.openshift.io/{key}")].clone()
 }
 
-#[track_caller]
-fn refuses(site: &Site, step: &str, words: &str) {
-    assert_eq!(site.writes_during(|| site.run(step, &[]).exits(2).says(words)), NONE);
-}
-
 fn an_external_ip_lives_on_netris(parts: Parts) {
     let site = Site::empty(parts, "netris", |_, _| {});
     let held = || {
@@ -27,7 +22,7 @@ fn an_external_ip_lives_on_netris(parts: Parts) {
             site.names_in("netris", "subnet"),
         )
     };
-    refuses(&site, "external_ip", "Create the ExternalIPPool first");
+    site.refuses("external_ip", &[], "Create the ExternalIPPool first");
     site.run_all(&["external_ip_pool", "external_ip", "attach"]);
     let allocated = (
         json!("192.0.2.1"),
@@ -38,8 +33,8 @@ fn an_external_ip_lives_on_netris(parts: Parts) {
         (held(), site.rules()),
         (allocated.clone(), vec!["A-dnat all 192.0.2.1:1-65535 10.7.1.9:0 vpc2".to_owned()])
     );
-    refuses(&site, "-external_ip", "is still attached");
-    refuses(&site, "-external_ip_pool", "still holds");
+    site.refuses("-external_ip", &[], "is still attached");
+    site.refuses("-external_ip_pool", &[], "still holds");
     site.run_all(&["detach"]);
     assert_eq!((held(), site.rules().len()), (allocated.clone(), 0));
 
@@ -81,8 +76,8 @@ fn an_external_ip_lives_on_metallb(parts: Parts) {
         (holders(&site), annotation(&site, &vm, "external-ip-address")),
         (attached.map(String::from).into(), json!("192.0.2.1"))
     );
-    refuses(&site, "-external_ip", "is still attached");
-    refuses(&site, "-external_ip_pool", "still holds an address");
+    site.refuses("-external_ip", &[], "is still attached");
+    site.refuses("-external_ip_pool", &[], "still holds an address");
     site.run("external_ip", &[]).succeeds().says("changed=0");
     site.run_all(&["detach"]);
     assert_eq!(
@@ -171,19 +166,16 @@ fn on_a_user_defined_network_the_mirrored_endpoints_get_the_services_label() {
 
 fn a_network_lives_on_netris(parts: Parts) {
     let site = Site::empty(parts, "netris", |_, _| {});
-    let shown = |kind: &str, keys: &str| {
-        let fields = |object: &Value| {
-            site.plain(&keys.split(' ').map(|key| object.pointer(key).cloned().unwrap_or_default()).collect())
-        };
-        site.state()["netris"][kind].as_array().unwrap().iter().map(fields).collect::<Vec<_>>()
-    };
-    let acls = || shown("acl", "/name /src_prefix /dst_prefix /dst_length /dst_port_from /established /vpc/name");
-    refuses(&site, "subnet", "Create the VirtualNetwork first");
+    let acls = || site.shown("acl", "/name /src_prefix /dst_prefix /dst_length /dst_port_from /established /vpc/name");
+    site.refuses("subnet", &[], "Create the VirtualNetwork first");
     site.run_all(&["virtual_network"]);
-    refuses(&site, "security_group", "Create the Subnet first");
+    site.refuses("security_group", &[], "Create the Subnet first");
     site.run_all(&["subnet", "security_group", "external_ip_pool", "external_ip", "nat_gateway"]);
-    assert_eq!(shown("vnet", "/name /vpc/name /gateways/0/prefix"), ["[A-web,A-net,10.7.1.1/24]"]);
-    assert_eq!(shown("nat", "/name /vpc/name /sourceAddress /snatToIP"), ["[A-out-snat,A-net,10.7.0.0/16,192.0.2.1]"]);
+    assert_eq!(site.shown("vnet", "/name /vpc/name /gateways/0/prefix"), ["[A-web,A-net,10.7.1.1/24]"]);
+    assert_eq!(
+        site.shown("nat", "/name /vpc/name /sourceAddress /snatToIP"),
+        ["[A-out-snat,A-net,10.7.0.0/16,192.0.2.1]"]
+    );
     assert_eq!(
         acls(),
         [
@@ -191,8 +183,8 @@ fn a_network_lives_on_netris(parts: Parts) {
             "[A-rules-egress-0,10.7.1.0,198.51.100.0,24,53,0,A-net]"
         ]
     );
-    refuses(&site, "-virtual_network", "still holds");
-    refuses(&site, "-external_ip", "is still attached");
+    site.refuses("-virtual_network", &[], "still holds");
+    site.refuses("-external_ip", &[], "is still attached");
 
     // A shorter list leaves no permit behind.
     let mut shorter = site.hub.get(&site.resource_path("security_group"));
@@ -220,5 +212,78 @@ fn another_owners_objects_of_the_same_name_are_left_alone() {
     });
     ["virtual_network", "-virtual_network", "external_ip_pool", "-external_ip_pool"]
         .iter()
-        .for_each(|step| refuses(&site, step, "belongs to another owner"));
+        .for_each(|step| site.refuses(step, &[], "belongs to another owner"));
+}
+
+fn site_with_subnet(adjust: impl FnOnce(&mut Value)) -> Site {
+    let site = Site::empty(Parts::Simulated, "netris", |site, _| adjust(&mut site["netris"]));
+    site.run_all(&["virtual_network", "subnet"]);
+    site
+}
+
+#[test]
+fn an_egress_rule_opens_no_ingress_and_a_permitting_site_is_warned_of() {
+    for (policy, words) in [("permit", "restricts nothing"), ("deny", "a rule in each direction")] {
+        let site = site_with_subnet(|netris| netris["acl_policy"] = json!(policy));
+        let egress = json!([{"protocol": "all", "destinationCidr": "0.0.0.0/0"}, {"protocol": "icmp"}]);
+        site.hub
+            .patch(&site.resource_path("security_group"), json!({"spec": {"ingressRules": [], "egressRules": egress}}));
+        site.run("security_group", &[]).succeeds().says(words);
+        assert_eq!(
+            site.shown("acl", "/protocol /src_prefix /reverse /established"),
+            ["[all,10.7.1.0,no,0]", "[tcp,10.7.1.0,yes,1]", "[icmp,10.7.1.0,no,0]"]
+        );
+    }
+}
+
+#[test]
+fn dhcp_leaves_out_the_range_that_metallb_hands_out() {
+    let site = site_with_subnet(|_| {});
+    let with_vips = |cidr: &str| {
+        let annotations = json!({"osac.openshift.io/vip-cidr": cidr});
+        site.hub.patch(&site.resource_path("subnet"), json!({"metadata": {"annotations": annotations}}));
+    };
+    let served = || site.shown("vnet", "/gateways/0/dhcp/start /gateways/0/dhcp/end");
+    assert_eq!(served(), ["[10.7.1.2,10.7.1.254]"]);
+    with_vips("10.7.1.240/28");
+    site.run_all(&["subnet"]);
+    assert_eq!(served(), ["[10.7.1.2,10.7.1.239]"]);
+    with_vips("10.7.1.0/28");
+    site.run_all(&["-subnet", "subnet"]);
+    assert_eq!(served(), ["[10.7.1.16,10.7.1.254]"]);
+    with_vips("10.8.0.0/28");
+    site.refuses("subnet", &[], "is not inside the Subnet");
+}
+
+#[test]
+fn a_subnet_is_done_only_when_its_vnet_is_provisioned() {
+    let site = site_with_subnet(|netris| netris["behaviour"] = json!({"slow_vnet_reads": 8}));
+    assert_eq!(site.shown("vnet", "/provisioning"), ["[false]"]);
+    site.run_all(&["-subnet"]);
+    site.run("subnet", &["-e", "netris_vnet_timeout=0"]).exits(2).says("it is Provisioning");
+}
+
+#[test]
+fn an_address_stays_its_owners_while_it_moves_on_a_full_pool() {
+    let site = Site::empty(Parts::Simulated, "metallb-l2", |_, _| {});
+    site.hub.patch(&site.resource_path("external_ip_pool"), json!({"spec": {"cidrs": ["192.0.2.1/32"]}}));
+    site.run_all(&["external_ip_pool", "external_ip"]);
+    let annotations = json!({"metallb.universe.tf/address-pool": format!("{}-pool", site.attachment)});
+    site.hub.put(&json!({
+        "apiVersion": "v1", "kind": "Service", "metadata": {"namespace": "osac", "name": "waiting", "annotations": annotations},
+        "spec": {"type": "LoadBalancer", "ports": [{"port": 80}]},
+    }));
+    for step in ["attach", "detach", "attach"] {
+        site.run(step, &["-e", "metallb_timeout=5"]).succeeds();
+    }
+    assert_eq!(holders(&site), ["[A-machines,osac-eip-A-ip-ingress,192.0.2.1]"]);
+}
+
+#[test]
+fn a_service_on_an_ipv6_pool_asks_for_that_family() {
+    let site = Site::empty(Parts::Simulated, "metallb-l2", |_, _| {});
+    let spec = json!({"cidrs": ["2001:db8::/120"], "ipFamily": "IPv6"});
+    site.hub.patch(&site.resource_path("external_ip_pool"), json!({"spec": spec}));
+    site.run_all(&["external_ip_pool", "external_ip"]);
+    assert_eq!(site.hub.list("/api/v1/namespaces/metallb-system/services")[0]["spec"]["ipFamilies"], json!(["IPv6"]));
 }

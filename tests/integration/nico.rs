@@ -60,6 +60,19 @@ fn a_list_that_cannot_be_paged_is_never_taken_for_the_whole() {
 }
 
 #[test]
+fn an_instances_name_is_a_host_name() {
+    let site = site_with(|_| {});
+    let prefix = format!("nico_infra_instance_name_prefix=Rack_{}", "x".repeat(60));
+    site.run("cluster_infra", &["-e", &prefix]).succeeds();
+    site.run("cluster_infra", &["-e", &prefix]).succeeds().says("changed=0");
+    let names = site.names_in("nico", "instance");
+    let is_label = |name: &String| {
+        name.len() <= 63 && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+    };
+    assert!(names.len() == 2 && names[0] != names[1] && names.iter().all(is_label), "{names:?}");
+}
+
+#[test]
 fn renews_its_token_through_the_sites_slow_reports() {
     let site = site_with(|nico| {
         (nico["clock_speed"], nico["behaviour"]) = (json!(0), json!({"token_seconds": 1, "secret_in_form_only": true}))

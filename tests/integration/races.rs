@@ -218,7 +218,10 @@ fn claims_are_listed_and_only_orphans_whose_address_is_unused_are_freed() {
         )
     };
     assert!(site.writes_during(|| assert_eq!(standings(&[]), "[orphan,kept,held,orphan]")).is_empty());
-    assert_eq!([standings(&["--free-orphans"]), standings(&[])], ["[freed,kept,held,freed]", "[kept,held]"]);
+    let mut blind = site.folder.command(crate::support::BINARY, &["claims", "--free-orphans"]);
+    Ran::of(blind.env_remove("NETRIS_CONTROLLER_URL")).succeeds().says("Netris was not asked");
+    assert_eq!(standings(&[]), "[orphan,kept,held]");
+    assert_eq!([standings(&["--free-orphans"]), standings(&[])], ["[freed,kept,held]", "[kept,held]"]);
     site.folder
         .rackwright(&["claims"])
         .succeeds()

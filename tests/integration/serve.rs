@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::host::sh;
 use crate::support::operator::{Served, TOKEN, stored_by_server};
 use crate::support::process::{Server, await_port, eventually, free_port, program};
 use crate::support::site::{Parts, Site};
@@ -51,7 +52,7 @@ fn the_operator_creates_cancels_and_deletes_through_a_crash() {
     assert_eq!(server.get("workflow_job_templates/?name=osac-create-nothing")["results"], json!([]));
     assert_eq!([server.call("POST", "job_templates/7/launch/", json!({})).status, server.cancel(7)], [404, 404]);
 
-    let canceled = site.hang_at("GET /api/v2/nat", || server.launch(create, &order));
+    let canceled = site.hang_at("GET /api/v2/server-cluster/", || server.launch(create, &order));
     assert_eq!(lease()["metadata"]["labels"]["osac.openshift.io/aap-job-id"], format!("job-{canceled}"));
     assert_eq!(
         (server.get(&format!("jobs/{canceled}/cancel/")), server.cancel(canceled)),
@@ -185,6 +186,85 @@ fn the_settings_choose_each_templates_runner_and_variables_stay_text() {
 }
 
 #[test]
+fn a_launch_that_no_built_in_role_covers_goes_to_the_projects_playbook() {
+    let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
+    let play = "- {hosts: localhost, gather_facts: false, tasks: [{debug: {msg: the project ran}}]}";
+    for template in ["subnet", "security_group", "hosted_cluster"] {
+        site.folder.write(&format!("project/playbook_osac_create_{template}.yml"), play);
+    }
+    site.run_all(&["virtual_network"]);
+    let server = Served::start(&site.folder, &["--project", "project"]);
+    let by_project = |template: &str, resource: &Value| {
+        let id = server.launch(template, resource);
+        server.ends(id, "successful");
+        server.stdout(id).contains("the project ran")
+    };
+    let with_strategy = |role: &str, strategy: &str| {
+        let mut resource = site.hub.get(&site.resource_path(role));
+        resource["metadata"]["annotations"]["osac.openshift.io/implementation-strategy"] = json!(strategy);
+        resource
+    };
+    assert!(!by_project("osac-create-subnet", &with_strategy("subnet", "netris")));
+    assert!(by_project("osac-create-subnet", &with_strategy("subnet", "cudn_net")));
+    assert!(by_project("osac-create-security-group", &with_strategy("security_group", "network_policy")));
+    let mut order = site.order();
+    order["spec"]["templateID"] = json!("osac.templates.ocp_virt");
+    assert!(by_project("osac-create-hosted-cluster", &order));
+}
+
+#[test]
+fn a_local_job_gets_only_its_groups_environment_and_leaves_no_lease() {
+    let mut site = Site::new(Parts::Simulated);
+    let lease = r#"{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: osac, name: left, labels: {osac.openshift.io/aap-job-id: "job-{{ awx_job_id }}"}}}"#;
+    let tasks =
+        format!("- k8s: {{definition: {lease}}}\n- {{command: env, register: out}}\n- debug: {{var: out.stdout}}");
+    site.folder.playbook(&tasks);
+    site.folder.set("POD_NAMESPACE", "osac");
+    site.folder.set("RACKWRIGHT_GROUP_OWN_COLOUR", "plain-blue");
+    site.folder.set("RACKWRIGHT_GROUP_OTHER_SHAPE", "plain-round");
+    let settings =
+        site.folder.write("settings", "groups: [{name: own, templates: ['pl*']}, {name: other, templates: ['*']}]");
+    let server = Served::start(&site.folder, &["--project", ".", "--settings", &settings]);
+    let id = server.launch_with("play", json!({}));
+    server.ends(id, "successful");
+    let output = server.stdout(id);
+    assert!(
+        output.contains("COLOUR=plain-blue") && !output.contains("_COLOUR") && !output.contains("plain-round"),
+        "{output}"
+    );
+    assert!(site.hub.list("/apis/coordination.k8s.io/v1/namespaces/osac/leases").is_empty());
+}
+
+/// A small file system, which goes when this does.
+struct SmallDisk(String);
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        sh(&format!("umount --lazy {}", self.0));
+    }
+}
+
+#[test]
+fn a_full_store_stops_no_running_job_and_the_server_says_that_it_is_not_ready() {
+    let folder = project();
+    let state = SmallDisk(folder.path("state").display().to_string());
+    sh(&format!("mkdir {0}; mount -t tmpfs -o size=2m none {0}", state.0));
+    let tasks = "- wait_for: {path: go, sleep: 0}\n- {debug: {}, loop: [1, 2, 3]}\n- file: {path: done, state: touch}";
+    folder.playbook(tasks);
+    let server = Served::start(&folder, &["--project", "."]);
+    let readiness = || http::send("GET", &format!("{}/readyz", server.url), &[], String::new()).status;
+    let id = server.launch_with("play", json!({}));
+    server.await_output(id, "wait_for");
+    std::fs::write(folder.path("state/filler"), vec![0; 2 << 20]).unwrap_err();
+    folder.write("go", "");
+    eventually("the job's last task", || folder.path("done").exists().then_some(()));
+    eventually("the server to notice", || (readiness() == 503).then_some(()));
+    std::fs::remove_file(folder.path("state/filler")).unwrap();
+    server.ends(id, "successful");
+    assert_eq!((server.stdout(id).matches("Hello world!").count(), readiness()), (3, 200));
+}
+
+#[test]
 fn it_is_safe_to_expose() {
     let folder = project();
     let refuses = |more: &[&str], words: &str| {
@@ -201,7 +281,7 @@ fn it_is_safe_to_expose() {
     );
     refuses(&["--settings", &folder.write("a.yml", "version: 2\nnew: 1")], "has version 2");
     refuses(&["--tls-cert", "a.yml", "--tls-key", "a.yml"], "for TLS");
-    crate::support::host::sh(&format!(
+    sh(&format!(
         "cd {}; openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key -out cert",
         folder.path("").display()
     ));

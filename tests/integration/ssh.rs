@@ -239,8 +239,6 @@ fn host_modules_work_remotely_over_one_connection() {
         - {script: hello.sh 'a b', register: script}
         - {find: {paths: "~/a b", size: 1m}, register: found}
         - {raw: echo $0; exit 3, register: raw, failed_when: raw.rc != 3}
-        - {service: {name: frr, state: started, enabled: true}, become: true, loop: [1, 2], register: started}
-        - {systemd: {name: frr, state: restarted, daemon_reload: true}, become: true}
         - {ansible.posix.sysctl: {name: kernel.ostype, value: Linux, sysctl_file: /run/sysctl.conf}, become: true}
         - wait_for: {port: "{{ ansible_port }}", timeout: 5}
         - wait_for_connection:
@@ -251,7 +249,6 @@ fn host_modules_work_remotely_over_one_connection() {
               - copied.results | map(attribute='changed') == [true, true, false] and small.content | length == 1332
               - invalid is failed and conf.stat.pw_name == 'guarded' and conf.stat.mode == '0600'
               - script.stdout_lines == ['hello a b'] and found.files | map(attribute='path') | map('basename') == ['large']
-              - started.results | map(attribute='changed') == [true, false]
               - "'delegate_to: localhost' in uri.msg"
     "#;
     run(&client, &format!("h {}", host.variables("core")), tasks, &["--private-key", "id", "--diff"])
@@ -262,9 +259,43 @@ fn host_modules_work_remotely_over_one_connection() {
         (host.folder.read("run/conf"), host.folder.read("run/sysctl.conf")),
         ("host h\nit's \"quoted\" $HOME\n".into(), "kernel.ostype=Linux\n".into())
     );
-    assert!(
-        host.folder.read("run/systemctl.log").ends_with("restart -- frr\n")
-            && !host.folder.path("home/core/oops").exists()
-    );
+    assert!(!host.folder.path("home/core/oops").exists());
     assert_eq!(host.logins(), 1);
+}
+
+#[test]
+fn services_obey_a_real_systemd() {
+    let client = Folder::new();
+    let host = Host::start_with(&client, Setup { with_systemd: true, ..Setup::default() });
+    let tasks = r#"
+        - {command: systemctl is-active host.target, register: up, until: up.rc == 0, retries: 300, delay: 0}
+        - {service: {name: sleeper, state: started, enabled: true}, loop: [1, 2], register: started}
+        - wait_for: {path: /run/sleeper.log, search_regex: started, timeout: 60}
+        - systemd: {name: sleeper, state: restarted, daemon_reload: true}
+        - wait_for: {path: /run/sleeper.log, search_regex: 'started\nstarted', timeout: 60}
+        - command: systemctl is-enabled sleeper
+        - {service: {name: sleeper, state: stopped, enabled: false}, loop: [1, 2], register: stopped}
+        - {command: systemctl is-active sleeper, register: active, failed_when: active.stdout != 'inactive'}
+        - {service: {name: nothing, state: started}, register: missing, ignore_errors: true}
+        - assert:
+            that:
+              - (started.results + stopped.results) | map(attribute='changed') == [true, false, true, false]
+              - missing is failed
+    "#;
+    run(&client, &format!("h {}", host.variables("core")), tasks, &["--private-key", "id", "-b"]).succeeds();
+}
+
+#[test]
+fn a_new_host_key_is_accepted_where_it_cannot_be_recorded() {
+    let client = Folder::new();
+    let host = Host::start(&client);
+    let options = "-o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=/proc/none/known_hosts";
+    run(
+        &client,
+        &format!("h {}", host.variables("core")),
+        PING,
+        &["--private-key", "id", "--ssh-common-args", options],
+    )
+    .succeeds()
+    .says("holds for this run only");
 }

@@ -110,7 +110,8 @@ fn steady(value: &Value) -> Value {
 }
 
 /// Without what a removal is documented to leave: a guest's content, the VIP annotations, an Agent's approval, the
-/// Role that all clusters share, an empty registry, the namespace that HyperShift made, and the pin on a parked address.
+/// Role that all clusters share, an empty registry, the namespace that HyperShift made, the InfraEnv's selector, and the
+/// pin on a parked address.
 pub fn without_residue(objects: Vec<String>) -> Vec<String> {
     let stays = |line: &String| {
         line.starts_with("guests/")
@@ -118,13 +119,16 @@ pub fn without_residue(objects: Vec<String>) -> Vec<String> {
             || (line.contains("ip-registry") && !line.contains("\"data\""))
             || line.contains(r#""kind":"Namespace","metadata":{"name":"osac-c0x-c0x"}"#)
     };
-    let annotations =
-        r#""osac.openshift.io/(api|ingress)-endpoint":"[^"]*",|,"metallb.universe.tf/loadBalancerIPs":"[^"]*""#;
-    let annotations = fancy_regex::Regex::new(annotations).unwrap();
+    let fields = [
+        r#""osac.openshift.io/(api|ingress)-endpoint":"[^"]*","#,
+        r#","metallb.universe.tf/loadBalancerIPs":"[^"]*""#,
+        r#""nmStateConfigLabelSelector":\{"matchLabels":\{"infraenv":"registry0"\}\},"#,
+    ];
+    let fields = fancy_regex::Regex::new(&fields.join("|")).unwrap();
     objects
         .into_iter()
         .filter(|line| !stays(line))
-        .map(|line| annotations.replace_all(&line, "").replace("\"approved\":true", "\"approved\":false"))
+        .map(|line| fields.replace_all(&line, "").replace("\"approved\":true", "\"approved\":false"))
         .collect()
 }
 

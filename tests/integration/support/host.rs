@@ -1,6 +1,7 @@
 //! Hosts with a real sshd and real sudo, each in namespaces of its own, and networks between them.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -47,6 +48,16 @@ impl Namespace {
         sh(&format!("ip netns exec {} sh -ec {}", self.name, shlex::try_quote(script).unwrap()))
     }
 
+    /// On this machine's end of `mgmt`, for the namespace's one address.
+    fn serve_dhcp(&self, log: &Path) -> Server {
+        let Self { name, subnet } = self;
+        let command = format!(
+            "dnsmasq --no-daemon --conf-file=/dev/null --port=0 --interface={name} --except-interface=lo --bind-interfaces \
+             --dhcp-range={subnet}.2,{subnet}.2,1h --leasefile-ro --no-ping"
+        );
+        Server::start(&command.split_whitespace().collect::<Vec<_>>(), log)
+    }
+
     /// Joins two namespaces. Each end is an interface's name and its address.
     pub fn link(&self, (own, own_address): (&str, &str), other: &Self, (theirs, their_address): (&str, &str)) {
         self.sh(&format!("ip link add {own} type veth peer name {theirs} netns {}; ip link set {own} up; ip address add {own_address} dev {own}", other.name));
@@ -65,7 +76,7 @@ impl Drop for Namespace {
 /// Has the users `core`, who may sudo freely, and `guarded`, who needs the password; and two Windows users, whose
 /// shells are PowerShell (`Administrator`) and cmd (`capi`). All take the client's key `id`, and the password.
 pub struct Host {
-    _server: Server,
+    _servers: Vec<Server>,
     pub folder: Folder,
     pub address: String,
     pub port: u16,
@@ -75,6 +86,11 @@ pub struct Host {
 pub struct Setup<'a> {
     pub namespace: Option<&'a Namespace>,
     pub with_frr: bool,
+    /// With the real nmstatectl. It needs a namespace, and `mgmt` then gets its address by DHCP.
+    pub with_network_manager: bool,
+    pub with_systemd: bool,
+    /// Default: a free one.
+    pub port: Option<u16>,
     pub sshd_config: &'a str,
 }
 
@@ -85,7 +101,7 @@ impl Host {
 
     /// Also makes the client's key if there is none, and adds the host to the client's `known_hosts`.
     pub fn start_with(client: &Folder, setup: Setup<'_>) -> Self {
-        let (folder, port) = (Folder::new(), free_port());
+        let (folder, port) = (Folder::new(), setup.port.unwrap_or_else(free_port));
         let (dir, home) = (folder.path("").display().to_string(), client.path("").display().to_string());
         std::fs::set_permissions(&dir, std::fs::Permissions::from_mode(0o755)).unwrap();
         let address = setup.namespace.map_or("127.0.0.1".into(), |namespace| format!("{}.2", namespace.subnet));
@@ -102,8 +118,15 @@ impl Host {
              cat {home}*.pub > authorized_keys; chmod a+r authorized_keys; echo \"[{address}]:{port} $(cat ed25519.pub)\" >> {home}.ssh/known_hosts",
             project("tests/stand-ins/host").display(), program("pwsh")
         ));
-        if setup.with_frr {
-            folder.write("with-frr", "");
+        let extras =
+            [("frr", setup.with_frr), ("network-manager", setup.with_network_manager), ("systemd", setup.with_systemd)];
+        for (extra, _) in extras.iter().filter(|(_, is_wanted)| *is_wanted) {
+            folder.write(&format!("with-{extra}"), "");
+        }
+        let mut servers = Vec::new();
+        if setup.with_network_manager {
+            std::os::unix::fs::symlink(program("nmstatectl"), folder.path("bin/nmstatectl")).unwrap();
+            servers.push(setup.namespace.unwrap().serve_dhcp(&folder.path("dhcp.log")));
         }
         let start = format!("{dir}start");
         let entering = setup.namespace.map_or(Vec::new(), |namespace| vec!["ip", "netns", "exec", &namespace.name]);
@@ -116,7 +139,8 @@ impl Host {
             Some(folder.read("log")).filter(|log| log.contains("Server listening") || log.contains("did not start"))
         });
         assert!(log.contains("Server listening"), "{log}");
-        Self { _server: server, folder, address, port }
+        servers.push(server);
+        Self { _servers: servers, folder, address, port }
     }
 
     /// The host's variables for a line of an INI inventory.

@@ -1,4 +1,5 @@
 pub mod cases;
+pub mod chart;
 pub mod dns;
 pub mod host;
 pub mod http;

@@ -43,8 +43,13 @@ impl Served {
 
     /// With SIGKILL, if it still runs.
     pub fn restart(&mut self) {
+        self.restart_after(|| {});
+    }
+
+    pub fn restart_after(&mut self, meanwhile: impl FnOnce()) {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
+        meanwhile();
         self.process = self.command.spawn().unwrap();
         self.await_ready();
     }

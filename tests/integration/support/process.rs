@@ -11,7 +11,8 @@ use super::project;
 
 pub fn search_path() -> String {
     let given = ["KUBEBUILDER_ASSETS", "PATH"].into_iter().filter_map(|name| std::env::var(name).ok());
-    let installed = [".tools/conda/bin", ".tools/python/bin"].map(|folder| project(folder).display().to_string());
+    let installed =
+        ["conda", "python", "cargo"].map(|tool| project(&format!(".tools/{tool}/bin")).display().to_string());
     given.chain(["/usr/sbin:/sbin".to_owned()]).chain(installed).collect::<Vec<_>>().join(":")
 }
 

@@ -188,8 +188,12 @@ impl Site {
     pub fn hang_at<T>(&self, matching: &str, start: impl FnOnce() -> T) -> T {
         self.lab("PUT", "fault", json!({"effect": "hang", "matching": matching, "times": 1}));
         let started = start();
-        eventually(matching, || (self.lab("GET", "fault", Value::Null)["struck"] == 1).then_some(()));
+        self.await_fault();
         started
+    }
+
+    pub fn await_fault(&self) {
+        eventually("the fault to strike", || (self.lab("GET", "fault", Value::Null)["struck"] == 1).then_some(()));
     }
 
     /// The names of a controller's objects of one kind.
@@ -204,6 +208,21 @@ impl Site {
 
     pub fn run(&self, role: &str, more: &[&str]) -> Ran {
         Ran::of(&mut self.step("run", role, more))
+    }
+
+    /// The step fails with these words, and writes nothing.
+    #[track_caller]
+    pub fn refuses(&self, step: &str, more: &[&str], words: &str) {
+        let writes = self.writes_during(|| self.run(step, more).exits(2).says(words));
+        assert!(writes.is_empty(), "{writes:#?}");
+    }
+
+    /// For each of Netris's objects of a kind, the values at these JSON pointers.
+    pub fn shown(&self, kind: &str, pointers: &str) -> Vec<String> {
+        let fields = |object: &Value| {
+            self.plain(&pointers.split(' ').map(|key| object.pointer(key).cloned().unwrap_or_default()).collect())
+        };
+        self.state()["netris"][kind].as_array().unwrap().iter().map(fields).collect()
     }
 
     pub fn publish(&self) -> Ran {

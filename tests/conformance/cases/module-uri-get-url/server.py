@@ -1,5 +1,7 @@
 """Print a free loopback port, then serve it in the background until /quit or 20 idle seconds."""
-import http.server, json, os
+import http.server
+import json
+import os
 
 
 class Handler(http.server.BaseHTTPRequestHandler):

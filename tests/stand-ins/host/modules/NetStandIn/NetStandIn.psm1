@@ -29,5 +29,7 @@ function New-ScheduledTaskTrigger { [CmdletBinding()] param([switch]$Once, [date
 function Register-ScheduledTask { [CmdletBinding()] param($TaskName, $Action, $Trigger, $User, $RunLevel)
   Set-Content "/run/task-$TaskName" $Action; Set-Content "/run/task-$TaskName.result" 267011; Start-Later $TaskName $Trigger }
 function Start-ScheduledTask { [CmdletBinding()] param($TaskName) Start-Later $TaskName 0 }
+function Get-ScheduledTask { [CmdletBinding()] param($TaskName)
+  Get-Item "/run/task-$TaskName" | ForEach-Object { @{ TaskName = $_.Name -replace '^task-' } } }
 function Get-ScheduledTaskInfo { [CmdletBinding()] param($TaskName) @{ LastTaskResult = [int](Get-Content "/run/task-$TaskName.result" -ErrorAction Stop) } }
 function Unregister-ScheduledTask { [CmdletBinding(SupportsShouldProcess)] param($TaskName) Remove-Item "/run/task-$TaskName", "/run/task-$TaskName.result" }

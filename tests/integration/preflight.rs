@@ -1,0 +1,38 @@
+//! `preflight` on a project that is laid out like OSAC's.
+
+use crate::support::Folder;
+
+const ROLES: &str = "collections/ansible_collections/site/templates/roles";
+
+#[test]
+fn it_reads_the_roles_of_a_collection_named_templates() {
+    let folder = Folder::new();
+    folder.write(&format!("{ROLES}/backend/tasks/main.yml"), "- openstack.cloud.port: {}");
+    folder.write(&format!("{ROLES}/backend/templates/data.yaml"), "a: {{ b | no_such_filter }}");
+    let ran = folder.rackwright(&["preflight", "."]).exits(4);
+    ran.says("tasks/main.yml:1:3").says("no_such_filter").says("2 finding(s)");
+}
+
+#[test]
+fn it_lists_what_it_did_not_check() {
+    let folder = Folder::new();
+    folder.write("filter_plugins/mine.py", "");
+    let playbook = folder.playbook("- {command: echo a, register: out}\n- include_tasks: '{{ out.stdout }}.yml'");
+    for target in [playbook, "."] {
+        let ran = folder.rackwright(&["preflight", target]).succeeds();
+        ran.says("filter_plugins holds plugins").says("not checked: play.yml:5").says("2 not checked");
+    }
+}
+
+#[test]
+fn a_role_that_a_fact_names_is_checked_before_the_first_change() {
+    let folder = Folder::new();
+    folder.write("roles/maas/tasks/main.yml", "- debug: {msg: \"{{ 'a' | community.general.no_such_filter }}\"}");
+    let tasks =
+        "- copy: {content: x, dest: made}\n- set_fact: {chosen: '{{ kind }}'}\n- include_role: {name: '{{ chosen }}'}";
+    folder.run_tasks(tasks, &["-e", "kind=maas"]).exits(4).says("no_such_filter");
+    assert!(!folder.path("made").exists());
+    folder
+        .write("roles/maas/tasks/main.yml", "- assert: {that: \"'a' | community.general.dict_kv('k') == {'k': 'a'}\"}");
+    folder.run_tasks(tasks, &["-e", "kind=maas"]).succeeds();
+}
