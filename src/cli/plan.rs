@@ -111,7 +111,7 @@ pub fn still_holding(path: &Path, flags: &run::Flags, environment: Environment) 
     let (fresh, code) = make(flags, environment, &Summary::default())?;
     let is_complete = reviewed.complete;
     let promise = if code == exit::OK {
-        Promise::new(reviewed, &fresh)
+        Promise::new(reviewed, fresh)
     } else {
         Err(vec![format!("planning again failed:\n{}", fresh.to_text())])
     };

@@ -1,5 +1,6 @@
 //! Which launches a built-in role covers. One template serves every strategy, and every kind of cluster.
 
+use crate::clients::Environment;
 use crate::modules::osac::strategy_of;
 use crate::value::Value;
 
@@ -15,15 +16,23 @@ const STRATEGIES: [(&str, &[&str]); 8] = [
     ("virtual_network", &["netris"]),
 ];
 const CLUSTER_TEMPLATES: [&str; 2] = ["ocp_small", "ocp_4_20_small_nico"];
+const CLUSTER_BACKENDS: [&str; 3] = ["netris", "nico", "ci"];
 
 pub fn resource_in(variables: &Value) -> &Value {
     variables["osac_job_vars"].get("resource").unwrap_or(&variables["ansible_eda"]["event"]["payload"])
 }
 
 /// What names nothing is covered: the role has a default, or the better error.
-pub fn covers(role: &str, variables: &Value) -> bool {
+pub fn covers(role: &str, variables: &Value, environment: &Environment) -> bool {
     let resource = resource_in(variables);
     if role == "cluster" {
+        let of_variable = variables["network_steps_collection"].as_str().map(str::to_owned);
+        let backend = of_variable.or(environment.first(&["NETWORK_STEPS_COLLECTION"]));
+        let is_known =
+            |backend: String| CLUSTER_BACKENDS.contains(&backend.trim().to_lowercase().trim_end_matches(".steps"));
+        if !backend.is_none_or(is_known) {
+            return false;
+        }
         let Some(id) = resource["spec"]["templateID"].as_str() else { return true };
         let known = variables.get("cluster_templates").map_or(CLUSTER_TEMPLATES.map(Value::from).into(), Value::listed);
         return known.contains(&id.trim().trim_start_matches("osac.templates.").into());
@@ -46,6 +55,7 @@ mod tests {
                 if role.ends_with("tach") { "attach/tasks/check.yml".into() } else { format!("{role}/tasks/main.yml") };
             assert!(read(&file).contains(&format!("strategies: [{}]", known.join(", "))), "{role}");
         }
+        assert!(read("cluster_infra/tasks/check.yml").contains(&format!("['{}']", CLUSTER_BACKENDS.join("', '"))));
         assert!(read("cluster/defaults/main.yml").contains(&format!("[{}]", CLUSTER_TEMPLATES.join(", "))));
     }
 }

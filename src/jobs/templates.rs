@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use sha2::Digest;
 
+use super::executor::environment_of;
 use super::settings::{Choice, Group, Runner, Settings};
 use super::{Error, Result, coverage};
 use crate::files;
@@ -46,7 +47,8 @@ impl Template {
     /// What runs this launch.
     pub fn for_launch(self: &Arc<Self>, launched: &Value) -> Arc<Self> {
         let role = self.target.rsplit('.').next().unwrap_or_default();
-        let fallback = self.fallback.as_ref().filter(|_| !coverage::covers(role, &self.variables(launched, 0)));
+        let is_covered = || coverage::covers(role, &self.variables(launched, 0), &environment_of(self));
+        let fallback = self.fallback.as_ref().filter(|_| !is_covered());
         fallback.unwrap_or(self).clone()
     }
 

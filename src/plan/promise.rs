@@ -8,9 +8,13 @@ use crate::engine::{Report, Turn};
 use crate::modules::{Action, Change};
 use crate::value::json::Json;
 use crate::value::python::UNKNOWN;
+use crate::value::secret;
 
 /// The field of a command whose line is not known yet: the line as it stands in the playbook.
 const WRITTEN: &str = "written";
+/// The same line, as far as it can be filled in. The plans of rackwright 0.1 have neither it nor [`BESIDE_THE_LINE`].
+const OUTLINE: &str = "outline";
+const BESIDE_THE_LINE: [&str; 2] = ["chdir", "stdin"];
 
 /// What is left of a reviewed plan while it runs.
 pub struct Promise {
@@ -25,8 +29,9 @@ struct Entry {
 
 impl Promise {
     /// Fails with each way in which a fresh plan departs from the reviewed one.
-    pub fn new(mut reviewed: Plan, fresh: &Plan) -> Result<Self, Vec<String>> {
-        let mut departures = new_repetitions(&reviewed, fresh);
+    pub fn new(mut reviewed: Plan, mut fresh: Plan) -> Result<Self, Vec<String>> {
+        reviewed.changes.iter_mut().chain(&mut fresh.changes).for_each(Planned::hide_again);
+        let mut departures = new_repetitions(&reviewed, &fresh);
         let mut unmatched = std::mem::take(&mut reviewed.changes);
         let mut entries = Vec::new();
         for change in &fresh.changes {
@@ -56,6 +61,9 @@ impl Promise {
 
     fn take(&self, change: &Planned, turn: Turn) -> Result<(), String> {
         let mut entries = self.entries.lock();
+        if entries.iter().all(|entry| entry.used.is_some() || entry.reviewed.foresees(change).is_err()) {
+            entries.iter_mut().for_each(|entry| entry.reviewed.hide_again());
+        }
         let this_use = Some((turn, change.title()));
         if entries.iter().any(|entry| entry.used == this_use && entry.reviewed.foresees(change).is_ok()) {
             return Ok(());
@@ -107,6 +115,15 @@ impl Planned {
         format!("{} {} {}", self.action.sign(), self.kind, self.name)
     }
 
+    /// Text may have turned out to be a secret since it was planned, and is then hidden in what it is compared with.
+    fn hide_again(&mut self) {
+        self.name = secret::redact(&self.name);
+        self.place = secret::redact(&self.place);
+        for side in self.fields.iter_mut().flat_map(|field| [&mut field.before, &mut field.after]) {
+            *side = secret::hide(&side.take().into()).to_json();
+        }
+    }
+
     /// The plan could not look at the place, so it cannot know what is there already.
     fn is_vague(&self) -> bool {
         self.place == UNKNOWN
@@ -135,6 +152,11 @@ impl Planned {
             && actual.written().is_none_or(|line| *line != written.after)
         {
             return Err(format!("is not written as {}", written.after));
+        }
+        let has = |change: &Self, name: &str| change.field(&[name.to_owned()]).is_some();
+        let added = BESIDE_THE_LINE.into_iter().find(|name| has(actual, name) && !has(self, name));
+        if let Some(name) = added.filter(|_| has(self, OUTLINE)) {
+            return Err(format!("also sets {name}"));
         }
         for planned in &self.fields {
             if let Some(field) = actual.field(&planned.path).filter(|field| !fits(&planned.after, &field.after)) {
@@ -217,7 +239,7 @@ mod tests {
     }
 
     fn promise(changes: &[&Change]) -> Promise {
-        Promise::new(plan(changes), &plan(changes)).unwrap()
+        Promise::new(plan(changes), plan(changes)).unwrap()
     }
 
     #[test]
@@ -234,7 +256,7 @@ mod tests {
     fn an_unknown_line_is_held_to_how_it_is_written() {
         let listing = command_to_come("ls {{ x }}");
         for other in [command_to_come("rm -r {{ x }}"), command("rm -r /data", "rm -r /data")] {
-            assert!(Promise::new(plan(&[&listing]), &plan(&[&other])).is_err());
+            assert!(Promise::new(plan(&[&listing]), plan(&[&other])).is_err());
         }
         let promise = promise(&[&listing]);
         assert!(promise.take(&entry(&command("rm -r /a", "rm -r {{ x }}"), ""), Turn::next()).is_err());
@@ -260,7 +282,7 @@ mod tests {
     #[test]
     fn a_fresh_plan_has_each_change_as_often_as_the_reviewed_one() {
         let echo = command("echo", "echo");
-        assert!(Promise::new(plan(&[&echo]), &plan(&[&echo, &echo])).is_err());
-        assert!(Promise::new(plan(&[&echo, &echo]), &plan(&[&echo])).is_err());
+        assert!(Promise::new(plan(&[&echo]), plan(&[&echo, &echo])).is_err());
+        assert!(Promise::new(plan(&[&echo, &echo]), plan(&[&echo])).is_err());
     }
 }

@@ -13,6 +13,7 @@ mod lookups;
 mod methods;
 mod objects;
 mod operators;
+mod outline;
 pub mod regex;
 mod statement;
 mod tests;
@@ -49,6 +50,19 @@ pub trait Variables {
     }
     fn hosts_matching(&self, _pattern: &str) -> Vec<String> {
         Vec::new()
+    }
+}
+
+impl Surroundings {
+    /// The same, where nothing can be contacted or run.
+    pub fn offline(&self) -> Self {
+        let Self { vault, settings, environment, .. } = self;
+        Self {
+            vault: vault.clone(),
+            settings: settings.clone(),
+            environment: environment.clone(),
+            gate: Gate::closed(),
+        }
     }
 }
 

@@ -52,8 +52,10 @@ fn of_several_vnets_the_one_with_the_hosts_interface_is_taken_and_never_the_firs
     let storage = json!({"postfix": "storage", "type": "l2vpn", "serverNics": ["eth2"], "ipv4Gateway": "10.9.0.1/24"});
     let site = site_with(json!([storage, data_vnet("10.40.0.1/24")]));
     site.refuses("cluster", &["-e", "netris_template_ipv4_gateway=10.5.0.1/24"], "has no gateway 10.5.0.1/24");
+    site.refuses("cluster", &["-e", "netris_template_ipv4_gateway=10.9.0.1/24"], "has no gateway 10.9.0.1/24");
     site.run_all(&["cluster"]);
     assert_eq!(host_addresses(&site), ["10.40.0.2", "10.40.0.3"]);
+    site.run("external_access", &["-e", r#"{"netris_resource_class_map": {}}"#]).succeeds().says("changed=0");
 
     let mut unrelated = data_vnet("10.40.0.1/24");
     unrelated["serverNics"] = json!(["eth3"]);
@@ -118,4 +120,30 @@ fn a_removal_does_without_the_label_that_the_operator_has_taken_off() {
         assert_eq!(site.hub.get(&agent(name))["metadata"]["labels"]["agentMachineRef"], Value::Null);
     }
     assert!(host_addresses(&site).is_empty() && site.names_in("netris", "server-cluster").is_empty());
+}
+
+#[test]
+fn the_vip_is_never_a_hosts_address_and_stays_where_it_is() {
+    let site = site_with(json!([data_vnet("10.40.0.26/24")]));
+    site.run("cluster", &["-e", "netris_metallb_ingress_ip="]).succeeds();
+    assert_eq!(host_addresses(&site), ["10.40.0.27", "10.40.0.28"]);
+    site.refuses(
+        "external_access",
+        &["-e", "netris_metallb_ingress_ip=10.40.0.28"],
+        "is the address of one of the hosts",
+    );
+    site.run_all(&["external_access"]);
+    assert_eq!(site.vips()[1], "10.40.0.254");
+    site.run("cluster", &["-e", "netris_metallb_ingress_ip=10.40.0.99"]).succeeds();
+    site.run("cluster", &[]).succeeds().says("changed=0");
+}
+
+#[test]
+fn a_config_that_another_cluster_left_for_the_same_host_is_warned_of() {
+    let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
+    site.hub.put(&json!({
+        "apiVersion": "agent-install.openshift.io/v1beta1", "kind": "NMStateConfig",
+        "metadata": {"namespace": site.registry, "name": "left"}, "spec": {"interfaces": [{"macAddress": "02:00:00:00:01:01"}]},
+    }));
+    site.run("cluster_infra", &[]).succeeds().says("registry0/left is for one of this cluster's hosts too");
 }

@@ -186,3 +186,21 @@ fn the_chart_makes_grows_and_deletes_a_cluster_whose_hosts_run_real_nmstate() {
     run("osac-delete-hosted-cluster");
     assert_eq!((site.rules().len(), site.claims().len(), site.names_in("netris", "server-cluster").len()), (0, 0, 0));
 }
+
+#[test]
+fn the_chart_takes_values_that_lack_its_newer_keys_or_replace_its_lists() {
+    let site = Site::new(Parts::Simulated);
+    let values = json!({
+        "executor": "local", "groups": null, "ssh": null, "remoteCluster": null, "envFrom": [{"secretRef": {"name": "mine"}}],
+        "settings": {"kubernetes": {"pod": {"volumes": [{"name": "tmp", "emptyDir": {}}]}}},
+    });
+    let objects = render(&site, &values);
+    let deployment = objects.iter().find(|object| object["kind"] == "Deployment").unwrap();
+    assert_eq!(deployment["spec"]["template"]["spec"]["containers"][0]["envFrom"], values["envFrom"]);
+    let text = objects.iter().find_map(|object| object["data"]["settings.yml"].as_str()).unwrap();
+    let settings: Value = serde_yaml::from_str(text).unwrap();
+    let volumes = settings["kubernetes"]["pod"]["volumes"].as_array().unwrap();
+    let mounts = settings["kubernetes"]["container"]["volumeMounts"].as_array().unwrap();
+    assert_eq!(mounts.len(), 3);
+    assert!(mounts.iter().all(|mount| volumes.iter().any(|volume| volume["name"] == mount["name"])));
+}

@@ -61,11 +61,37 @@ fn an_edited_comment_stays_and_blocks_neither_a_rerun_nor_a_removal() {
     for (steps, rule, removal) in cases {
         let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
         site.run_all(steps);
-        edit_rule(&site, rule, &json!({"comment": "see ticket 42"}));
-        site.run(steps.last().unwrap(), &[]).succeeds().says("changed=0");
+        for comment in ["see ticket 42", "OSAC API DNAT for the sales demo"] {
+            edit_rule(&site, rule, &json!({"comment": comment}));
+            site.run(steps.last().unwrap(), &[]).succeeds().says("changed=0");
+        }
         site.run_all(&[removal]);
         assert!(site.rules().is_empty());
     }
+}
+
+#[test]
+fn strangers_rules_do_not_vouch_for_each_other() {
+    let site = Site::described(Parts::Simulated, |site, cluster| {
+        let rule = |scheme: &str, port| {
+            dnat(&format!("{cluster}-ingress-{scheme}-dnat"), "another team's", "203.0.113.20", port)
+        };
+        site["netris"]["nat_rules"] = json!([rule("http", 80), rule("https", 443)]);
+    });
+    for step in ["external_access", "-external_access"] {
+        site.refuses(step, &[], "belongs to another owner");
+    }
+}
+
+#[test]
+fn an_external_ip_that_lost_its_annotation_gets_it_back_whatever_its_rule_says() {
+    let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
+    site.run_all(&["external_ip_pool", "external_ip", "attach"]);
+    edit_rule(&site, "dnat", &json!({"comment": "see ticket 42"}));
+    let annotations = json!({"osac.openshift.io/allocated-address": null});
+    site.hub.patch(&site.resource_path("external_ip"), json!({"metadata": {"annotations": annotations}}));
+    let writes = site.writes_during(|| site.run("external_ip", &[]).succeeds().says("changed=1"));
+    assert!(writes.iter().all(|write| write.starts_with("hub")), "{writes:#?}");
 }
 
 /// Runs a step whose first write to `route` lands, and gets no reply until `meanwhile` has happened.

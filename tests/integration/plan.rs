@@ -264,6 +264,22 @@ fn a_saved_plan_goes_by_what_is_done_and_allows_each_thing_once() {
     assert_ne!(run("- {name: Look, command: 'rm -r {{ word.stdout }}'}").code, 0);
     assert!(folder.path("kept").exists());
 
+    let departures = [
+        ("{command: '{{ verb }} {{ word.stdout }}', vars: {verb: ls}}", "ls", "rm -r"),
+        ("{command: '{{ line }}', vars: {line: 'ls {{ word.stdout }}'}}", "ls", "rm -r"),
+        ("{command: '{{ item }} {{ word.stdout }}', loop: [ls]}", "ls", "rm -r"),
+        ("{command: 'ls {{ word.stdout }}', args: {}}", "{}", "{chdir: /}"),
+    ];
+    for (task, planned, other) in departures {
+        save(&format!("- {task}"));
+        run(&format!("- {task}")).succeeds();
+        run(&format!("- {}", task.replace(planned, other))).exits(1).says("nothing was changed");
+    }
+
+    let secret_later = "- command: echo some-text\n- {command: 'echo {{ db_secret }}', vars: {db_secret: some-text}}";
+    save(secret_later);
+    run(secret_later).succeeds();
+
     folder.write("add.yml", "- shell: echo x >> tally");
     let repeated = "- include_tasks: add.yml\n- {include_tasks: add.yml, loop: '{{ word.stdout | list }}'}";
     save(repeated);

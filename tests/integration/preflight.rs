@@ -36,3 +36,20 @@ fn a_role_that_a_fact_names_is_checked_before_the_first_change() {
         .write("roles/maas/tasks/main.yml", "- assert: {that: \"'a' | community.general.dict_kv('k') == {'k': 'a'}\"}");
     folder.run_tasks(tasks, &["-e", "kind=maas"]).succeeds();
 }
+
+#[test]
+fn it_refuses_nothing_on_a_guess() {
+    let folder = Folder::new();
+    folder.write("bad.yml", "- openstack.cloud.port: {}");
+    folder.write("good.yml", "- set_fact: {which: good}");
+    let choices = [
+        "- setup:\n- set_fact: {which: \"{{ 'good' if ansible_os_family is defined else 'bad' }}\"}",
+        "- set_fact: {which: bad}\n- {command: echo good, register: out}\n- include_tasks: '{{ out.stdout }}.yml'",
+    ];
+    for choice in choices {
+        folder.run_tasks(&format!("{choice}\n- include_tasks: '{{{{ which }}}}.yml'"), &[]).succeeds();
+    }
+    folder.write("roles/app/tasks/main.yml", "- copy: {src: ../templates/page.tmpl, dest: page}");
+    folder.write("roles/app/templates/page.tmpl", "{{ .Title }}");
+    folder.rackwright(&["preflight", "roles"]).succeeds().says("1 not checked");
+}

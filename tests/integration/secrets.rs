@@ -36,17 +36,23 @@ fn a_secret_stays_hidden_through_templates_filters_commands_and_diffs() {
 #[test]
 fn secrets_of_everyday_names_and_shapes_are_hidden_in_a_run_and_in_a_served_job() {
     let given = json!({
-        "db_password": 739_184_265, "admin_pwd": "first-test-only", "db_secret": "second-test-only",
+        "db_password": 739_184_265, "admin_pwd": "/first-test-only", "db_secret": "second-test-only",
         "dsn": "postgres://app:third-test-only@db.example.com/app", "nested": {"pinPassword": 8_642_097},
+        "lines": ["DB_PASSWORD=fifth-test-only", "host=a;password=sixth-test-only", "oci://image:v1@sha256:ab"],
         "env": [{"name": "DB_PASSWORD", "value": "fourth-test-only"}, {"name": "COLOUR", "value": "plain-blue"}],
     });
     let folder = Folder::new();
     let tasks = r#"
-        - debug: {msg: "{{ [db_password, db_password ~ '!', admin_pwd, db_secret, dsn, nested, env, env[0].value] }}"}
+        - debug: {msg: "{{ [db_password, db_password ~ '!', admin_pwd, db_secret, dsn, nested, lines, env, env[0].value] }}"}
         - {command: "echo {{ db_password }} {{ dsn }}"}
         - assert: {that: db_password + 1 > db_password}
     "#;
-    let mut seen = folder.run_tasks(tasks, &["-vvv", "-e", &given.to_string()]).succeeds().says("plain-blue").output;
+    let mut seen = folder
+        .run_tasks(tasks, &["-vvv", "-e", &given.to_string()])
+        .succeeds()
+        .says("plain-blue")
+        .says("image:v1@")
+        .output;
     let server = Served::start(&folder, &["--project", "."]);
     let id = server.launch_with("play", json!({"extra_vars": given}));
     seen += &[server.ends(id, "successful").to_string(), server.stdout(id), stored_by_server(&folder)].concat();

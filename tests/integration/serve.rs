@@ -208,6 +208,11 @@ fn a_launch_that_no_built_in_role_covers_goes_to_the_projects_playbook() {
     assert!(by_project("osac-create-subnet", &with_strategy("subnet", "cudn_net")));
     assert!(by_project("osac-create-security-group", &with_strategy("security_group", "network_policy")));
     let mut order = site.order();
+    let variables = json!({"network_steps_collection": "agentless_net.steps", "osac_job_vars": {"resource": order}});
+    server.await_output(
+        server.launch_with("osac-create-hosted-cluster", json!({"extra_vars": variables})),
+        "the project ran",
+    );
     order["spec"]["templateID"] = json!("osac.templates.ocp_virt");
     assert!(by_project("osac-create-hosted-cluster", &order));
 }

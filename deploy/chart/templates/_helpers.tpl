@@ -16,7 +16,7 @@ environment:
   RACKWRIGHT_AGENT_NAMESPACE: {{ .Values.agentNamespace | quote }}
   RACKWRIGHT_REGISTRY_NAMESPACE: {{ .Values.agentNamespace | quote }}
 {{- $groups := include "rackwright.groups" . | fromYamlArray }}
-groups:
+groups: {{ if not $groups }}[]{{ end }}
   {{- range $groups }}
   - name: {{ .name | quote }}
     templates: {{ toJson .templates }}
@@ -31,23 +31,33 @@ groups:
 kubernetes:
   pod:
     serviceAccountName: {{ .Release.Name }}-job
-    volumes: {{- include "rackwright.jobVolumes" . | nindent 6 }}
+    volumes: [{name: tmp, emptyDir: {}}]
   container:
     image: {{ include "rackwright.image" . }}
     envFrom: {{ toJson .Values.envFrom }}
-    volumeMounts: {{- include "rackwright.jobMounts" . | nindent 6 }}
+    volumeMounts: [{name: tmp, mountPath: /tmp}]
     securityContext: {{- include "rackwright.securityContext" . | nindent 6 }}
 {{- end }}
 
-{{- define "rackwright.jobVolumes" -}}
-- {name: tmp, emptyDir: {}}
-- {name: ssh, configMap: {name: {{ .Release.Name }}-ssh}}
+{{- define "rackwright.sshVolumes" -}}
+- {name: ssh-settings, configMap: {name: {{ .Release.Name }}-ssh}}
 {{- end }}
 
-{{- define "rackwright.jobMounts" -}}
-- {name: tmp, mountPath: /tmp}
-- {name: ssh, mountPath: /etc/ssh/ssh_config, subPath: ssh_config, readOnly: true}
-- {name: ssh, mountPath: /etc/ssh/ssh_known_hosts, subPath: ssh_known_hosts, readOnly: true}
+{{- define "rackwright.sshMounts" -}}
+- {name: ssh-settings, mountPath: /etc/ssh/ssh_config, subPath: ssh_config, readOnly: true}
+- {name: ssh-settings, mountPath: /etc/ssh/ssh_known_hosts, subPath: ssh_known_hosts, readOnly: true}
+{{- end }}
+
+{{/* The user's lists replace the chart's, so what every job needs is added afterwards. */}}
+{{- define "rackwright.mergedSettings" -}}
+{{- $all := mergeOverwrite (include "rackwright.settings" . | fromYaml) (deepCopy .Values.settings) }}
+{{- with $all.kubernetes.pod }}
+{{- $_ := set . "volumes" (concat (.volumes | default list) (include "rackwright.sshVolumes" $ | fromYamlArray)) }}
+{{- end }}
+{{- with $all.kubernetes.container }}
+{{- $_ := set . "volumeMounts" (concat (.volumeMounts | default list) (include "rackwright.sshMounts" $ | fromYamlArray)) }}
+{{- end }}
+{{- toYaml $all }}
 {{- end }}
 
 {{/* The groups in their order, each with name, templates, env, envFrom, volumes and volumeMounts. */}}
@@ -56,7 +66,7 @@ kubernetes:
 {{- range $name, $group := .Values.groups }}
 {{- $env := $group.env | default list }}
 {{- $mounts := deepCopy ($group.mounts | default dict) }}
-{{- if and $group.remoteCluster $.Values.remoteCluster.secretName }}
+{{- if and $group.remoteCluster ($.Values.remoteCluster).secretName }}
 {{- $env = append $env (dict "name" "OSAC_REMOTE_CLUSTER_KUBECONFIG" "value" "/etc/osac/remote-cluster-kubeconfig") }}
 {{- $items := list (dict "key" $.Values.remoteCluster.key "path" "remote-cluster-kubeconfig") }}
 {{- $_ := set $mounts "/etc/osac" (dict "secret" (dict "secretName" $.Values.remoteCluster.secretName "items" $items)) }}

@@ -1,4 +1,6 @@
-{{- $settings := mergeOverwrite (include "rackwright.settings" . | fromYaml) .Values.settings | toYaml }}
+{{- $settings := include "rackwright.mergedSettings" . }}
+{{- /* `helm upgrade --reuse-values` brings no value that a later chart has added. */}}
+{{- $ssh := .Values.ssh | default (dict "strictHostKeyChecking" "accept-new" "knownHosts" "") }}
 {{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tlsSecret) }}
 {{- $metadata := dict "namespace" .Release.Namespace "name" .Release.Name }}
 {{- /* Jobs that are processes in this Pod need their groups' environments and mounts here. */}}
@@ -20,8 +22,8 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {namespace: {{ .Release.Namespace | quote }}, name: {{ .Release.Name }}-ssh}
 data:
-  ssh_config: {{ printf "StrictHostKeyChecking %s\n" (toString .Values.ssh.strictHostKeyChecking) | quote }}
-  ssh_known_hosts: {{ quote .Values.ssh.knownHosts }}
+  ssh_config: {{ printf "StrictHostKeyChecking %s\n" (toString $ssh.strictHostKeyChecking) | quote }}
+  ssh_known_hosts: {{ quote $ssh.knownHosts }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -54,7 +56,7 @@ spec:
   template:
     metadata:
       labels: {{ toJson $labels }}
-      annotations: {checksum/settings: {{ print $settings (toJson .Values.ssh) | sha256sum | quote }}}
+      annotations: {checksum/settings: {{ print $settings (toJson $ssh) | sha256sum | quote }}}
     spec:
       serviceAccountName: {{ .Release.Name }}-{{ ternary "server" "job" (eq .Values.executor "kubernetes") }}
       terminationGracePeriodSeconds: {{ add .Values.drainSeconds 100 }}
@@ -88,6 +90,9 @@ spec:
             {{- end }}
             {{- end }}
           envFrom:
+            {{- range ternary list .Values.envFrom (eq .Values.executor "kubernetes") }}
+            - {{ toJson . }}
+            {{- end }}
             {{- range $group := $groups }}
             {{- range concat .envFrom $.Values.envFrom }}
             - {{ merge (dict "prefix" (printf "RACKWRIGHT_GROUP_%s_%s" (upper $group.name) (.prefix | default ""))) . | toJson }}
@@ -101,7 +106,8 @@ spec:
           volumeMounts:
             - {name: state, mountPath: /var/lib/rackwright}
             - {name: settings, mountPath: /etc/rackwright, readOnly: true}
-            {{- include "rackwright.jobMounts" . | nindent 12 }}
+            - {name: tmp, mountPath: /tmp}
+            {{- include "rackwright.sshMounts" . | nindent 12 }}
             {{- range uniq $volumeMounts }}
             - {{ toJson . }}
             {{- end }}
@@ -111,7 +117,8 @@ spec:
       volumes:
         - {name: state, persistentVolumeClaim: {claimName: {{ .Release.Name }}}}
         - {name: settings, configMap: {name: {{ .Release.Name }}}}
-        {{- include "rackwright.jobVolumes" . | nindent 8 }}
+        - {name: tmp, emptyDir: {}}
+        {{- include "rackwright.sshVolumes" . | nindent 8 }}
         {{- range uniq $volumes }}
         - {{ toJson . }}
         {{- end }}

@@ -41,6 +41,8 @@ _hosts_network:
   classes: "{{ netris_resource_class_map }}"
   gateway: "{{ netris_template_ipv4_gateway | default('', true) }}"
   ingress_vip: "{{ netris_metallb_ingress_ip | default('', true) }}"
+  current_vip: "{{ cluster_order.metadata.annotations['osac.openshift.io/ingress-endpoint'] | default('', true) }}"
+  agent_namespace: "{{ default_agent_namespace }}"
   cluster_cidrs: "{{ _cluster_cidrs }}"
 # cluster_infra makes it, and external_access counts its address among those that a cluster needs.
 _snat_rule:

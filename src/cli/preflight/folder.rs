@@ -8,7 +8,7 @@ use crate::engine::preflight::{
 };
 use crate::files;
 use crate::modules::{self, FREE_FORM};
-use crate::playbook::{Action, Inherited, Library, Loader, Place, Problem, RoleRequest, Step, Task};
+use crate::playbook::{Action, Inherited, Library, Loader, Place, Problem, ProblemKind, RoleRequest, Step, Task};
 use crate::value::Value;
 
 /// Other people's content is read only as far as the project's own files lead into it.
@@ -91,7 +91,14 @@ impl Search<'_> {
         let content = content_of(path, self.project);
         let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
         if extension == "j2" || content == Content::Template {
-            self.found.problems.extend(template_file_problems(path));
+            // Without that ending, a file that is not Jinja may be another tool's template, which is only copied.
+            let is_certain = |problem: &Problem| {
+                extension == "j2"
+                    || matches!(problem.kind, ProblemKind::Unsupported { .. } | ProblemKind::UnknownName { .. })
+            };
+            let (problems, doubts): (Vec<_>, Vec<_>) = template_file_problems(path).into_iter().partition(is_certain);
+            self.found.problems.extend(problems);
+            self.found.unchecked.extend(doubts);
             return true;
         }
         if !["yml", "yaml"].contains(&extension) {

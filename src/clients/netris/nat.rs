@@ -124,15 +124,16 @@ impl Rule {
     pub fn narrowed_like(&self, now: &Self) -> (Self, Vec<String>) {
         let mut rule = self.clone();
         let mut ways = Vec::new();
-        if now.action != self.action {
-            return (rule, ways);
-        }
         let inside = |wanted: Option<IpNet>, given: Option<IpNet>| {
             given.filter(|given| wanted.is_some_and(|wanted| wanted != *given && wanted.contains(given)))
         };
         if let Some(source) = inside(self.source, now.source) {
             rule.source = Some(source);
             ways.push(format!("its source is {source}"));
+        }
+        // Under another action the other fields have another meaning.
+        if now.action != self.action {
+            return (rule, ways);
         }
         if let Some(destination) = inside(self.destination, now.destination) {
             rule.destination = Some(destination);

@@ -12,11 +12,10 @@ use super::include::Include;
 use super::play::Running;
 use super::task::{Occasion, loop_variables};
 use super::{Engine, Frame};
-use crate::clients::Gate;
 use crate::files;
 use crate::modules::FailureKind;
 use crate::playbook::{Action, Play, Problem, ProblemKind, Step, Task};
-use crate::template::{Overlay, Surroundings, Templar};
+use crate::template::{Overlay, Surroundings, Templar, Variables};
 use crate::value::{Map, MapExt, Value};
 
 #[derive(Default)]
@@ -31,15 +30,8 @@ pub struct Findings {
 impl Engine<'_> {
     /// Follows every include whose name can be told now, unless its condition is certainly false. Contacts nothing.
     pub fn preflight(&self, plays: &[Play]) -> Findings {
-        let Surroundings { vault, settings, environment, .. } = &self.library.surroundings;
-        let offline = Surroundings {
-            vault: vault.clone(),
-            settings: settings.clone(),
-            environment: environment.clone(),
-            gate: Gate::closed(),
-        };
         let mut walk = Walk {
-            offline,
+            offline: self.library.surroundings.offline(),
             found: Findings::default(),
             set_later: Map::new(),
             doubts: 0,
@@ -64,7 +56,7 @@ impl Engine<'_> {
                 walk.steps(&running, steps, &running.frame, &hosts);
             }
             // Another play may have other hosts, which would not have these values.
-            walk.set_later.iter_mut().for_each(|(name, value)| *value = Value::unknown(name.to_string()));
+            walk.forget_values();
         }
         let Findings { problems, unchecked, mut folders } = walk.found;
         folders.sort();
@@ -92,6 +84,20 @@ struct Walk {
     visited: HashSet<String>,
 }
 
+/// A name such as `ansible_os_family` is undefined now, but may be gathered by the time that it is read.
+struct WithFactsToCome<'a>(&'a dyn Variables);
+
+impl Variables for WithFactsToCome<'_> {
+    fn get(&self, name: &str) -> Option<Value> {
+        let may_be_a_fact = name.starts_with("ansible_") && name != "ansible_eda";
+        self.0.get(name).or_else(|| may_be_a_fact.then(|| Value::unknown("the facts")))
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.names()
+    }
+}
+
 impl Walk {
     fn steps(&mut self, running: &Running<'_>, steps: &[Step], frame: &Arc<Frame>, hosts: &[String]) {
         for step in steps {
@@ -108,6 +114,10 @@ impl Walk {
                 Step::Task(task) => self.task(running, task, frame, hosts),
             }
         }
+    }
+
+    fn forget_values(&mut self) {
+        self.set_later.iter_mut().for_each(|(name, value)| *value = Value::unknown(name.to_string()));
     }
 
     fn doubting(&mut self, is_in_doubt: bool, work: impl FnOnce(&mut Self)) {
@@ -153,6 +163,8 @@ impl Walk {
                 return;
             }
             let is_ruled_out = self.with_templar(&occasion, |templar| {
+                let variables = WithFactsToCome(templar.variables);
+                let templar = &templar.with(&variables);
                 let mut waits_on = None;
                 match occasion.false_condition(templar, &mut waits_on) {
                     Ok(Some(_)) => return true,
@@ -198,6 +210,8 @@ impl Walk {
                     Ok(include) => include,
                     Err(why) => {
                         self.note_unchecked(task, &why);
+                        // What it includes may set any fact anew.
+                        self.forget_values();
                         continue;
                     }
                 };
@@ -222,6 +236,7 @@ impl Walk {
                 Ok(loaded) => loaded,
                 Err(problem) => {
                     self.note_unchecked(task, &problem.message);
+                    self.forget_values();
                     continue;
                 }
             };

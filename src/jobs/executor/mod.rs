@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 pub use kubernetes::PLACE;
+pub use local::environment_of;
 use tokio_util::sync::CancellationToken;
 
 use super::log::Log;

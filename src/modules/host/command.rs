@@ -109,6 +109,7 @@ fn not_yet_known(call: &Call<'_>, failure: Failure) -> Result<Map> {
     }
     let mut details = map! { "written" => line_in(call.written), "line" => Value::unknown(failure.message) };
     // All that is known is shown, and so binds a run that is held to the plan.
+    details.set("outline", line_in(call.written).map(|line| call.templar.outline(line)));
     details.extend(
         line_in(&call.arguments).filter(|line| line.waits_on().is_none()).map(|line| ("line".into(), line.clone())),
     );

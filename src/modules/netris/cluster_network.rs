@@ -8,8 +8,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::server_cluster::dedicated_servers;
+use crate::clients::Fault;
 use crate::clients::netris::{CLUSTER_TEMPLATES, SERVER_CLUSTERS, id_of};
 use crate::modules::osac::ClusterCidrs;
+use crate::modules::osac::nmstate::host_addresses;
 use crate::modules::{Call, Result};
 use crate::value::address::{from_number, host_numbers, to_number};
 use crate::value::{Map, Value, map};
@@ -34,6 +36,11 @@ pub struct ClusterNetwork {
     gateway: String,
     /// An address, `auto`, or empty for none.
     ingress_vip: String,
+    /// The one that the cluster has now, which `auto` keeps if it can.
+    #[serde(default)]
+    current_vip: String,
+    /// Where the NMStateConfigs are. The VIP must be none of their addresses.
+    agent_namespace: Option<String>,
     /// `pod` and `service`, which the hosts' network must not overlap.
     #[serde(default)]
     cluster_cidrs: ClusterCidrs,
@@ -46,6 +53,8 @@ pub struct Layout<'a> {
     pub template: Option<&'a Value>,
     /// The hosts' data interfaces.
     pub interfaces: &'a [Value],
+    /// Addresses that are meant to be in the hosts' network, the surest first.
+    pub landmarks: &'a [IpAddr],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,7 +92,16 @@ pub fn netris_cluster_network(call: &Call<'_>) -> Result<Map> {
         found => found.ok(),
     };
     let interfaces = wanted.data_interfaces(template_id);
-    let layout = Layout { name: &wanted.name, cluster: cluster.as_ref(), template, interfaces: &interfaces };
+    let hosts = wanted.host_addresses(call)?;
+    let vips = [&wanted.ingress_vip, &wanted.current_vip].into_iter().filter_map(|vip| vip.trim().parse().ok());
+    let landmarks: Vec<IpAddr> = hosts.iter().copied().chain(vips).collect();
+    let layout = Layout {
+        name: &wanted.name,
+        cluster: cluster.as_ref(),
+        template,
+        interfaces: &interfaces,
+        landmarks: &landmarks,
+    };
     let found = layout.gateway(given_gateway)?;
 
     let gateway = match found {
@@ -100,7 +118,7 @@ pub fn netris_cluster_network(call: &Call<'_>) -> Result<Map> {
     let is_known = found != Gateway::Unset || wanted.template_id.is_some();
     Ok(map! {
         "gateway" => gateway.to_value(&wanted.name),
-        "ingress_vip" => wanted.ingress_vip(gateway, is_known)?,
+        "ingress_vip" => wanted.ingress_vip(gateway, is_known, &hosts)?,
         "taken_servers" => others.iter().flat_map(dedicated_servers).collect::<Value>(),
     })
 }
@@ -117,26 +135,39 @@ impl ClusterNetwork {
         Ok(Some(gateway.into()))
     }
 
+    fn host_addresses(&self, call: &Call<'_>) -> Result<Vec<IpAddr>> {
+        let Some(namespace) = &self.agent_namespace else { return Ok(Vec::new()) };
+        match host_addresses(&call.cluster()?, namespace, &self.name) {
+            // external_access by itself needs no other right to the Agents.
+            Err(error) if error.fault == Fault::Status(403) => {
+                call.warn(format!("whether a host has the ingress VIP's address is not known: {error}"));
+                Ok(Vec::new())
+            }
+            listed => Ok(listed?),
+        }
+    }
+
     fn data_interfaces(&self, template_id: Option<i64>) -> Vec<Value> {
         let of_template =
             self.classes.values().filter(|class| id_of(&class["server_cluster_template_id"]) == template_id);
         of_template.filter_map(|class| class["vpc_interfaces"].listed().into_iter().next()).collect()
     }
 
-    fn ingress_vip(&self, gateway: Gateway, is_known: bool) -> Result<Value> {
+    fn ingress_vip(&self, gateway: Gateway, is_known: bool, hosts: &[IpAddr]) -> Result<Value> {
         let text = self.ingress_vip.trim();
         if text.is_empty() {
             return Ok("".into());
         }
         if text.eq_ignore_ascii_case(AUTO) {
             let Gateway::Fixed(gateway) = gateway else { return Ok(gateway.to_value(&self.name)) };
-            let vip =
-                usual_vip(gateway).ok_or_else(|| format!("{} has no room for an ingress VIP", gateway.trunc()))?;
+            let vip = usual_vip(gateway, self.current_vip.trim().parse().ok(), hosts)
+                .ok_or_else(|| format!("{} has no room for an ingress VIP", gateway.trunc()))?;
             return Ok(vip.to_string().into());
         }
         let vip: IpAddr = text.parse().map_err(|_| format!("the ingress VIP '{text}' is not an IP address"))?;
         let why = match gateway {
             _ if vip.is_ipv6() => "is IPv6, and Netris NAT can only use IPv4".to_owned(),
+            _ if hosts.contains(&vip) => "is the address of one of the hosts".to_owned(),
             Gateway::Fixed(gateway) if is_known && gateway.addr() == vip => "is the hosts' gateway".to_owned(),
             Gateway::Fixed(network) | Gateway::Within(network)
                 if is_known && !host_numbers(network).contains(&to_number(vip)) =>
@@ -149,12 +180,13 @@ impl ClusterNetwork {
     }
 }
 
-/// In a network that is too small for the usual place, the last address that is free.
-fn usual_vip(gateway: IpNet) -> Option<IpAddr> {
-    let hosts = host_numbers(gateway);
-    let candidates = [to_number(gateway.network()) + USUAL_VIP_OFFSET, *hosts.end(), hosts.end().saturating_sub(1)];
-    let is_free = |number: &u128| hosts.contains(number) && *number != to_number(gateway.addr());
-    from_number(candidates.into_iter().find(is_free)?, gateway.addr())
+/// Where the usual place is taken, or the network too small for it, the last address that is free.
+fn usual_vip(gateway: IpNet, current: Option<IpAddr>, hosts: &[IpAddr]) -> Option<IpAddr> {
+    let usable = host_numbers(gateway);
+    let preferred = current.map(to_number).into_iter().chain([to_number(gateway.network()) + USUAL_VIP_OFFSET]);
+    let candidates = preferred.filter(|number| usable.contains(number)).chain(usable.clone().rev());
+    let mut addresses = candidates.filter_map(|number| from_number(number, gateway.addr()));
+    addresses.find(|address| *address != gateway.addr() && !hosts.contains(address))
 }
 
 impl Gateway {
@@ -168,7 +200,8 @@ impl Gateway {
 }
 
 impl Layout<'_> {
-    /// The one that is `given`, else that of the V-Net with the hosts' data interface, else the only one. It never guesses.
+    /// The one that is `given`, else that of the V-Net with the hosts' data interface, else the only one, else the one
+    /// with a landmark. It never guesses.
     pub fn gateway(&self, given: Option<IpNet>) -> Result<Gateway> {
         let vnets = self.vnets()?;
         let all: Vec<Gateway> = vnets.iter().flat_map(|(_, gateways)| gateways.clone()).collect();
@@ -181,26 +214,30 @@ impl Layout<'_> {
             let choices: Vec<String> = vnets.iter().map(describe).collect();
             Err(format!("{why}. Its V-Nets are {}. Check netris_template_ipv4_gateway", choices.join(", ")).into())
         };
-        if let Some(given) = given {
-            let may_be_given = |gateway: &&Gateway| match gateway {
-                Gateway::Within(allocation) => allocation.contains(&given),
-                other => **other == Gateway::Fixed(given),
-            };
-            return match all.iter().find(may_be_given) {
-                None if !all.is_empty() => refuse(format!("the server cluster {} has no gateway {given}", self.name)),
-                _ => Ok(Gateway::Fixed(given)),
-            };
-        }
         let candidates = match &self.vnets_of_interfaces()[..] {
             [name] => match vnets.iter().find(|(own, _)| own == name) {
                 Some((_, gateways)) => gateways.clone(),
+                None if given.is_some() => all.clone(),
                 None => return refuse(format!("the server cluster {} has no V-Net {name}", self.name)),
             },
             _ => all.clone(),
         };
-        match candidates[..] {
-            [only] => Ok(only),
-            [] if all.is_empty() => Ok(Gateway::Unset),
+        if let Some(given) = given {
+            let may_be_given = |gateway: &Gateway| match gateway {
+                Gateway::Within(allocation) => allocation.contains(&given),
+                other => *other == Gateway::Fixed(given),
+            };
+            if candidates.is_empty() || candidates.iter().any(may_be_given) {
+                return Ok(Gateway::Fixed(given));
+            }
+            return refuse(format!("the server cluster {} has no gateway {given} for its hosts", self.name));
+        }
+        let around = |address: &IpAddr| {
+            candidates.iter().copied().find(|own| matches!(own, Gateway::Fixed(gateway) if gateway.contains(address)))
+        };
+        match (&candidates[..], self.landmarks.iter().find_map(around)) {
+            (&[only], _) | (_, Some(only)) => Ok(only),
+            _ if all.is_empty() => Ok(Gateway::Unset),
             _ => refuse(format!("which gateway the hosts of {} use cannot be told", self.name)),
         }
     }

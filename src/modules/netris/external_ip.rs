@@ -125,7 +125,7 @@ pub fn netris_external_ip(call: &Call<'_>) -> Result<Map> {
     };
     let address = claim_address()?;
     reserve(Presence::Present, address)?;
-    if former != Some(address) {
+    if reserved.is_none() {
         // Between the claim and the reservation, a tool that knows no claims may have taken the address.
         let rules = netris.always_fresh().nat_rules()?;
         if let Some((_, rival)) = rules.iter().find(|(_, rule)| rule.uses(address) && !serves_an_external_ip(rule)) {

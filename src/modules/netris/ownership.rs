@@ -30,8 +30,8 @@ pub struct Evidence {
     addresses: Vec<IpAddr>,
     /// The VPC that only the owner lives in.
     vpc: Option<i64>,
-    /// Several of the owner's names are in use, which is no coincidence.
-    has_several_rules: bool,
+    /// Another rule with one of the owner's names is surely the owner's, so this one's name is no coincidence.
+    has_a_sibling: bool,
 }
 
 /// Whether `words` stand in `text`, and do not run on into a longer name.
@@ -52,7 +52,9 @@ impl Named {
 
     /// Fails for a rule of this name that is not ours.
     pub fn check(&self, rule: &Rule, site: i64, evidence: &Evidence) -> Result<()> {
-        let names_another = OF_EXTERNAL_IPS.iter().chain(&OF_CLUSTERS).any(|start| rule.comment.starts_with(start));
+        let mut owners =
+            OF_EXTERNAL_IPS.iter().chain(&OF_CLUSTERS).filter_map(|start| rule.comment.strip_prefix(start));
+        let names_another = owners.any(|owner| !owner.trim().contains(' '));
         let why = if rule.site != site {
             format!("it is on site {}, not {site}", rule.site)
         } else if self.is_plain_from(rule) || (!names_another && evidence.covers(rule)) {
@@ -75,12 +77,16 @@ impl Evidence {
         let is_owners = |holder: &str| holder.rsplit_once('/').is_some_and(|(claimant, _)| claimant == owner);
         let clusters = netris.list(SERVER_CLUSTERS)?;
         let own_cluster = clusters.iter().find(|cluster| cluster["name"].as_str() == owner.strip_prefix("cluster/"));
-        let names_in_use = names.iter().filter(|own| rules.iter().any(|rule| rule.name == own.name));
-        Ok(Self {
+        let mut evidence = Self {
             addresses: ledger.iter().filter(|(_, holder)| is_owners(holder)).map(|(address, _)| *address).collect(),
             vpc: own_cluster.and_then(|cluster| id_of(&cluster["vpc"])),
-            has_several_rules: names_in_use.count() > 1,
-        })
+            has_a_sibling: false,
+        };
+        let is_surely = |own: &Named, rule: &Rule| {
+            rule.name == own.name && (holds_words(&rule.comment, &own.comment) || evidence.covers(rule))
+        };
+        evidence.has_a_sibling = names.iter().any(|own| rules.iter().any(|rule| is_surely(own, rule)));
+        Ok(evidence)
     }
 
     /// For an attachment or a NAT gateway, whose address is reserved for an ExternalIP.
@@ -90,6 +96,6 @@ impl Evidence {
     }
 
     fn covers(&self, rule: &Rule) -> bool {
-        self.has_several_rules || self.vpc == Some(rule.vpc) || self.addresses.iter().any(|address| rule.uses(*address))
+        self.has_a_sibling || self.vpc == Some(rule.vpc) || self.addresses.iter().any(|address| rule.uses(*address))
     }
 }

@@ -96,7 +96,13 @@ impl ServerCluster {
         })?;
         call.waited(&format!("the server cluster {} to be Active", self.name), self.timeout, outcome)?;
         let cluster = netris.get(SERVER_CLUSTERS, id)?;
-        let layout = Layout { name: &self.name, cluster: Some(&cluster), template: Some(template), interfaces: &[] };
+        let layout = Layout {
+            name: &self.name,
+            cluster: Some(&cluster),
+            template: Some(template),
+            interfaces: &[],
+            landmarks: &[],
+        };
         // Where several could be meant, `netris_cluster_network` tells which, from the hosts' interfaces.
         let gateway = match layout.gateway(self.preferred_gateway) {
             Err(_) if self.preferred_gateway.is_none() => Value::Null,

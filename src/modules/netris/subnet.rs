@@ -50,6 +50,14 @@ pub fn netris_subnet(call: &Call<'_>) -> Result<Map> {
     let netris = super::connect(call)?;
     let named = wanted.prefixes()?;
     let vips = if wanted.state == Presence::Present { subnet.vips(&named)? } else { None };
+    let has_gateway = |vips: &IpNet| {
+        named
+            .iter()
+            .any(|(_, prefix)| prefix.contains(vips) && all_numbers(*vips).contains(host_numbers(*prefix).start()))
+    };
+    if let Some(vips) = vips.filter(has_gateway) {
+        call.warn(format!("the VIP range {vips} takes in the gateway, which MetalLB must not hand out"));
+    }
     let parts = |vpc: i64| {
         let subnets = Subnets {
             vpc,

@@ -9,7 +9,7 @@ mod hosted;
 mod infraenv;
 mod lookup;
 pub mod metallb;
-mod nmstate;
+pub mod nmstate;
 mod objects;
 mod order;
 mod request;

@@ -11,7 +11,8 @@ use serde::Deserialize;
 use super::ORDER_LABEL;
 use super::agents::{AGENT_API, CLASS_LABEL};
 use super::infraenv::Selection;
-use crate::clients::kubernetes::{Collection, Selector};
+use crate::clients;
+use crate::clients::kubernetes::{Cluster, Collection, Selector};
 use crate::modules::kubernetes::Object;
 use crate::modules::{Call, Result};
 use crate::template::Syntax;
@@ -55,6 +56,32 @@ pub fn config_name(cluster: &str, agent: &Value) -> String {
     format!("{cluster}-{}", agent["metadata"]["name"])
 }
 
+/// The static addresses that a cluster's hosts have been given.
+pub fn host_addresses(hub: &Cluster, namespace: &str, cluster: &str) -> clients::Result<Vec<IpAddr>> {
+    let Some(all) = hub.find(AGENT_API, "NMStateConfig", Some(namespace))? else { return Ok(Vec::new()) };
+    let configs = all.list(&Selector::label_is(ORDER_LABEL, cluster)?)?;
+    let interfaces = configs.iter().flat_map(|config| config["spec"]["config"]["interfaces"].listed());
+    let entries = interfaces.flat_map(|interface| interface["ipv4"]["address"].listed());
+    Ok(entries.filter_map(|entry| entry["ip"].as_str()?.parse().ok()).collect())
+}
+
+/// The discovery image would hold both configs of such a host, and may apply the wrong one.
+fn warn_of_leftovers(call: &Call<'_>, configs: &Collection, own: &[Map], cluster: &str) -> Result<()> {
+    let hardware_of = |config: &Value| {
+        let interfaces = config["spec"]["interfaces"].listed();
+        interfaces.iter().map(|interface| interface["macAddress"].to_string().to_lowercase()).collect::<Vec<_>>()
+    };
+    let ours: Vec<String> = own.iter().flat_map(|config| hardware_of(&config.clone().into())).collect();
+    for other in configs.list(&Selector::default())? {
+        let is_foreign = other["metadata"]["labels"][ORDER_LABEL].as_str() != Some(cluster);
+        if is_foreign && hardware_of(&other).iter().any(|address| ours.contains(address)) {
+            let described = configs.describe(&other["metadata"]["name"].to_string());
+            call.warn(format!("{described} is for one of this cluster's hosts too. Delete it if it is left over"));
+        }
+    }
+    Ok(())
+}
+
 pub fn nmstate_configs(call: &Call<'_>) -> Result<Map> {
     let wanted: Configs = call.parse()?;
     let hub = call.cluster()?;
@@ -80,6 +107,7 @@ pub fn nmstate_configs(call: &Call<'_>) -> Result<Map> {
     if wanted.check_only {
         return Ok(map! { "hosts" => hosts });
     }
+    warn_of_leftovers(call, &configs, &definitions, &wanted.cluster)?;
     for definition in definitions {
         Object::ensure(call, &configs, definition)?;
     }

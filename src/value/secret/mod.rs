@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::RwLock;
 use serde::Deserialize;
-use signs::spans_in_urls;
+use signs::spans_in;
 pub use signs::{is_secret, name_of_entry};
 
 use super::{Text, Value};
@@ -64,9 +64,9 @@ fn is_secret_number(value: &Value) -> bool {
     is_number(value) && HAS_REMEMBERED_A_NUMBER.load(Ordering::Relaxed) && is_remembered(&value.to_string())
 }
 
-/// Without each remembered secret, and without what URLs give away.
+/// Without each remembered secret, and without what the text itself gives away.
 pub fn redact(text: &str) -> String {
-    let mut spans = spans_in_urls(text);
+    let mut spans = spans_in(text);
     for secret in REMEMBERED.read().iter().filter(|secret| secret.len() <= text.len() && text.contains(*secret)) {
         spans.extend(text.match_indices(secret).map(|(at, found)| at..at + found.len()));
     }
@@ -159,7 +159,7 @@ fn treat_by_name(name: &str, value: &Value, treat: &mut dyn FnMut(Found<'_>) -> 
     match value {
         Value::Text(text) if is_secret(name, text) => return Some(treat(Found::Whole(value, SHORTEST_REMEMBERED))),
         Value::Text(text) if !text.is_template() => {
-            let spans = spans_in_urls(text);
+            let spans = spans_in(text);
             return (!spans.is_empty()).then(|| treat(Found::Inside(text, spans)));
         }
         Value::Int(_) | Value::Float(_) if is_secret(name, "") => {

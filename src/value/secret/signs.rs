@@ -1,11 +1,11 @@
-//! What gives a secret away: its name, or its place in a URL.
+//! What gives a secret away: its name, or its place in a text.
 
 use std::ops::Range;
 
 use crate::value::{Map, Value};
 
 /// Names that end so, with or without `_`, `-` and `.` between their words.
-const ENDINGS: [&str; 26] = [
+const ENDINGS: [&str; 28] = [
     "password",
     "passwords",
     "passwd",
@@ -18,7 +18,9 @@ const ENDINGS: [&str; 26] = [
     "connectsid",
     "sessionid",
     "authorization",
+    "dbpass",
     "secretkey",
+    "secretkeybase",
     "secretaccesskey",
     "apikey",
     "authkey",
@@ -33,7 +35,7 @@ const ENDINGS: [&str; 26] = [
     "snmpcommunity",
     "passwordhash",
 ];
-/// These count only as a whole last word, as `bypass` is none, and not for a path, as `PWD` is one.
+/// These count only as a whole last word, as `bypass` is none.
 const LAST_WORDS: [&str; 6] = ["pass", "pwd", "pw", "psk", "creds", "credentials"];
 
 /// Whether a variable, key, header or setting of this name holds a secret, given that it holds `text`.
@@ -44,8 +46,9 @@ pub fn is_secret(name: &str, text: &str) -> bool {
     let last = backwards().next();
     let ends_with =
         |ending: &str| ending.bytes().last() == last && backwards().take(ending.len()).eq(ending.bytes().rev());
+    let is_a_path = text.starts_with('/') && (name == "PWD" || ends_with("creds") || ends_with("credentials"));
     ENDINGS.into_iter().any(ends_with)
-        || (LAST_WORDS.into_iter().any(|word| ends_with(word) && is_last_word(name, word)) && !text.starts_with('/'))
+        || (LAST_WORDS.into_iter().any(|word| ends_with(word) && is_last_word(name, word)) && !is_a_path)
         // A kubeconfig may also be named by its path, which is no secret.
         || (ends_with("kubeconfig") && (text.contains(['\n', '{']) || text.len() > 255))
         || (["templateparameters", "lastappliedconfiguration"].into_iter().any(ends_with) && is_json_with_secret(text))
@@ -73,14 +76,42 @@ pub fn name_of_entry<'a>(map: &'a Map, key: &'a str) -> &'a str {
     ["name", "key", "Name", "Key"].into_iter().find_map(|label| map.get(label).and_then(Value::as_str)).unwrap_or(key)
 }
 
-/// Where the URLs in `text` hold a password, or a parameter with a secret's name.
-pub fn spans_in_urls(text: &str) -> Vec<Range<usize>> {
+/// Where `text` gives a secret away by itself.
+pub fn spans_in(text: &str) -> Vec<Range<usize>> {
+    let mut spans = [spans_in_urls(text), spans_in_assignments(text)].concat();
+    // A template names its secret, and does not hold it.
+    spans.retain(|span| !span.is_empty() && !text[span.clone()].starts_with("{{"));
+    spans
+}
+
+/// As in `DB_PASSWORD=x` or `host=a;password=x`.
+fn spans_in_assignments(text: &str) -> Vec<Range<usize>> {
+    // A shorter value is more likely a switch, such as `token=false`.
+    const SHORTEST: usize = 6;
+    let mut spans = Vec::new();
+    for (at, _) in text.match_indices('=') {
+        let name = text[..at].rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+        if !is_secret(name, "") {
+            continue;
+        }
+        let value =
+            text[at + 1..].split(|c: char| c.is_whitespace() || "\"';&,\\".contains(c)).next().unwrap_or_default();
+        if value.len() >= SHORTEST && !value.starts_with(['$', '/', '=', '(']) && !value.contains(['(', '{']) {
+            spans.push(at + 1..at + 1 + value.len());
+        }
+    }
+    spans
+}
+
+/// A URL's password, and each parameter with a secret's name.
+fn spans_in_urls(text: &str) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
     for (at, separator) in text.match_indices("://") {
         let start = at + separator.len();
         let url = text[start..].split(|c: char| c.is_whitespace() || "\"'<>\\".contains(c)).next().unwrap_or_default();
         let authority = url.split(['/', '?', '#']).next().unwrap_or_default();
-        if let Some((login, _)) = authority.rsplit_once('@')
+        // An image's `@sha256:` follows its name, not a login.
+        if let Some((login, _)) = authority.rsplit_once('@').filter(|(_, host)| !host.starts_with("sha256:"))
             && let Some((user, _)) = login.split_once(':')
         {
             spans.push(start + user.len() + 1..start + login.len());
@@ -96,7 +127,5 @@ pub fn spans_in_urls(text: &str) -> Vec<Range<usize>> {
             position += parameter.len() + 1;
         }
     }
-    // A template names its secret, and does not hold it.
-    spans.retain(|span| !span.is_empty() && !text[span.clone()].starts_with("{{"));
     spans
 }
