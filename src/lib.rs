@@ -1,23 +1,12 @@
 //! Runs OSAC's bare-metal network provisioning, and Ansible playbooks, from one binary.
 //!
-//! The command line is the public interface. `docs/architecture.md` explains the layers.
+//! This crate is the command line, which is the public interface: flags, exit codes and what is printed. Start with
+//! `cli/mod.rs`. `docs/architecture.md` explains the crates below it.
 
+mod built_in;
 mod cli;
-mod clients;
-mod connection;
-mod engine;
-mod files;
-mod inventory;
-mod jobs;
-mod lab;
-mod modules;
-mod plan;
-mod playbook;
 #[cfg(test)]
 mod properties;
 mod report;
-mod runtime;
-mod template;
-mod value;
 
 pub use cli::main;

@@ -9,14 +9,15 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
-
-use crate::clients::kubernetes::Selector;
-use crate::connection::ssh::Options;
-use crate::inventory::Inventory;
-use crate::plan::Plan;
-use crate::template::{Surroundings, Templar, function_names};
-use crate::value::vault::Vault;
-use crate::value::{List, Map, Position, Text, Value, address, ini, json, map, secret, words, yaml, yaml_out};
+use rackwright_ansible::connection::ssh::Options;
+use rackwright_ansible::inventory::Inventory;
+use rackwright_ansible::template::{Surroundings, Templar, function_names};
+use rackwright_clients::kubernetes::Selector;
+use rackwright_core::plan::Plan;
+use rackwright_core::value::vault::Vault;
+use rackwright_core::value::{
+    List, Map, Position, Text, Value, address, ini, json, map, secret, words, yaml, yaml_out,
+};
 
 fn seeded() -> Config {
     let given = Config { failure_persistence: None, ..Config::default() };

@@ -6,14 +6,13 @@ use std::process::Stdio;
 use clap::Args;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use rackwright_core::value::{Value, json};
+use rackwright_core::{Environment, runtime};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::{Result, Stopped, exit, inputs, job};
-use crate::clients::Environment;
 use crate::report::{self, Summary};
-use crate::runtime;
-use crate::value::{Value, json};
 
 #[derive(Args)]
 #[group(id = "ansible")]
@@ -32,7 +31,8 @@ pub fn ansible(flags: &Flags, summary: &Summary) -> Result {
     let mut variables = tempfile::NamedTempFile::new_in("/dev/shm")?;
     variables.write_all(untemplated(&flags.job.variables()?.into()).as_bytes())?;
     let (output, into_output) = std::io::pipe()?;
-    let _inside = runtime::handle().enter();
+    let io = runtime::handle();
+    let _inside = io.enter();
     let mut child = tokio::process::Command::new("ansible-playbook")
         .arg(format!("--extra-vars=@{}", variables.path().display()))
         .args(flags.dry_run.then_some("--check"))

@@ -1,10 +1,11 @@
 //! `claims`.
 
 use clap::Args;
+use rackwright_clients::Gate;
+use rackwright_core::Environment;
+use rackwright_osac::audit::{Audit, Standing};
 
 use super::{Result, Stopped, exit};
-use crate::clients::{Environment, Gate};
-use crate::modules::audit::{Audit, Standing};
 use crate::report;
 
 #[derive(Args)]

@@ -2,15 +2,15 @@
 
 use anstyle::Style;
 use clap::Args;
+use rackwright_clients::dns::query::NameServer;
+use rackwright_clients::kubernetes::{Cluster, Credentials};
+use rackwright_clients::netris::{Controller, Netris};
+use rackwright_clients::nico::{Api, Kind, Nico};
+use rackwright_clients::{self as clients, Gate};
+use rackwright_core::context::RunContext;
+use rackwright_core::{Environment, files};
 
 use super::{Result, Stopped, exit, lab, run};
-use crate::clients::dns::query::NameServer;
-use crate::clients::kubernetes::{Cluster, Credentials};
-use crate::clients::netris::{Controller, Netris};
-use crate::clients::nico::{Api, Kind, Nico};
-use crate::clients::{self, Environment, Gate};
-use crate::files;
-use crate::lab::site;
 use crate::report::{Summary, out, paint};
 
 const NAMESPACE: &str = "osac";
@@ -28,9 +28,11 @@ type View = fn(&Environment) -> clients::Result<()>;
 pub fn demo(flags: &Flags) -> Result {
     let (order, attachment) = (&*format!("clusterorder/{CLUSTER}"), "externalipattachment/shop");
     let (site, jobs): (_, &[(&str, &str, &[View])]) = match &*flags.controller {
-        "nico" => (site::WHOLE_JOB, &[("cluster", order, &[show_instances, show_names, show_annotations])]),
+        "nico" => {
+            (crate::built_in::CLUSTER_SITE, &[("cluster", order, &[show_instances, show_names, show_annotations])])
+        }
         _ => (
-            site::DEMO,
+            crate::built_in::DEMO_SITE,
             &[
                 ("external_access", order, &[]),
                 ("attach", attachment, &[show_rules]),
@@ -48,8 +50,10 @@ pub fn demo(flags: &Flags) -> Result {
         (flags.targets, flags.resource, flags.namespace) =
             (vec![(*role).into()], Some((*resource).into()), Some(NAMESPACE.into()));
         flags.settings_folder = Some(files::BUILT_IN.into());
-        match run::run(&flags, environment.clone(), &Summary::default())? {
-            exit::OK => views.iter().try_for_each(|show| show(&environment)).map_err(Stopped::because)?,
+        match RunContext::new().enter(|| run::run(&flags, environment.clone(), &Summary::default()))? {
+            exit::OK => RunContext::new()
+                .enter(|| views.iter().try_for_each(|show| show(&environment)))
+                .map_err(Stopped::because)?,
             failed => return Ok(failed),
         }
     }

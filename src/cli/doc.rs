@@ -1,11 +1,13 @@
 //! `doc`. A module's reference comes from its argument structs, and a role's from its defaults.
 
+use rackwright_ansible::modules::{self, Foresight, Module};
+use rackwright_core::files;
+use rackwright_core::files::built_in_role_names;
+use rackwright_core::value::Value;
+use rackwright_osac::COLLECTION;
+
 use super::{Result, Stopped, exit};
-use crate::files;
-use crate::modules::{self, Foresight, Module};
-use crate::playbook::{BUILT_IN_COLLECTION, built_in_role_names};
 use crate::report::data;
-use crate::value::Value;
 
 pub fn doc(name: Option<&str>) -> Result {
     let roles = built_in_role_names();
@@ -27,12 +29,9 @@ pub fn doc(name: Option<&str>) -> Result {
         });
         return Ok(exit::OK);
     };
-    match roles
-        .iter()
-        .find(|role| [(*role).clone(), format!("{BUILT_IN_COLLECTION}.{role}")].contains(&name.to_owned()))
-    {
-        Some(role) => data(&format!("{BUILT_IN_COLLECTION}.{role}\n\n{}", role_reference(role)?.trim_end())),
-        None => data(&module_reference(modules::find(name, &[BUILT_IN_COLLECTION.into()]).map_err(Stopped::because)?)),
+    match roles.iter().find(|role| [(*role).clone(), format!("{COLLECTION}.{role}")].contains(&name.to_owned())) {
+        Some(role) => data(&format!("{COLLECTION}.{role}\n\n{}", role_reference(role)?.trim_end())),
+        None => data(&module_reference(modules::find(name, &[COLLECTION.into()]).map_err(Stopped::because)?)),
     }
     Ok(exit::OK)
 }

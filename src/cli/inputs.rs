@@ -4,18 +4,18 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use clap::Args;
+use rackwright_ansible::connection::{Command, Connection, Local};
+use rackwright_ansible::inventory::Inventory;
+use rackwright_ansible::modules::control::ask;
+use rackwright_ansible::playbook::{Library, Problem, Settings};
+use rackwright_ansible::template::Surroundings;
+use rackwright_clients::Gate;
+use rackwright_core::value::secret::{self, Secret};
+use rackwright_core::value::vault::Vault;
+use rackwright_core::value::{Map, Position, Text, Value, words, yaml};
+use rackwright_core::{Environment, files};
 
 use super::{Result, Stopped};
-use crate::clients::{Environment, Gate};
-use crate::connection::{Command, Connection, Local};
-use crate::files;
-use crate::inventory::Inventory;
-use crate::modules::control::ask;
-use crate::playbook::{Library, Problem, Settings};
-use crate::template::Surroundings;
-use crate::value::secret::{self, Secret};
-use crate::value::vault::Vault;
-use crate::value::{Map, Position, Text, Value, words, yaml};
 
 /// These hold what a tenant wrote, which must stay text.
 pub const JOB_DATA: [&str; 11] = [
@@ -82,7 +82,8 @@ impl Inputs {
             );
         }
         let gate = gate.with_settings(&environment).map_err(Stopped::because)?;
-        let surroundings = Surroundings { vault, settings: settings.values.clone(), environment, gate };
+        let surroundings =
+            Surroundings { vault, settings: settings.values.clone(), environment, gate, ..Surroundings::default() };
         Ok(Library::new(settings, surroundings, extra_vars))
     }
 

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use rackwright_ansible::inventory::{ALL, Inventory};
+use rackwright_clients::Gate;
+use rackwright_core::Environment;
+use rackwright_core::value::secret::{self, Secrecy};
+use rackwright_core::value::{Map, MapExt, Value, json, map, yaml_out};
 
 use super::inputs::Inputs;
 use super::{Result, Stopped, exit};
-use crate::clients::{Environment, Gate};
-use crate::inventory::{ALL, Inventory};
 use crate::report;
-use crate::value::secret::{self, Secrecy};
-use crate::value::{Map, MapExt, Value, json, map, yaml_out};
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("view").required(true))]

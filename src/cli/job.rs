@@ -4,12 +4,12 @@ use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use rackwright_core::value::{Map, json, secret};
+use rackwright_core::{files, runtime};
 use serde_json::json;
 
 use super::{Result, Stopped, exit};
 use crate::report::{self, Summary};
-use crate::value::{Map, json, secret};
-use crate::{files, runtime};
 
 /// Kubernetes puts this file into every container, and shows its content in the Pod's status.
 const TERMINATION_LOG: &str = "/dev/termination-log";
@@ -36,7 +36,7 @@ impl Flags {
         let mut text = self.job_vars.as_deref().map(files::read_text).transpose()?;
         if self.tethered {
             std::io::stdin().lock().read_line(text.insert(String::new()))?;
-            std::thread::Builder::new().spawn(|| {
+            rackwright_core::runtime::spawn(|| {
                 std::io::stdin().read_exact(&mut [0]).ok();
                 runtime::stop();
             })?;

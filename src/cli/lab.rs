@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use rackwright_core::value::words::shell_quote;
+use rackwright_core::{Environment, files, runtime};
+use rackwright_lab::site::Site;
+use rackwright_lab::{Lab, Log};
 
 use super::{Result, Stopped, exit};
-use crate::clients::Environment;
-use crate::lab::site::{self, Site};
-use crate::lab::{Lab, Log};
-use crate::value::words::shell_quote;
-use crate::{files, report, runtime};
+use crate::report;
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -40,7 +40,7 @@ enum Command {
 
 pub fn lab(flags: &Flags) -> Result {
     if let Some(Command::Capture { out }) = &flags.command {
-        let site = crate::lab::capture(&Environment::of_process()).map_err(Stopped::because)?;
+        let site = rackwright_lab::capture(&Environment::of_process()).map_err(Stopped::because)?;
         let text = serde_yaml::to_string(&site).map_err(Stopped::because)?;
         match out {
             Some(path) => std::fs::write(path, text)?,
@@ -50,7 +50,8 @@ pub fn lab(flags: &Flags) -> Result {
     }
     runtime::stop_on_signals()?;
     let log: Log = Arc::new(|service, request, outcome| report::err(&format!("{service} {request} {outcome}")));
-    let site = flags.file.as_deref().or(flags.site.as_deref()).map_or_else(|| built_in(site::DEMO), read)?;
+    let site =
+        flags.file.as_deref().or(flags.site.as_deref()).map_or_else(|| built_in(crate::built_in::DEMO_SITE), read)?;
     let lab = Lab::start(&site, flags.hub.as_deref(), &log)?;
     let exports: Vec<_> =
         lab.environment.iter().map(|(name, value)| format!("export {name}={}", shell_quote(value))).collect();

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use clap::Args;
+use rackwright_ansible::engine::Frame;
+use rackwright_ansible::playbook::Step;
+use rackwright_core::value::Value;
 
 use super::run::Job;
 use super::{Result, exit};
-use crate::engine::Frame;
-use crate::playbook::Step;
 use crate::report::out;
-use crate::value::Value;
 
 #[derive(Args, Clone, Default)]
 #[group(id = "listings")]

@@ -1,6 +1,7 @@
 //! Warnings, progress and request logs: text on standard error, or JSON lines on standard output.
 
 use parking_lot::Mutex;
+use rackwright_core::value::secret;
 use serde_json::json;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Level, Subscriber};
@@ -9,7 +10,6 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::report;
-use crate::value::secret;
 
 /// `-v` adds retries, and `-vvv` every request. Libraries stay silent: their logs can hold credentials.
 pub fn start(verbosity: u8, as_json: bool) {

@@ -20,10 +20,11 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use rackwright_ansible::playbook::{Problem, ProblemKind};
+use rackwright_core::context::RunContext;
+use rackwright_core::{Environment, files, runtime};
 
-use crate::clients::Environment;
-use crate::playbook::{Problem, ProblemKind};
-use crate::{files, report, runtime};
+use crate::report;
 
 /// `ansible-playbook`'s exit codes.
 mod exit {
@@ -119,9 +120,10 @@ pub fn main() -> ExitCode {
         _ => {}
     }
     let command = Cli::parse_from(words).command;
-    let worker = std::thread::Builder::new()
-        .stack_size(runtime::STACK_SIZE)
-        .spawn(|| dispatch(command).unwrap_or_else(|stopped| stopped.report()));
+    crate::built_in::install();
+    let work = || dispatch(command).unwrap_or_else(|stopped| stopped.report());
+    let context = RunContext::new();
+    let worker = context.enter(|| runtime::spawn_deep(work));
     worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(exit::BUG).into()
 }
 

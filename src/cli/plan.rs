@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use parking_lot::Mutex;
+use rackwright_ansible::modules::Mode;
+use rackwright_core::context::RunContext;
+use rackwright_core::event::Event;
+use rackwright_core::plan::{Plan, Promise};
+use rackwright_core::{Environment, files, runtime};
 
 use super::run::{self, Job};
 use super::{Result, Stopped, exit, lab};
-use crate::clients::Environment;
-use crate::engine::Event;
-use crate::modules::Mode;
-use crate::plan::{Plan, Promise};
 use crate::report::{self, Summary, Terminal};
-use crate::{files, runtime};
 
 /// With `--detailed-exitcode`.
 const HAS_CHANGES: u8 = 2;
@@ -70,10 +70,10 @@ fn make_and_show(flags: &run::Flags, environment: Environment, summary: &Summary
     let (plan, code) = make(flags, environment, summary)?;
     match flags.planning.format.unwrap_or(Format::Text) {
         _ if flags.job.json_events => {
-            report::emit(serde_json::json!({"event": "plan", "plan": plan}), Some(&plan.to_text()))
+            report::emit(serde_json::json!({"event": "plan", "plan": plan}), Some(&report::plan_as_text(&plan)))
         }
-        Format::Text => report::out(&plan.to_text()),
-        Format::Markdown => report::data(&plan.to_markdown()),
+        Format::Text => report::out(&report::plan_as_text(&plan)),
+        Format::Markdown => report::data(&report::plan_as_markdown(&plan)),
         Format::Json => report::data(&plan.to_json()),
     }
     if let Some(path) = flags.planning.out.as_ref().filter(|_| code == exit::OK) {
@@ -108,12 +108,13 @@ fn make(flags: &run::Flags, environment: Environment, summary: &Summary) -> Resu
 pub fn still_holding(path: &Path, flags: &run::Flags, environment: Environment) -> Result<Promise> {
     let reviewed =
         Plan::parse(&files::read_text(path)?).map_err(|why| Stopped::because(format!("{}: {why}", path.display())))?;
-    let (fresh, code) = make(flags, environment, &Summary::default())?;
+    let (fresh, code) =
+        RunContext::current().separate_pass().enter(|| make(flags, environment, &Summary::default()))?;
     let is_complete = reviewed.complete;
     let promise = if code == exit::OK {
         Promise::new(reviewed, fresh)
     } else {
-        Err(vec![format!("planning again failed:\n{}", fresh.to_text())])
+        Err(vec![format!("planning again failed:\n{}", report::plan_as_text(&fresh))])
     };
     let promise = promise.map_err(|departures| {
         Stopped::because(format!(

@@ -4,18 +4,19 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{ArgAction, Args};
+use rackwright_ansible::engine::{Approval, Engine, Options, Outcome, TagFilter};
+use rackwright_ansible::inventory::Inventory;
+use rackwright_ansible::modules::control::ask;
+use rackwright_ansible::modules::{Change, Mode};
+use rackwright_ansible::playbook::{Library, Play, Problem};
+use rackwright_clients::Gate;
+use rackwright_core::event::{Event, Report, Turn};
+use rackwright_core::value::{Map, Value, map, secret};
+use rackwright_core::{Environment, files, runtime};
 
 use super::inputs::{Inputs, password_from};
 use super::{Result, Stopped, exit, job, listing, plan, target};
-use crate::clients::{Environment, Gate};
-use crate::engine::{Approval, Engine, Event, Options, Outcome, Report, TagFilter, Turn};
-use crate::inventory::Inventory;
-use crate::modules::control::ask;
-use crate::modules::{Change, Mode};
-use crate::playbook::{Library, Play, Problem};
 use crate::report::{self, Summary, Terminal};
-use crate::value::{Map, Value, map, secret};
-use crate::{files, runtime};
 
 #[derive(Args, Clone, Default)]
 pub struct Flags {

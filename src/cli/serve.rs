@@ -4,11 +4,12 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::Args;
+use rackwright_core::Environment;
+use rackwright_core::runtime::seconds;
+use rackwright_osac::coverage;
+use rackwright_server::{self as jobs, Executor};
 
 use super::{Result, Stopped, exit};
-use crate::clients::Environment;
-use crate::jobs::{self, Executor};
-use crate::runtime::seconds;
 
 #[derive(Args)]
 #[command(after_help = "The token is RACKWRIGHT_TOKEN. Jobs get the rest of the environment.")]
@@ -59,11 +60,13 @@ pub fn serve(flags: Flags) -> Result {
         "kubernetes" => Executor::kubernetes(&settings, &environment).map_err(Stopped::because)?,
         _ => Executor::Local,
     };
+    let roles = jobs::Roles { covers: coverage::covers, subjects: coverage::subjects };
     let options = jobs::Options {
         listen: flags.listen,
         tls: flags.tls_cert.zip(flags.tls_key),
         token: token.into(),
-        templates: jobs::templates(&settings, flags.project.as_deref()).map_err(Stopped::because)?,
+        roles,
+        templates: jobs::templates(&settings, flags.project.as_deref(), roles).map_err(Stopped::because)?,
         state_dir: flags.state_dir,
         executor,
         most_running: flags.max_jobs.into(),

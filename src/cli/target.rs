@@ -2,13 +2,16 @@
 
 use std::path::Path;
 
+use rackwright_ansible::playbook::{Library, Loader, Play, Problem};
+use rackwright_clients::kubernetes::{Cluster, Credentials};
+use rackwright_core::files;
+use rackwright_core::files::built_in_role_names;
+use rackwright_core::value::{MapExt, Position, Value, map, secret, suggestion, yaml};
+use rackwright_osac::COLLECTION;
+use rackwright_osac::hub::OSAC_API;
+
 use super::inputs::JOB_DATA;
 use super::{Result, Stopped};
-use crate::clients::kubernetes::{Cluster, Credentials};
-use crate::files;
-use crate::modules::osac::OSAC_API;
-use crate::playbook::{BUILT_IN_COLLECTION, Library, Loader, Play, Problem, built_in_role_names};
-use crate::value::{MapExt, Position, Value, map, secret, suggestion, yaml};
 
 /// The plays of each target, with whatever is wrong in them.
 pub fn load(targets: &[String], library: &mut Library, has_inventory: bool) -> (Vec<Play>, Vec<Problem>) {
@@ -22,7 +25,7 @@ pub fn load(targets: &[String], library: &mut Library, has_inventory: bool) -> (
     let mut loader = Loader::new(library);
     let mut plays = Vec::new();
     for target in targets {
-        let role = target.strip_prefix(BUILT_IN_COLLECTION).and_then(|rest| rest.strip_prefix('.')).unwrap_or(target);
+        let role = target.strip_prefix(COLLECTION).and_then(|rest| rest.strip_prefix('.')).unwrap_or(target);
         if files::is_file(target.as_ref()) {
             plays.extend(loader.playbook_file(target.as_ref()));
         } else if built_in_role_names().iter().any(|name| name == role) {
@@ -42,7 +45,7 @@ pub fn load(targets: &[String], library: &mut Library, has_inventory: bool) -> (
 }
 
 fn playbook_of(role: &str, on_every_host: bool) -> Value {
-    let play = map! { "name" => role, "hosts" => if on_every_host { "all" } else { "localhost" }, "gather_facts" => false, "roles" => vec![format!("{BUILT_IN_COLLECTION}.{role}")] };
+    let play = map! { "name" => role, "hosts" => if on_every_host { "all" } else { "localhost" }, "gather_facts" => false, "roles" => vec![format!("{COLLECTION}.{role}")] };
     yaml::authored(&vec![play].into(), &Position::start_of("the command line"))
 }
 
@@ -84,7 +87,7 @@ pub fn add_resource(library: &mut Library, given: &str, namespace: Option<&str>)
                 None => resource,
             };
             let lacks_namespace = namespace.filter(|_| resource["metadata"]["namespace"].is_null());
-            crate::value::merge_patch(
+            rackwright_core::value::merge_patch(
                 &resource,
                 &lacks_namespace.map_or(resource.clone(), |namespace| {
                     map! { "metadata" => map! { "namespace" => namespace } }.into()

@@ -1,11 +1,11 @@
 //! One JSON object per event.
 
+use rackwright_core::event::Event;
+use rackwright_core::value::json::Json;
+use rackwright_core::value::{Value, secret};
 use serde_json::json;
 
 use super::shown_result;
-use crate::engine::Event;
-use crate::value::json::Json;
-use crate::value::{Value, secret};
 
 /// Sends a line through tracing, with `stdout`, the text that a terminal would show for it.
 pub fn emit(mut line: Json, stdout: Option<&str>) {

@@ -1,6 +1,8 @@
 //! Events as people and programs read them. Nothing is printed but through here, so that secrets stay hidden.
 
 mod json_lines;
+mod plan_markdown;
+mod plan_text;
 mod summary;
 mod terminal;
 
@@ -8,13 +10,13 @@ use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 pub use json_lines::{emit, json_event};
+pub use plan_markdown::plan_as_markdown;
+pub use plan_text::plan_as_text;
+use rackwright_ansible::template::regex::Pattern;
+use rackwright_core::event::{Report, Status};
+use rackwright_core::value::{Map, Position, Value, map, secret};
 pub use summary::Summary;
 pub use terminal::Terminal;
-
-use crate::engine::{Report, Status};
-use crate::modules::Change;
-use crate::template::regex::Pattern;
-use crate::value::{Map, Position, Value, map, secret};
 
 pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
@@ -105,19 +107,6 @@ fn failed_request(report: &Report) -> Option<String> {
         &found[2],
         Some(&found[3]).filter(|status| !status.is_empty()).unwrap_or("no usable reply")
     ))
-}
-
-/// A change's fields, with secrets hidden.
-pub fn hidden_fields(change: &Change) -> Vec<(Vec<String>, Value, Value)> {
-    let hide = |path: &[String], value: &Value| {
-        let name = path.last().map_or("", String::as_str);
-        secret::hide(&map! { name => value }.into())[name].clone()
-    };
-    change
-        .fields()
-        .into_iter()
-        .map(|(path, before, after)| (path.clone(), hide(&path, &before), hide(&path, &after)))
-        .collect()
 }
 
 /// One line for a field; for text of several lines, a unified diff.

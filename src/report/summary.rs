@@ -1,10 +1,10 @@
 //! How a run ended, in a line or two, and what it left as its result.
 
 use parking_lot::Mutex;
+use rackwright_core::event::{Event, Status};
+use rackwright_core::value::{Map, Value, secret};
 
 use super::shown_result;
-use crate::engine::{Event, Status};
-use crate::value::{Map, Value, secret};
 
 const LONGEST_CAUSE: usize = 600;
 

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
+use rackwright_ansible::modules::Action;
+use rackwright_core::event::{Event, Report, Status, Tally};
+use rackwright_core::value::{Map, Value, json, secret};
 
-use super::{
-    CYAN, GREEN, MAGENTA, RED, YELLOW, err, explain, field_lines, hidden_fields, out, paint, shown_result, warning_text,
-};
-use crate::engine::{Event, Report, Status, Tally};
-use crate::modules::Action;
-use crate::value::{Map, Value, json, secret};
+use super::{CYAN, GREEN, MAGENTA, RED, YELLOW, err, explain, field_lines, out, paint, shown_result, warning_text};
 
 const WIDTH: usize = 80;
 
@@ -128,7 +126,7 @@ fn change_lines(report: &Report) -> Vec<String> {
         .iter()
         .filter(|change| !report.no_log && change.action != Action::Run && (report.show_diff || change.kind != "file"));
     let lines = shown.flat_map(|change| {
-        let fields = if report.show_diff { hidden_fields(change) } else { Vec::new() };
+        let fields = if report.show_diff { change.hidden_fields() } else { Vec::new() };
         let details = fields
             .into_iter()
             .flat_map(|(path, before, after)| field_lines(&path, &before, &after))

@@ -2,14 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Ran;
 use crate::support::cases::each_case;
 use crate::support::chart::{Deployed, become_account, install, objects_of_job, pod_of, render};
 use crate::support::host::{Host, Namespace, Setup};
 use crate::support::operator::stored_by_server;
 use crate::support::process::eventually;
-use crate::support::project;
 use crate::support::site::{Parts, Site};
+use crate::support::{Ran, project};
 
 const CREATE: &str = "osac-create-hosted-cluster";
 

@@ -1,5 +1,7 @@
 //! Tests of the real binary. `scripts/test` installs the servers that they start.
 
+#![expect(clippy::disallowed_methods, reason = "the tests are no run of the product")]
+
 mod agentless;
 mod attach;
 mod cluster;

@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::engine::preflight::{
+use rackwright_ansible::engine::preflight::{
     Findings, inherited_problems, template_file_problems, template_problems, value_problems,
 };
-use crate::files;
-use crate::modules::{self, FREE_FORM};
-use crate::playbook::{Action, Inherited, Library, Loader, Place, Problem, ProblemKind, RoleRequest, Step, Task};
-use crate::value::Value;
+use rackwright_ansible::modules::{self, FREE_FORM};
+use rackwright_ansible::playbook::{
+    Action, Inherited, Library, Loader, Place, Problem, ProblemKind, RoleRequest, Step, Task,
+};
+use rackwright_core::files;
+use rackwright_core::value::Value;
 
 /// Other people's content is read only as far as the project's own files lead into it.
 const SKIPPED_FOLDERS: [&str; 3] = ["vendor", "node_modules", "charts"];

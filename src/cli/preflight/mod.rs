@@ -6,15 +6,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use clap::Args;
+use rackwright_ansible::engine::preflight::{Findings, distinct};
+use rackwright_ansible::modules::Mode;
+use rackwright_ansible::playbook::{Problem, ProblemKind};
+use rackwright_clients::Gate;
+use rackwright_core::{Environment, files};
 
 use super::inputs::Inputs;
 use super::run::{self, Job};
 use super::{Result, exit, target};
-use crate::clients::{Environment, Gate};
-use crate::engine::preflight::{Findings, distinct};
-use crate::files;
-use crate::modules::Mode;
-use crate::playbook::{Problem, ProblemKind};
 use crate::report::out;
 
 #[derive(Args)]

@@ -1,0 +1,69 @@
+//! The machine that runs the playbook.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use rackwright_core::runtime;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use super::{Command, Connection, Error, Output};
+
+#[derive(Default)]
+pub struct Local {
+    /// Where commands start. Ansible uses the playbook's folder.
+    pub directory: Option<PathBuf>,
+}
+
+impl Connection for Local {
+    fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Error> {
+        let connected =
+            runtime::wait(async { tokio::time::timeout(timeout, tokio::net::TcpStream::connect((host, port))).await })?;
+        Ok(matches!(connected, Ok(Ok(_))))
+    }
+
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    fn run(&self, command: &Command) -> Result<Output, Error> {
+        let (program, arguments) =
+            command.argv.split_first().ok_or_else(|| Error::Failed("no command given".into()))?;
+        let mut process = tokio::process::Command::new(program);
+        process.args(arguments).envs(command.environment.iter().cloned()).process_group(0);
+        process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let start = self.directory.clone().filter(|directory| directory.is_dir()).unwrap_or(".".into());
+        process.current_dir(start.join(command.directory.as_deref().unwrap_or(".")));
+        let mut group = None;
+        let finished = runtime::wait(async {
+            let mut child = process.spawn()?;
+            group = child.id().and_then(|id| i32::try_from(id).ok());
+            let stdin = child.stdin.take();
+            // A program need not read its input, so a broken pipe is no fault.
+            let feed = async { stdin?.write_all(&command.stdin).await.ok() };
+            let (stdout, stderr, limit) = (child.stdout.take(), child.stderr.take(), command.output_limit());
+            let (stdout, stderr, _) =
+                tokio::try_join!(read_up_to(stdout, limit), read_up_to(stderr, limit), async { Ok(feed.await) })?;
+            Ok::<_, std::io::Error>(std::process::Output { status: child.wait().await?, stdout, stderr })
+        });
+        if let (Err(_) | Ok(Err(_)), Some(group)) = (&finished, group) {
+            killpg(Pid::from_raw(group), Signal::SIGKILL).ok();
+        }
+        let output = finished?.map_err(|error| Error::Failed(format!("cannot run {program}: {error}")))?;
+        let status = output.status.code().or(output.status.signal().map(|signal| -signal)).unwrap_or(-1);
+        Ok(Output { status, stdout: output.stdout, stderr: output.stderr })
+    }
+}
+
+async fn read_up_to(stream: Option<impl AsyncRead + Unpin>, limit: usize) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(stream) = stream
+        && stream.take(limit as u64 + 1).read_to_end(&mut bytes).await? > limit
+    {
+        return Err(std::io::Error::other(super::too_much_output(limit)));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,64 @@
+//! What a module is given.
+
+use std::path::{Path, PathBuf};
+
+use rackwright_clients::{Gate, Rehearsal};
+use rackwright_core::value::{Gap, Map, Value, coerce};
+use rackwright_core::{Environment, files, runtime};
+use serde::de::DeserializeOwned;
+
+use super::failure::Result;
+use super::journal::Journal;
+use super::mode::Mode;
+use super::target::TargetHost;
+use super::waiter::Waiter;
+use crate::template::Templar;
+
+/// One call of a module: its arguments, and its ways to the host, to services and back to the engine.
+pub struct ModuleCall<'a> {
+    pub arguments: Map,
+    /// The arguments as they were written.
+    pub written: &'a Map,
+    pub templar: &'a Templar<'a>,
+    pub mode: Mode,
+    pub verbosity: u8,
+    pub host: TargetHost<'a>,
+    pub gate: Gate,
+    /// Present unless the mode is `Apply`.
+    pub rehearsal: Option<Rehearsal>,
+    pub journal: &'a Journal<'a>,
+}
+
+impl ModuleCall<'_> {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        coerce::from_value(&self.arguments.clone().into()).map_err(|message| {
+            let arguments = Value::from(self.arguments.clone());
+            arguments
+                .waits_on()
+                .map_or_else(|| format!("bad argument: {message}").into(), |why| Gap::Unknown(why.to_owned()).into())
+        })
+    }
+
+    pub fn waiter(&self) -> Waiter<'_> {
+        Waiter { mode: self.mode, journal: self.journal }
+    }
+
+    /// For reads that only save a later task its wait. An error is left to that task, and a dry run reads nothing ahead.
+    pub fn in_background(&self, reads: impl FnOnce() -> Result<()> + Send + 'static) {
+        if self.mode == Mode::Apply {
+            runtime::spawn_deep(|| drop(reads())).ok();
+        }
+    }
+
+    pub fn environment(&self) -> Environment {
+        let mut environment = self.templar.surroundings.environment.clone();
+        environment.0.extend(self.host.environment.iter().cloned());
+        environment
+    }
+
+    /// A template of the role or playbook, else the built-in one.
+    pub fn template_path(&self, name: &str) -> PathBuf {
+        files::find(self.templar.search_path, "templates", name)
+            .unwrap_or(Path::new(files::BUILT_IN).join("templates").join(name))
+    }
+}

@@ -1,0 +1,67 @@
+//! What a module tells the engine while it runs.
+
+use std::cell::RefCell;
+
+use rackwright_clients::Review;
+use rackwright_core::change::Change;
+use rackwright_core::value::Map;
+use rackwright_core::value::python::UNKNOWN;
+
+use super::failure::Result;
+
+/// What a module asks of the engine, or tells it.
+pub enum Effect {
+    Changed(Change),
+    Warning(String),
+    /// A wait that a dry run did not sit through.
+    Deferred(String),
+    /// Something that a dry run cannot tell about the task.
+    Hole(String),
+    NestedPlan(String),
+    SetFacts(Map),
+    GatheredFacts(Map),
+    IncludeVars(Map),
+    AddHost {
+        name: String,
+        groups: Vec<String>,
+        variables: Map,
+    },
+    JoinGroup {
+        group: String,
+        parents: Vec<String>,
+    },
+}
+
+pub struct Journal<'a> {
+    pub review: Review<'a>,
+    /// The run is held to a reviewed plan, so its changes must be described as the plan's were.
+    pub is_reviewed: bool,
+    pub effects: RefCell<Vec<Effect>>,
+}
+
+impl Journal<'_> {
+    pub fn report(&self, effect: Effect) {
+        self.effects.borrow_mut().push(effect);
+    }
+
+    pub fn change_count(&self) -> usize {
+        self.effects.borrow().iter().filter(|effect| matches!(effect, Effect::Changed(_))).count()
+    }
+
+    pub fn warn(&self, message: impl Into<String>) {
+        self.report(Effect::Warning(message.into()));
+    }
+
+    /// Announces a change that no `diff` produced, such as a command.
+    pub fn announce(&self, change: Change) -> Result<()> {
+        (self.review)(&change)?;
+        self.report(Effect::Changed(change));
+        Ok(())
+    }
+
+    /// In a dry run, announces a change to an object whose name only the real run can tell.
+    pub fn foresee(&self, kind: &str, patch: Map) -> Result<()> {
+        Change::between(kind, UNKNOWN, UNKNOWN, Map::new().into(), patch.into())
+            .map_or(Ok(()), |change| self.announce(change))
+    }
+}

@@ -1,0 +1,243 @@
+//! Observe, diff, apply, verify: the one loop behind every module that changes something.
+
+use std::time::Duration;
+
+use rackwright_clients::{Fault, Gate, MOST_REQUESTS_AT_ONCE, Permit, cache};
+use rackwright_core::runtime;
+
+use super::{Action, Change, Effect, Failure, Mode, ModuleCall, Result};
+
+/// Each conflict means that another job got through, so this many jobs can race for one object.
+const MOST_CONFLICTS: usize = 200;
+const READ_BACK_PAUSES_MS: [u64; 6] = [0, 100, 400, 1000, 2000, 4000];
+
+pub trait Resource {
+    type State;
+    type Step;
+
+    /// Whether the server may make a second object of one name, so that a create must not be sent twice lightly.
+    const TAKES_A_NAME_TWICE: bool = false;
+
+    /// Has no [`Permit`], and so cannot write.
+    fn observe(&self) -> Result<Self::State>;
+
+    /// Decides from `state` alone.
+    fn diff(&self, state: &Self::State) -> Result<Vec<(Change, Self::Step)>>;
+
+    fn apply(&self, permit: &Permit, step: &Self::Step) -> Result<()>;
+
+    /// The outcome of each step that was tried: by default one after the other, up to the first that fails.
+    fn apply_all(&self, permit: &Permit, steps: &[&Self::Step]) -> Vec<Result<()>> {
+        let mut has_failed = false;
+        steps
+            .iter()
+            .map_while(|step| (!has_failed).then(|| self.apply(permit, step).inspect_err(|_| has_failed = true)))
+            .collect()
+    }
+
+    /// Whether a fresh read has to agree. It need not where the server's reply is the stored object itself.
+    fn needs_reading_back(&self) -> bool {
+        true
+    }
+}
+
+/// Applies steps that do not depend on each other side by side. A dry run keeps their order.
+pub fn together<T: Sync>(gate: &Gate, steps: &[T], apply: impl Fn(&T) -> Result<()> + Sync) -> Vec<Result<()>> {
+    runtime::in_parallel(steps, if gate.is_dry_run() { 1 } else { MOST_REQUESTS_AT_ONCE }, apply)
+}
+
+/// Several resources as one, so that their reads overlap, and then their writes.
+pub struct SideBySide<'a, R> {
+    pub gate: &'a Gate,
+    pub each: Vec<R>,
+    /// Whether the ones after it need it. Such resources must lead the list.
+    pub goes_first: fn(&R) -> bool,
+}
+
+impl<R: Resource<State: Send, Step: Sync> + Sync> Resource for SideBySide<'_, R> {
+    type State = Vec<R::State>;
+    type Step = (usize, R::Step);
+
+    fn observe(&self) -> Result<Self::State> {
+        runtime::in_parallel(&self.each, MOST_REQUESTS_AT_ONCE, R::observe).into_iter().collect()
+    }
+
+    fn diff(&self, states: &Self::State) -> Result<Vec<(Change, Self::Step)>> {
+        let mut steps = Vec::new();
+        for (index, (resource, state)) in self.each.iter().zip(states).enumerate() {
+            steps.extend(resource.diff(state)?.into_iter().map(|(change, step)| (change, (index, step))));
+        }
+        Ok(steps)
+    }
+
+    fn apply(&self, permit: &Permit, (index, step): &Self::Step) -> Result<()> {
+        self.each[*index].apply(permit, step)
+    }
+
+    fn apply_all(&self, permit: &Permit, steps: &[&Self::Step]) -> Vec<Result<()>> {
+        let leading = steps.iter().take_while(|(index, _)| (self.goes_first)(&self.each[*index])).count();
+        let mut outcomes = together(self.gate, &steps[..leading], |step| self.apply(permit, step));
+        if outcomes.iter().all(Result::is_ok) {
+            outcomes.extend(together(self.gate, &steps[leading..], |step| self.apply(permit, step)));
+        }
+        outcomes
+    }
+
+    fn needs_reading_back(&self) -> bool {
+        self.each.iter().any(R::needs_reading_back)
+    }
+}
+
+/// Brings a resource to its desired state, and returns the last state that was read. In a dry run the clients put
+/// each write into the rehearsal, so that state is the predicted one.
+pub fn converge<R: Resource>(call: &ModuleCall<'_>, resource: &R) -> Result<R::State> {
+    let mut resent = Vec::new();
+    let state = converge_once(call, resource, &mut resent)?;
+    if resent.is_empty() {
+        return Ok(state);
+    }
+    // The first copy may land after the second.
+    if await_difference(call, resource, |steps| !steps.is_empty())? {
+        return converge_once(call, resource, &mut resent);
+    }
+    for change in resent {
+        call.journal.warn(format!(
+            "the {} {} was sent twice, as the first request timed out. If that lands yet, run this job again to remove it",
+            change.kind, change.name
+        ));
+    }
+    Ok(state)
+}
+
+/// `resent` gains each create that timed out and had not landed when it was sent again.
+fn converge_once<R: Resource>(call: &ModuleCall<'_>, resource: &R, resent: &mut Vec<Change>) -> Result<R::State> {
+    let mut conflicts = 0;
+    let mut pauses = call.gate.pauses();
+    // What was tried and failed. A write may have landed all the same, or another job may have done the same.
+    let mut failed: Vec<(Change, Failure)> = Vec::new();
+    loop {
+        let state = resource.observe()?;
+        let steps = resource.diff(&state)?;
+        for (change, failure) in failed.drain(..) {
+            let is_still_needed = is_among(&change, &steps);
+            match failure.fault() {
+                Some(fault) if fault.calls_for_a_fresh_look() && fault != Fault::Status(409) && !is_still_needed => {
+                    call.journal.report(Effect::Changed(change))
+                }
+                Some(fault) if is_still_needed && !fault.calls_for_a_fresh_look() => return Err(failure),
+                _ => {}
+            }
+        }
+        let permit = call.gate.permit(steps.iter().map(|(change, _)| change), call.journal.review)?;
+        let outcomes = resource.apply_all(&permit, &steps.iter().map(|(_, step)| step).collect::<Vec<_>>());
+        for ((change, _), outcome) in steps.iter().zip(outcomes) {
+            match outcome {
+                Ok(()) => {
+                    // A server may take one create of a type at a time and fail the others, so progress renews the budget.
+                    pauses = call.gate.pauses();
+                    call.journal.report(Effect::Changed(change.clone()))
+                }
+                Err(failure) => failed.push((change.clone(), failure)),
+            }
+        }
+        if failed.is_empty() {
+            return if steps.is_empty() || !resource.needs_reading_back() {
+                Ok(state)
+            } else {
+                read_back(call, resource)
+            };
+        }
+        let is_final = |(_, failure): &(Change, Failure)| {
+            !matches!(failure.fault(), Some(Fault::ReplyLost | Fault::TimedOut | Fault::Status(_)))
+        };
+        if let Some(at) = failed.iter().position(is_final) {
+            return Err(failed.swap_remove(at).1);
+        }
+        if let Some(at) = failed.iter().position(may_yet_be_created).filter(|_| R::TAKES_A_NAME_TWICE) {
+            let change = &failed[at].0;
+            let has_landed = await_difference(call, resource, |steps| !is_among(change, steps))?;
+            if !has_landed && resent.iter().any(|earlier| earlier.is_like(change)) {
+                return Err(failed.swap_remove(at).1);
+            }
+            resent.extend((!has_landed).then(|| change.clone()));
+            pauses = call.gate.pauses();
+            continue;
+        }
+        conflicts += 1;
+        let pause = if failed.iter().any(|(_, failure)| failure.fault().is_some_and(Fault::may_pass)) {
+            pauses.next()
+        } else {
+            (conflicts < MOST_CONFLICTS)
+                .then(|| Duration::from_millis(rand::random_range(5..25 * conflicts.min(40) as u64)))
+        };
+        runtime::sleep(pause.ok_or_else(|| failed.swap_remove(0).1)?)?;
+        cache::outdate_reads();
+    }
+}
+
+fn is_among<Step>(change: &Change, steps: &[(Change, Step)]) -> bool {
+    steps.iter().any(|(other, _)| other.is_like(change))
+}
+
+fn may_yet_be_created((change, failure): &(Change, Failure)) -> bool {
+    change.action == Action::Create && failure.fault().is_some_and(Fault::may_land_late)
+}
+
+/// Looks again and again, for as long as a request is retried. Says whether what is left to do came to pass `test`.
+fn await_difference<R: Resource>(
+    call: &ModuleCall<'_>,
+    resource: &R,
+    test: impl Fn(&[(Change, R::Step)]) -> bool,
+) -> Result<bool> {
+    for pause in call.gate.pauses() {
+        runtime::sleep(pause)?;
+        cache::outdate_reads();
+        if test(&resource.diff(&resource.observe()?)?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn read_back<R: Resource>(call: &ModuleCall<'_>, resource: &R) -> Result<R::State> {
+    let mut differing = Vec::new();
+    for pause in READ_BACK_PAUSES_MS {
+        if pause > 0 {
+            runtime::sleep(Duration::from_millis(pause))?;
+            cache::outdate_reads();
+        }
+        let state = resource.observe()?;
+        if call.mode != Mode::Apply {
+            return Ok(state);
+        }
+        differing = resource.diff(&state)?;
+        if differing.is_empty() {
+            return Ok(state);
+        }
+    }
+    let described = differing.iter().map(|(change, _)| {
+        let fields: Vec<_> = change
+            .fields()
+            .into_iter()
+            .take(3)
+            .map(|(path, is, wanted)| format!("{} is {is:?}, not {wanted:?}", path.join(".")))
+            .collect();
+        format!("{} {} ({})", change.kind, change.name, fields.join("; "))
+    });
+    Err(format!("the change was accepted, but a fresh read disagrees: {}", described.collect::<Vec<_>>().join(", "))
+        .into())
+}
+
+/// The usual `state` argument.
+#[derive(Clone, Copy, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Presence {
+    #[default]
+    Present,
+    Absent,
+}
+
+/// A default for serde.
+pub fn yes() -> bool {
+    true
+}

@@ -1,0 +1,156 @@
+//! Attributes, items, slices and iteration.
+
+use std::sync::Arc;
+
+use rackwright_core::value::{List, Map, Value, secret, suggestion};
+
+use super::objects::{AllHosts, AllVariables, Callable, Loop, Shared};
+use super::{Result, Templar, dates, error, methods};
+
+impl Templar<'_> {
+    /// `owner.name`: a method wins over a key, as in Python.
+    pub(super) fn attribute(&self, owner: &Value, name: &str) -> Value {
+        let content = Shared::peek(owner);
+        match methods::find(&content, name) {
+            Some(function) => Value::object(Callable { function, receiver: owner.clone() }),
+            None => self.item(owner, &name.into()),
+        }
+    }
+
+    pub(super) fn item(&self, owner: &Value, key: &Value) -> Value {
+        let owner = &Shared::peek(owner);
+        let at = |length: usize| {
+            let index = key.as_int()?;
+            usize::try_from(if index < 0 { index + length as i128 } else { index }).ok()
+        };
+        let name = key.as_str().unwrap_or_default();
+        let found = match (owner, key) {
+            (Value::Gap(_), _) => Some(owner.clone()),
+            (_, Value::Gap(_)) => Some(key.clone()),
+            (Value::Map(map), _) => map.get(key).map(|item| marked(secret::name_of_entry(map, name), item)),
+            (Value::List(items), _) => at(items.len()).and_then(|index| items.get(index)).cloned(),
+            (Value::Text(text), _) => {
+                let found = at(text.chars().count()).and_then(|index| text.chars().nth(index));
+                found.map(|c| secret::derive(c.to_string().into(), [owner]))
+            }
+            _ => self.member(owner, name),
+        };
+        found.unwrap_or_else(|| {
+            let keys = owner.as_map().into_iter().flat_map(Map::keys).filter_map(Value::as_str);
+            Value::undefined(format!(
+                "object of type '{}' has no attribute {key:?}{}",
+                owner.type_name(),
+                suggestion(name, keys)
+            ))
+        })
+    }
+
+    fn member(&self, object: &Value, name: &str) -> Option<Value> {
+        if object.as_object::<AllHosts>().is_some() {
+            return self.variables.of_host(name).map(|_| Value::object(AllVariables(Some(name.to_owned()))));
+        }
+        if let Some(AllVariables(host)) = object.as_object() {
+            let of_host = host.as_deref().and_then(|host| self.variables.of_host(host));
+            let templar = self.with(of_host.as_deref().unwrap_or(self.variables));
+            return Some(marked(name, &templar.expand(&templar.variables.get(name)?)));
+        }
+        let Some(Loop { items, index, depth, .. }) = object.as_object() else { return dates::field(object, name) };
+        Some(match name {
+            "index" => (index + 1).into(),
+            "index0" => (*index).into(),
+            "revindex" => (items.len() - index).into(),
+            "revindex0" => (items.len() - index - 1).into(),
+            "first" => (*index == 0).into(),
+            "last" => (index + 1 == items.len()).into(),
+            "length" => items.len().into(),
+            "depth" => (depth + 1).into(),
+            "depth0" => (*depth).into(),
+            "previtem" => items.get(index.checked_sub(1)?)?.clone(),
+            "nextitem" => items.get(index + 1)?.clone(),
+            _ => return None,
+        })
+    }
+
+    /// Follows `a.b.0`, as the `attribute` argument of filters does.
+    pub(super) fn path(&self, owner: &Value, path: &Value) -> Value {
+        let Some(path) = path.as_str() else { return self.item(owner, path) };
+        path.split('.').fold(owner.clone(), |owner, step| {
+            self.item(&owner, &step.parse().map_or_else(|_| step.into(), Value::Int))
+        })
+    }
+
+    /// The keys of `hostvars`, of one of its entries or of `vars`.
+    pub(super) fn lazy_keys(&self, value: &Value) -> Option<Vec<Value>> {
+        let names = match value.as_object() {
+            Some(AllVariables(Some(host))) => self.variables.of_host(host)?.names(),
+            Some(AllVariables(None)) => self.variables.names().into_iter().filter(|name| name != "hostvars").collect(),
+            None => value.as_object::<AllHosts>().map(|_| self.variables.hosts_matching("all"))?,
+        };
+        Some(names.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().map(Value::from).collect())
+    }
+
+    /// Replaces the objects that stand for data by that data, at any depth.
+    pub(super) fn settle(&self, value: &Value) -> Value {
+        if !value.holds_special(|leaf| matches!(leaf, Value::Object(_))) {
+            return value.clone();
+        }
+        value.map_leaves(&mut |leaf| match self.lazy_keys(leaf) {
+            Some(keys) => {
+                keys.into_iter().map(|key| (key.clone(), self.settle(&self.item(leaf, &key)))).collect::<Map>().into()
+            }
+            None if leaf.as_object::<Shared>().is_some() => self.settle(&Shared::peek(leaf)),
+            None => leaf.clone(),
+        })
+    }
+
+    /// As `iterate`, without copying a list.
+    pub(super) fn sequence(&self, value: &Value) -> Result<Arc<List>> {
+        match Shared::peek(value) {
+            Value::List(items) => Ok(items),
+            _ => Ok(Arc::new(self.iterate(value)?.into())),
+        }
+    }
+
+    pub fn iterate(&self, value: &Value) -> Result<Vec<Value>> {
+        match Shared::peek(value) {
+            Value::List(items) => Ok(items.to_vec()),
+            Value::Map(map) => Ok(map.keys().cloned().collect()),
+            Value::Text(text) => Ok(secret::derive(text.chars().map(String::from).collect(), [value]).listed()),
+            Value::Gap(gap) => Err((*gap).clone()),
+            other => {
+                self.lazy_keys(&other).ok_or_else(|| error(format!("'{}' object is not iterable", other.type_name())))
+            }
+        }
+    }
+}
+
+/// Text or a number that is read under a name such as `password` is a secret from here on.
+pub fn marked(name: &str, value: &Value) -> Value {
+    let is_scalar = matches!(value, Value::Text(_) | Value::Int(_) | Value::Float(_));
+    if is_scalar { secret::mark_by_name(name, value) } else { value.clone() }
+}
+
+pub fn slice(value: &Value, [start, stop, step]: [Option<i128>; 3]) -> Result {
+    let step = step.unwrap_or(1);
+    if step == 0 {
+        return Err(error("slice step cannot be zero"));
+    }
+    let indices = |length: usize| {
+        let length = length as i128;
+        let (low, high) = if step > 0 { (0, length) } else { (-1, length - 1) };
+        let bound = |index: i128| (if index < 0 { index + length } else { index }).clamp(low, high);
+        let first = start.map_or(if step > 0 { low } else { high }, bound);
+        let end = stop.map_or(if step > 0 { high } else { low }, bound);
+        let steps = std::iter::successors(Some(first), move |index| index.checked_add(step));
+        steps.take_while(move |index| if step > 0 { *index < end } else { *index > end }).map(|index| index as usize)
+    };
+    match value {
+        Value::List(items) => Ok(indices(items.len()).map(|index| &items[index]).collect()),
+        Value::Text(text) => {
+            let chars: Vec<char> = text.chars().collect();
+            Ok(secret::derive(indices(chars.len()).map(|index| chars[index]).collect::<String>().into(), [value]))
+        }
+        Value::Gap(_) => Ok(value.clone()),
+        other => Ok(Value::undefined(format!("object of type '{}' cannot be sliced", other.type_name()))),
+    }
+}

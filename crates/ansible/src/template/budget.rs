@@ -1,0 +1,62 @@
+//! Bounds on the work of one template, with all the variables that it reads, and on what it makes.
+
+use std::cell::Cell;
+
+use rackwright_core::runtime;
+use rackwright_core::value::Value;
+
+use super::{Result, error};
+
+const MOST_STEPS: usize = 2_000_000;
+const LARGEST_RESULT: usize = 32 << 20;
+const MOST_ITEMS: usize = 5_000_000;
+
+thread_local! {
+    static STEPS: Cell<usize> = const { Cell::new(0) };
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The outermost template starts the count, and those inside it go on with it.
+pub fn counted<T>(render: impl FnOnce() -> T) -> T {
+    if DEPTH.replace(DEPTH.get() + 1) == 0 {
+        STEPS.set(0);
+    }
+    let rendered = render();
+    DEPTH.set(DEPTH.get() - 1);
+    rendered
+}
+
+/// Also where a signal or a task's `timeout` ends a long template.
+pub fn step() -> Result<()> {
+    match STEPS.replace(STEPS.get() + 1) {
+        MOST_STEPS.. => Err(error(format!("the template takes more than {MOST_STEPS} steps, the limit"))),
+        steps if steps % 4096 == 4095 => runtime::wait(async {}).map_err(error),
+        _ => Ok(()),
+    }
+}
+
+/// For the length of a text, before it is made.
+pub fn checked_size(size: i128) -> Result<usize> {
+    let size = usize::try_from(size.max(0)).ok().filter(|size| *size <= LARGEST_RESULT);
+    size.ok_or_else(|| error(format!("the result would be larger than {} MiB, the limit", LARGEST_RESULT >> 20)))
+}
+
+/// For the length of a list, before it is made.
+pub fn checked_count(count: i128) -> Result<usize> {
+    let count = usize::try_from(count.max(0)).ok().filter(|count| *count <= MOST_ITEMS);
+    count.ok_or_else(|| error(format!("the result would have more than {MOST_ITEMS} items, the limit")))
+}
+
+/// The items and the bytes of text that the value has when it is written out: parts that it shares count each time.
+pub fn extent(value: &Value) -> Result<(usize, usize)> {
+    fn add(value: &Value, (items, bytes): (usize, usize)) -> Result<(usize, usize)> {
+        let so_far =
+            (checked_count(items as i128 + 1)?, checked_size((bytes + value.as_str().map_or(0, str::len)) as i128)?);
+        match value {
+            Value::List(inner) => inner.iter().try_fold(so_far, |so_far, item| add(item, so_far)),
+            Value::Map(inner) => inner.values().try_fold(so_far, |so_far, item| add(item, so_far)),
+            _ => Ok(so_far),
+        }
+    }
+    add(value, (0, 0))
+}

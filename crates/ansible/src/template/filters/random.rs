@@ -1,0 +1,101 @@
+//! Random choices. With a seed they equal Python's, so a schedule spread by host name stays where Ansible put it.
+
+use rackwright_core::value::Value;
+use sha2::{Digest, Sha512};
+
+use crate::template::function::{Function, FunctionCall, shallow};
+use crate::template::{Result, error};
+
+pub static FILTERS: &[Function] = &[
+    shallow("random", "start step seed", |c| {
+        let mut twister = Twister::seeded(c)?;
+        let Some(end) = c.input.as_int() else {
+            let items = c.items()?;
+            return Ok(items[twister.below(items.len() as i128)? as usize].clone());
+        };
+        let (start, step) = (c.int_or("start", 0)?, c.int_or("step", 1)?.max(1));
+        Ok((start + step * twister.below(end.saturating_sub(start).saturating_add(step - 1) / step)?).into())
+    }),
+    shallow("shuffle", "seed", |c| {
+        let (mut twister, mut items) = (Twister::seeded(c)?, c.items()?);
+        for last in (1..items.len()).rev() {
+            items.swap(last, twister.below(last as i128 + 1)? as usize);
+        }
+        Ok(items.into())
+    }),
+];
+
+/// Text fit for a password.
+pub fn random_text(alphabet: &str, length: usize) -> Result<String> {
+    let alphabet: Vec<char> = alphabet.chars().collect();
+    if alphabet.is_empty() && length > 0 {
+        return Err(error("there are no characters to choose from"));
+    }
+    Ok((0..length).map(|_| alphabet[rand::random_range(0..alphabet.len())]).collect())
+}
+
+const WORDS: usize = 624;
+
+/// The Mersenne Twister, MT19937.
+struct Twister {
+    state: [u32; WORDS],
+    next: usize,
+}
+
+impl Twister {
+    fn seeded(call: &FunctionCall<'_>) -> Result<Self> {
+        let big_endian = match call.get("seed") {
+            Some(Value::Int(int)) => int.unsigned_abs().to_be_bytes().to_vec(),
+            Some(other) => [other.to_string().as_bytes(), &Sha512::digest(other.to_string())[..]].concat(),
+            None => call.differs_each_run("a random choice").map(|()| rand::random::<[u8; 32]>().to_vec())?,
+        };
+        let mut key: Vec<u32> =
+            big_endian.rchunks(4).map(|word| word.iter().fold(0, |sum, byte| sum << 8 | u32::from(*byte))).collect();
+        while key.len() > 1 && key.last() == Some(&0) {
+            key.pop();
+        }
+        let scrambled = |word: u32, factor: u32| (word ^ (word >> 30)).wrapping_mul(factor);
+        let mut state = [19_650_218_u32; WORDS];
+        for at in 1..WORDS {
+            state[at] = scrambled(state[at - 1], 1_812_433_253).wrapping_add(at as u32);
+        }
+        let first_pass = WORDS.max(key.len());
+        for round in 0..first_pass + WORDS - 1 {
+            let (at, part) = (round % (WORDS - 1) + 1, round % key.len());
+            state[at] = if round < first_pass {
+                (state[at] ^ scrambled(state[at - 1], 1_664_525)).wrapping_add(key[part]).wrapping_add(part as u32)
+            } else {
+                (state[at] ^ scrambled(state[at - 1], 1_566_083_941)).wrapping_sub(at as u32)
+            };
+            if at == WORDS - 1 {
+                state[0] = state[at];
+            }
+        }
+        state[0] = 0x8000_0000;
+        Ok(Self { state, next: 0 })
+    }
+
+    fn word(&mut self) -> u32 {
+        let at = self.next;
+        self.next = (at + 1) % WORDS;
+        let mixed = (self.state[at] & 0x8000_0000) | (self.state[self.next] & 0x7fff_ffff);
+        self.state[at] = self.state[(at + 397) % WORDS] ^ (mixed >> 1) ^ if mixed & 1 == 1 { 0x9908_b0df } else { 0 };
+        let mut word = self.state[at] ^ (self.state[at] >> 11);
+        word ^= (word << 7) & 0x9d2c_5680;
+        word ^= (word << 15) & 0xefc6_0000;
+        word ^ (word >> 18)
+    }
+
+    fn below(&mut self, limit: i128) -> Result<i128> {
+        let bits = limit.checked_ilog2().ok_or_else(|| error("there is nothing to choose from"))? + 1;
+        loop {
+            let drawn = (0..bits)
+                .step_by(32)
+                .map(|low| i128::from(self.word() >> 32_u32.saturating_sub(bits - low)) << low)
+                .sum();
+            if drawn < limit {
+                return Ok(drawn);
+            }
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! The calling convention that filters, tests, methods, lookups and global functions share.
+
+use rackwright_core::value::{Gap, Map, Value, coerce, secret, suggestion};
+
+use super::budget::checked_count;
+use super::{Result, Templar, error};
+
+#[derive(Default, Clone)]
+pub struct Arguments {
+    pub positional: Vec<Value>,
+    pub named: Map,
+}
+
+/// How much of its input a function needs to be defined and known.
+#[derive(Clone, Copy, PartialEq)]
+enum Needs {
+    Everything,
+    Outermost,
+    Nothing,
+}
+
+pub struct Function {
+    /// The name and its aliases, apart by spaces.
+    pub names: &'static str,
+    /// Parameter names in order. `*` takes the remaining positional arguments and `**` the remaining named ones.
+    parameters: &'static str,
+    needs: Needs,
+    run: Run,
+}
+
+type Run = fn(&FunctionCall<'_>) -> Result;
+
+/// A function that reads all of its input.
+pub const fn strict(names: &'static str, parameters: &'static str, run: Run) -> Function {
+    Function { names, parameters, needs: Needs::Everything, run }
+}
+
+/// A function that only rearranges, so gaps inside its input may pass through it.
+pub const fn shallow(names: &'static str, parameters: &'static str, run: Run) -> Function {
+    Function { names, parameters, needs: Needs::Outermost, run }
+}
+
+/// A function that gets its input as it is, gaps and objects included.
+pub const fn lenient(names: &'static str, parameters: &'static str, run: Run) -> Function {
+    Function { names, parameters, needs: Needs::Nothing, run }
+}
+
+/// Finds a filter, test or lookup by its short or full name.
+pub fn find(kind: &str, tables: &[&'static [Function]], name: &str) -> Result<&'static Function> {
+    let short = name.strip_prefix("ansible.builtin.").or(name.strip_prefix("ansible.legacy.")).unwrap_or(name);
+    let short = short.replace("ansible.netcommon.", "ansible.utils.");
+    let functions = || tables.iter().flat_map(|table| table.iter());
+    functions().find(|function| function.is_named(&short)).ok_or_else(|| {
+        let hint = suggestion(&short, functions().flat_map(|function| function.names.split(' ')));
+        error(format!("the {kind} `{name}` is not supported{hint}"))
+    })
+}
+
+impl Function {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.names.contains(name) && self.names.split(' ').any(|own| own == name)
+    }
+
+    pub fn takes(&self, parameter: &str) -> bool {
+        self.parameters.split(' ').any(|own| own == parameter || own == "**")
+    }
+
+    pub fn call(&self, templar: &Templar<'_>, input: Value, arguments: Arguments) -> Result {
+        let name = self.names.split(' ').next().unwrap_or_default();
+        match self.bind(templar, input, arguments).and_then(|call| {
+            let inputs = [&call.input].into_iter().chain(&call.rest).chain(call.named.values());
+            Ok(secret::derive((self.run)(&call)?, inputs))
+        }) {
+            Err(Gap::Error(message)) => Err(Gap::Error(format!("{name}: {message}"))),
+            Err(gap) => Ok(gap.into()),
+            done => done,
+        }
+    }
+
+    fn bind<'a>(&self, templar: &'a Templar<'a>, input: Value, arguments: Arguments) -> Result<FunctionCall<'a>> {
+        let prepare = |value: &Value| match (self.needs, value.as_gap()) {
+            (Needs::Nothing, _) => Ok(value.clone()),
+            (_, Some(gap)) => Err(gap.clone()),
+            (Needs::Outermost, None) => Ok(templar.settle(value)),
+            (Needs::Everything, None) => templar.complete(value),
+        };
+        let mut call = FunctionCall { templar, input: prepare(&input)?, named: Map::new(), rest: Vec::new() };
+        let mut names = self.parameters.split_whitespace().take_while(|name| !name.starts_with('*'));
+        for value in &arguments.positional {
+            match names.next() {
+                Some(name) => drop(call.named.insert(name.into(), prepare(value)?)),
+                None if self.parameters.split(' ').any(|name| name == "*") => call.rest.push(prepare(value)?),
+                None => return Err(error("too many arguments")),
+            }
+        }
+        for (name, value) in &arguments.named {
+            if !self.takes(&name.to_string()) {
+                return Err(error(format!(
+                    "the argument `{name}` is not supported{}",
+                    suggestion(&name.to_string(), self.parameters.split(' '))
+                )));
+            }
+            call.named.insert(name.clone(), prepare(value)?);
+        }
+        Ok(call)
+    }
+}
+
+pub struct FunctionCall<'a> {
+    pub templar: &'a Templar<'a>,
+    pub input: Value,
+    pub named: Map,
+    pub rest: Vec<Value>,
+}
+
+impl FunctionCall<'_> {
+    /// An argument that is given and not null.
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.named.get(name).filter(|value| !value.is_null())
+    }
+
+    pub fn need(&self, name: &str) -> Result<&Value> {
+        self.named.get(name).ok_or_else(|| error(format!("the argument `{name}` is missing")))
+    }
+
+    pub fn text(&self, name: &str) -> Result<String> {
+        self.need(name).map(Value::to_string)
+    }
+
+    pub fn text_or(&self, name: &str, default: &str) -> String {
+        self.get(name).map_or_else(|| default.to_owned(), Value::to_string)
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.flag_or(name, false)
+    }
+
+    pub fn flag_or(&self, name: &str, default: bool) -> bool {
+        self.get(name).map_or(default, Value::truthy)
+    }
+
+    pub fn int(&self, name: &str) -> Result<i128> {
+        coerce::to_int(self.need(name)?).ok_or_else(|| error(format!("`{name}` must be an integer")))
+    }
+
+    pub fn int_or(&self, name: &str, default: i128) -> Result<i128> {
+        self.get(name).map_or(Ok(default), |_| self.int(name))
+    }
+
+    /// A width or count, refused if it is absurdly large.
+    pub fn size_or(&self, name: &str, default: i128) -> Result<usize> {
+        checked_count(self.int_or(name, default)?)
+    }
+
+    pub fn input_text(&self) -> String {
+        self.input.to_string()
+    }
+
+    /// The input, which must already be text.
+    pub fn input_str(&self) -> Result<&str> {
+        self.input.as_str().ok_or_else(|| self.expected("text"))
+    }
+
+    pub fn input_map(&self) -> Result<&Map> {
+        self.input.as_map().ok_or_else(|| self.expected("a dict"))
+    }
+
+    pub fn input_number(&self) -> Result<f64> {
+        self.input.as_float().ok_or_else(|| self.expected("a number"))
+    }
+
+    pub fn items(&self) -> Result<Vec<Value>> {
+        self.templar.iterate(&self.input)
+    }
+
+    /// Fails as unknown in a dry run, for what the real run will draw anew.
+    pub fn differs_each_run(&self, what: &str) -> Result<()> {
+        if self.templar.surroundings.gate.is_dry_run() { Err(Gap::Unknown(what.into())) } else { Ok(()) }
+    }
+
+    pub fn expected(&self, what: &str) -> Gap {
+        error(format!("expected {what}, got '{}'", self.input.type_name()))
+    }
+}

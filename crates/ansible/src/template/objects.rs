@@ -1,0 +1,98 @@
+//! The things a template can hold besides data.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use minijinja::machinery::ast;
+use parking_lot::Mutex;
+use rackwright_core::value::{Map, Object, Value};
+
+use super::function::Function;
+
+/// The names that a template, loop or macro has set.
+#[derive(Default)]
+pub struct Scope {
+    pub own: Mutex<HashMap<String, Value>>,
+    outer: Option<Arc<Scope>>,
+}
+
+impl Scope {
+    pub fn inside(outer: &Arc<Self>) -> Arc<Self> {
+        Arc::new(Self { own: Mutex::default(), outer: Some(outer.clone()) })
+    }
+
+    pub fn get(&self, name: &str) -> Option<Value> {
+        let own = self.own.lock().get(name).cloned();
+        own.or_else(|| self.outer.as_ref()?.get(name))
+    }
+
+    pub fn set(&self, name: &str, value: Value) {
+        self.own.lock().insert(name.to_owned(), value);
+    }
+}
+
+/// A list or map that can be changed in place, by every name that refers to it.
+pub struct Shared(pub Mutex<Value>);
+
+impl Shared {
+    /// Makes `value` and the lists and maps inside it changeable.
+    pub fn wrap(value: &Value) -> Value {
+        let inner = match value {
+            Value::List(items) => items.iter().map(Self::wrap).collect(),
+            Value::Map(map) => map.iter().map(|(key, item)| (key.clone(), Self::wrap(item))).collect::<Map>().into(),
+            other => return other.clone(),
+        };
+        Value::object(Self(Mutex::new(inner)))
+    }
+
+    /// The present content of `value`, one level deep.
+    pub fn peek(value: &Value) -> Value {
+        value.as_object::<Self>().map_or_else(|| value.clone(), |shared| shared.0.lock().clone())
+    }
+
+    pub fn is_inside(&self, value: &Value) -> bool {
+        let holds_self = |inner: &Self| std::ptr::eq(inner, self) || self.is_inside(&inner.0.lock().clone());
+        value.holds_special(|leaf| leaf.as_object().is_some_and(holds_self))
+    }
+}
+
+pub struct Macro {
+    pub declaration: &'static ast::Macro<'static>,
+    pub scope: Arc<Scope>,
+}
+
+/// The `loop` variable.
+pub struct Loop {
+    pub items: Arc<Vec<Value>>,
+    pub index: usize,
+    pub depth: usize,
+    pub statement: &'static ast::ForLoop<'static>,
+    pub scope: Arc<Scope>,
+    pub last_changed: Arc<Mutex<Option<Vec<Value>>>>,
+}
+
+/// `super` inside a block: the versions of the block that it replaces.
+pub struct ParentBlocks(pub Vec<&'static ast::Block<'static>>);
+
+/// A global function, or a method with the value that it belongs to.
+pub struct Callable {
+    pub function: &'static Function,
+    pub receiver: Value,
+}
+
+/// `hostvars`.
+pub struct AllHosts;
+
+/// One host's entry in `hostvars`, or `vars` for the current host.
+pub struct AllVariables(pub Option<String>);
+
+macro_rules! objects {
+    ($($object:ty => $name:literal),*) => {$(
+        impl Object for $object {
+            fn type_name(&self) -> &'static str {
+                $name
+            }
+        }
+    )*};
+}
+objects!(Shared => "Namespace", Macro => "macro", Loop => "LoopContext", ParentBlocks => "block", Callable => "method", AllHosts => "HostVars", AllVariables => "HostVarsVars");

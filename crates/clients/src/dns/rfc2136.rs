@@ -1,0 +1,144 @@
+//! Dynamic updates (RFC 2136) signed with TSIG (RFC 8945).
+
+use base64::Engine;
+use hickory_proto::op::{Message, ResponseCode, UpdateMessage, update_message};
+use hickory_proto::rr::rdata::tsig::TsigAlgorithm;
+use hickory_proto::rr::{RData, Record, TSigner};
+use rackwright_core::value::secret::Secret;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::query::{NameServer, parse_name};
+use super::{Edit, RecordSet, Zone};
+use crate::{Access, Error, Gate, Permit, Result};
+
+const ALLOWED_CLOCK_SKEW: u16 = 300;
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    /// The zone's primary server, as `host` or `host:port`.
+    pub server: String,
+    pub key_name: String,
+    /// In Base64.
+    pub key_secret: Option<Secret>,
+    /// hmac-sha256, hmac-sha384 or hmac-sha512.
+    pub key_algorithm: String,
+}
+
+pub struct Rfc2136 {
+    zone: String,
+    server: NameServer,
+    signer: TSigner,
+}
+
+pub fn signer(name: &str, secret: &Secret, algorithm: &str) -> Result<TSigner> {
+    let algorithm = match algorithm.trim().to_lowercase().as_str() {
+        "hmac-sha256" => TsigAlgorithm::HmacSha256,
+        "hmac-sha384" => TsigAlgorithm::HmacSha384,
+        "hmac-sha512" => TsigAlgorithm::HmacSha512,
+        other => {
+            return Err(Error::permanent(format!(
+                "DNS_TSIG_ALGORITHM is {other:?}; hmac-sha256, hmac-sha384 and hmac-sha512 are supported"
+            )));
+        }
+    };
+    let key = base64::engine::general_purpose::STANDARD
+        .decode(secret.expose().trim())
+        .map_err(|_| Error::permanent("DNS_TSIG_SECRET is not Base64"))?;
+    TSigner::new(key, algorithm, parse_name(&super::canonical(name))?, ALLOWED_CLOCK_SKEW).map_err(Error::permanent)
+}
+
+impl Rfc2136 {
+    pub fn new(zone: &str, settings: &Settings, gate: &Gate) -> Result<Self> {
+        let secret = settings
+            .key_secret
+            .as_ref()
+            .filter(|secret| ![secret.expose(), &settings.server, &settings.key_name].contains(&""));
+        let secret = secret
+            .ok_or_else(|| Error::permanent("RFC 2136 needs DNS_SERVER, DNS_TSIG_KEY_NAME and DNS_TSIG_SECRET"))?;
+        let signer = signer(&settings.key_name, secret, &settings.key_algorithm)?;
+        Ok(Self { zone: zone.to_owned(), server: NameServer::new(&settings.server, gate), signer })
+    }
+
+    fn answer(&self, name: &str, kind: &str) -> Result<Option<Answer>> {
+        let records = self
+            .server
+            .ask_with_aliases(name, kind)
+            .map_err(|error| error.with_hint("Check DNS_SERVER and DNS_ZONE"))?;
+        let mut values: Vec<_> = records.iter().map(|record| record.data.to_string()).collect();
+        values.sort();
+        Ok(records.first().map(|record| match &record.data {
+            RData::CNAME(target) => Answer::Alias(target.to_string()),
+            _ => Answer::Addresses { ttl: record.ttl, values },
+        }))
+    }
+}
+
+#[derive(PartialEq)]
+enum Answer {
+    Addresses { ttl: u32, values: Vec<String> },
+    Alias(String),
+}
+
+impl Zone for Rfc2136 {
+    fn describe(&self) -> String {
+        format!("zone {} at {}", self.zone, self.server.address)
+    }
+
+    fn read(&self, name: &str, kind: &str) -> Result<Option<RecordSet>> {
+        let Some(answer) = self.answer(name, kind)? else { return Ok(None) };
+        // An answer that a made-up neighbour gets too comes from a wildcard above, not from a record of this name.
+        let parent = name
+            .trim_start_matches("*.")
+            .split_once('.')
+            .map(|(_, parent)| parent)
+            .filter(|parent| parent.ends_with(&self.zone));
+        let from_wildcard = parent
+            .map(|parent| self.answer(&format!("rackwright-wildcard-probe.{parent}"), kind))
+            .transpose()?
+            .flatten();
+        match answer {
+            _ if from_wildcard.as_ref() == Some(&answer) => Ok(None),
+            Answer::Addresses { ttl, values } => {
+                Ok(Some(RecordSet { name: name.to_owned(), kind: kind.to_owned(), ttl, values }))
+            }
+            // The server would silently ignore an address beside it.
+            Answer::Alias(target) => {
+                Err(Error::permanent(format!("{name} is a CNAME for {target}. Remove that record first")))
+            }
+        }
+    }
+
+    fn edit(&self, _: &Permit, edit: &Edit) -> Result<()> {
+        let Some(set) = edit.after.as_ref().or(edit.before.as_ref()) else { return Ok(()) };
+        let name = parse_name(&set.name)?;
+        let old = Record::update0(name.clone(), 0, set.kind.parse().map_err(Error::permanent)?);
+        // One message deletes the old set and adds the new one, so the name never goes unanswered.
+        let mut update = update_message::delete_rrset(old, parse_name(&self.zone)?, false);
+        for value in edit.after.iter().flat_map(|after| &after.values) {
+            update.add_update(Record::from_rdata(
+                name.clone(),
+                set.ttl,
+                RData::from(value.parse::<std::net::IpAddr>().map_err(Error::permanent)?),
+            ));
+        }
+        let verifier = update
+            .finalize(&self.signer, jiff::Timestamp::now().as_second().unsigned_abs())
+            .map_err(Error::permanent)?;
+        let label = format!("DNS update of {} {} in {}", set.kind, set.name, self.describe());
+        let reply = self.server.exchange(Access::Write, &label, &update)?;
+        let failed = |why: String| Error::permanent(format!("{label}: {why}"));
+        match Message::from_vec(&reply).map_err(|error| failed(error.to_string()))?.metadata.response_code {
+            ResponseCode::NoError => verifier.map_or(Ok(()), |mut verifier| {
+                verifier
+                    .verify(&reply)
+                    .map(drop)
+                    .map_err(|error| failed(format!("the reply's signature is wrong: {error}")))
+            }),
+            code @ (ResponseCode::NotAuth | ResponseCode::Refused) => Err(failed(code.to_string())
+                .with_hint("Check DNS_TSIG_KEY_NAME, DNS_TSIG_SECRET and DNS_ZONE, and this machine's clock")),
+            code => Err(failed(code.to_string())),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Modules for the Netris controller.
+
+mod addresses;
+mod cluster_network;
+mod external_ip;
+mod ipam;
+mod legacy;
+mod named;
+mod nat;
+mod network;
+mod ownership;
+mod port;
+pub mod routes;
+mod security_group;
+mod server_cluster;
+mod subnet;
+mod vnet;
+mod vpc;
+
+use rackwright_ansible::modules::Foresight::{Exact, ReadOnly};
+use rackwright_ansible::modules::resource::Presence;
+use rackwright_ansible::modules::{Module, ModuleCall, Result, arguments};
+use rackwright_clients::kubernetes::Credentials;
+use rackwright_clients::netris::{Controller, Netris};
+use rackwright_core::value::coerce;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A module of the built-in collection that takes `controller`.
+macro_rules! at_the_controller {
+    ($name:literal, [$($arguments:ty),+], $foresight:expr, $run:expr) => {
+        Module {
+            names: &[concat!("rackwright.osac.", $name)],
+            arguments: &[$(arguments::<$arguments>(),)+ arguments::<AtController>()],
+            foresight: $foresight,
+            run: $run,
+        }
+    };
+}
+
+pub static MODULES: &[Module] = &[
+    at_the_controller!("netris_addresses", [addresses::Addresses, Credentials], Exact, addresses::netris_addresses),
+    at_the_controller!("netris_nat", [nat::Nat, Credentials], Exact, nat::netris_nat),
+    at_the_controller!("netris_legacy_access", [legacy::Legacy], Exact, legacy::netris_legacy_access),
+    at_the_controller!("netris_vpc_info", [vpc::VpcInfo], ReadOnly, vpc::netris_vpc_info),
+    at_the_controller!("netris_port", [port::Port, Credentials], Exact, port::netris_port),
+    at_the_controller!("netris_pool", [external_ip::Pool], Exact, external_ip::netris_pool),
+    at_the_controller!(
+        "netris_external_ip",
+        [external_ip::Address, Credentials],
+        Exact,
+        external_ip::netris_external_ip
+    ),
+    at_the_controller!(
+        "netris_virtual_network",
+        [network::VirtualNetwork, network::Addressed],
+        Exact,
+        network::netris_virtual_network
+    ),
+    at_the_controller!(
+        "netris_subnet",
+        [subnet::Subnet, network::Addressed, Credentials],
+        Exact,
+        subnet::netris_subnet
+    ),
+    at_the_controller!(
+        "netris_cluster_network",
+        [cluster_network::ClusterNetwork],
+        ReadOnly,
+        cluster_network::netris_cluster_network
+    ),
+    at_the_controller!(
+        "netris_security_group",
+        [security_group::SecurityGroup],
+        Exact,
+        security_group::netris_security_group
+    ),
+    at_the_controller!(
+        "netris_server_cluster",
+        [server_cluster::ServerCluster, Credentials],
+        Exact,
+        server_cluster::netris_server_cluster
+    ),
+];
+
+#[derive(Deserialize, JsonSchema)]
+struct AtController {
+    /// `url`, `username`, `password`, `site_id`, and optionally `tenant_id`, `timeout` and `validate_certs`.
+    controller: Controller,
+}
+
+/// In a removal each read guards a deletion or a release, so none is answered from an earlier task's.
+fn connect(call: &ModuleCall<'_>) -> Result<Netris> {
+    let netris = Netris::connect(&call.parse::<AtController>()?.controller, &call.gate, call.rehearsal.clone())?;
+    let state: Option<Presence> = coerce::from_value(&call.arguments.get("state").into())?;
+    Ok(if state == Some(Presence::Absent) { netris.always_fresh() } else { netris })
+}

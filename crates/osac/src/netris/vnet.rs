@@ -1,0 +1,43 @@
+//! Changing a V-Net that others change too, and waiting for the change to reach the switches.
+
+use parking_lot::Mutex;
+use rackwright_ansible::modules::kubernetes::ClusterAccess;
+use rackwright_ansible::modules::{Mode, ModuleCall, Result};
+use rackwright_clients::Permit;
+use rackwright_clients::kubernetes::Terms;
+use rackwright_clients::netris::Netris;
+use rackwright_clients::netris::vnet::{VNETS, write_shape};
+use rackwright_core::value::Value;
+
+const POLL_SECONDS: f64 = 5.0;
+const USUAL_TIMEOUT_SECONDS: f64 = 300.0;
+
+/// Netris has no version to compare, so the V-Net is read again under a lock, just before it is written.
+pub fn rewrite(
+    call: &ModuleCall<'_>,
+    netris: &Netris,
+    permit: &Permit,
+    (lock_namespace, id): (&str, i64),
+    edit: impl Fn(&Value) -> Value,
+) -> Result<()> {
+    static IN_THIS_PROCESS: Mutex<()> = Mutex::new(());
+    let _turn = IN_THIS_PROCESS.lock();
+    let _lease = match lock_namespace.trim() {
+        namespace if namespace.is_empty() || call.mode != Mode::Apply => None,
+        namespace => Some(call.cluster()?.lock(permit, &Terms::brief(namespace, &format!("netris-vnet-{id}")))?),
+    };
+    let now = netris.always_fresh().get(VNETS, id)?;
+    Ok(netris.replace(permit, VNETS, id, &write_shape(&edit(&now)))?)
+}
+
+/// Netris accepts a change at once, and is then `provisioning` until the switches have it.
+pub fn await_provisioned(call: &ModuleCall<'_>, netris: &Netris, id: i64, timeout: Option<f64>) -> Result<()> {
+    let timeout = timeout.unwrap_or(USUAL_TIMEOUT_SECONDS);
+    let name = netris.get(VNETS, id)?["name"].to_string();
+    let outcome = call.waiter().poll(timeout, POLL_SECONDS, || {
+        let vnet = netris.get(VNETS, id)?;
+        let is_busy = vnet["provisioning"].to_bool() == Some(true);
+        Ok(if is_busy { Err("it is Provisioning".to_owned()) } else { Ok(()) })
+    })?;
+    call.waiter().waited(&format!("the V-Net {name} to be provisioned"), timeout, outcome).map(drop)
+}

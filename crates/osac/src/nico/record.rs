@@ -1,0 +1,79 @@
+//! The ConfigMap in which OSAC records what a cluster has in NICo. It is written before each thing is made, and
+//! removed after the last is gone.
+
+use rackwright_ansible::modules::kubernetes::{ClusterAccess, Object};
+use rackwright_ansible::modules::resource::Presence;
+use rackwright_ansible::modules::{ModuleCall, Result};
+use rackwright_clients::kubernetes::Collection;
+use rackwright_clients::nico::{Api, Nico};
+use rackwright_core::value::{Map, Value, json, map};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct OfCluster {
+    #[serde(default)]
+    pub state: Presence,
+    /// `url`, `org`, `path_prefix`, and either `token` or `token_url`, `client_id`, `client_secret` and `scope`.
+    api: Api,
+    /// The ClusterOrder's name.
+    pub cluster: String,
+    pub site_id: String,
+    pub tenant_id: String,
+    record_namespace: String,
+}
+
+pub struct Record<'a> {
+    call: &'a ModuleCall<'a>,
+    config_maps: Collection,
+    pub of: OfCluster,
+    pub nico: Nico,
+}
+
+impl<'a> Record<'a> {
+    pub fn open(call: &'a ModuleCall<'a>) -> Result<Self> {
+        let of: OfCluster = call.parse()?;
+        let nico = Nico::connect(&of.api, &call.gate, call.rehearsal.clone())?;
+        for (name, id) in [("SITE_ID", &of.site_id), ("TENANT_ID", &of.tenant_id)] {
+            uuid::Uuid::parse_str(id).map_err(|_| format!("set NVIDIA_BMM_{name} to a UUID; it is {id:?}"))?;
+        }
+        Ok(Self {
+            call,
+            config_maps: call.cluster()?.collection("v1", "ConfigMap", Some(&of.record_namespace))?,
+            of,
+            nico,
+        })
+    }
+
+    fn name(&self) -> String {
+        format!("nico-infra-{}", self.of.cluster)
+    }
+
+    /// The labels of the cluster's objects, in NICo and on the record.
+    pub fn labels(&self) -> Map {
+        map! { "managed-by" => "osac", "provider" => "nico", "cluster" => &self.of.cluster }
+    }
+
+    /// Null if there is no record.
+    pub fn read(&self) -> Result<Value> {
+        Ok(self.config_maps.get(&self.name())?.unwrap_or_default()["data"].clone())
+    }
+
+    pub fn instance_ids(&self) -> Result<Vec<Value>> {
+        let recorded = self.read()?;
+        let ids = recorded["instance_ids"].as_str().map(json::parse).transpose();
+        Ok(ids
+            .map_err(|_| format!("{} has instance_ids that are not JSON", self.config_maps.describe(&self.name())))?
+            .unwrap_or_default()
+            .listed())
+    }
+
+    pub fn write(&self, entries: Map) -> Result<()> {
+        let metadata = map! { "name" => self.name(), "labels" => self.labels() };
+        Object::ensure(self.call, &self.config_maps, map! { "metadata" => metadata, "data" => entries })
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        Object::remove(self.call, &self.config_maps, &self.name())
+    }
+}

@@ -1,0 +1,187 @@
+//! A job's lines of JSON, stored as AWX's events: one for each line.
+
+use std::collections::VecDeque;
+
+use rackwright_core::value::json::Json;
+use serde_json::json;
+
+use super::Result;
+use super::store::{Event, Query, Store, now};
+
+/// Past this, only a job's failures and its end are kept.
+const LONGEST_LOG: usize = 16 << 20;
+const LONGEST_ENTRY: usize = 1 << 20;
+
+/// A store that cannot be written must not end a job that is changing a network, so nothing here fails before `flush`.
+pub struct Log<'a> {
+    store: &'a Store,
+    job: i64,
+    /// Of the last event.
+    counter: i64,
+    taken: Cursor,
+    next_line: i64,
+    size: usize,
+    play: String,
+    unstored: VecDeque<Event>,
+    /// The cause and the artifacts that the job gave at its end.
+    pub result: Option<(String, String)>,
+    pub has_plan: bool,
+}
+
+/// A place in a job's output: after the line of this number, and after this many lines without a number.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub struct Cursor {
+    number: u64,
+    unnumbered: u64,
+}
+
+impl Cursor {
+    fn after(self, line: &Json) -> Self {
+        match line["line"].as_u64() {
+            Some(number) => Self { number, unnumbered: 0 },
+            None => Self { unnumbered: self.unnumbered + 1, ..self },
+        }
+    }
+}
+
+fn parsed(line: &str) -> Json {
+    serde_json::from_str::<Json>(line).ok().filter(Json::is_object).unwrap_or_else(|| json!({"stdout": line}))
+}
+
+impl<'a> Log<'a> {
+    pub fn new(store: &'a Store, job: i64) -> Self {
+        Self {
+            store,
+            job,
+            counter: 0,
+            taken: Cursor::default(),
+            next_line: 0,
+            size: 0,
+            play: String::new(),
+            unstored: VecDeque::new(),
+            result: None,
+            has_plan: false,
+        }
+    }
+
+    /// Goes on after what an earlier server has stored.
+    pub fn resume(&mut self) -> Result<()> {
+        for event in self.store.select::<Event>(&Query::of("job", self.job))? {
+            let data = parsed(&event.event_data);
+            self.taken = self.taken.after(&data);
+            self.has_plan |= data.get("plan").is_some();
+            self.size += event.stdout.len();
+            self.counter = event.counter;
+            self.next_line = event.end_line;
+            self.play = event.play;
+        }
+        Ok(())
+    }
+
+    /// For output that is read once.
+    pub fn take_in(&mut self, line: &str) {
+        self.record(&parsed(line));
+    }
+
+    /// For output that is read again, from its start or from a later place. `reader` is how far this reading has come.
+    pub fn take_in_if_new(&mut self, reader: &mut Cursor, line: &str) {
+        let line = parsed(line);
+        *reader = reader.after(&line);
+        // A server that was stopped after it had stored the last line has not stored what that says.
+        self.note_result(&line);
+        if *reader <= self.taken {
+            return;
+        }
+        let lost = reader.number.saturating_sub(self.taken.number + 1);
+        if lost > 0 {
+            self.record(
+                &json!({"stdout": format!("[{lost} lines are lost: the log was rotated while nobody read it]")}),
+            );
+        }
+        self.record(&line);
+        self.taken = *reader;
+    }
+
+    /// Stores what the store has refused so far.
+    pub fn flush(&mut self) -> Result<()> {
+        while let Some(event) = self.unstored.front() {
+            self.store.append(event)?;
+            self.unstored.pop_front();
+        }
+        Ok(())
+    }
+
+    fn note_result(&mut self, line: &Json) {
+        if line["event"] == "end" {
+            self.result = Some((line["cause"].as_str().unwrap_or_default().to_owned(), line["artifacts"].to_string()));
+        }
+    }
+
+    fn record(&mut self, line: &Json) {
+        self.note_result(line);
+        let text = |key: &str| line[key].as_str().unwrap_or_default().to_owned();
+        let (kind, status) = (text("event"), text("status"));
+        let is_failure = ["failed", "unreachable"].contains(&&*status);
+        let outcome = if status == "changed" { "ok" } else { &status };
+        let (event, mut data) = match &*kind {
+            "play" => ("playbook_on_play_start".into(), json!({"name": line["name"]})),
+            "task" => ("playbook_on_task_start".into(), json!({"name": line["name"]})),
+            "result" | "item" => {
+                let data = json!({"host": line["host"], "task": line["task"], "task_path": line["at"], "ignore_errors": line["ignored"], "res": is_failure.then(|| &line["result"])});
+                (format!("runner_{}on_{outcome}", if kind == "item" { "item_" } else { "" }), data)
+            }
+            "retry" => ("runner_retry".into(), json!({"host": line["host"], "task": line["task"]})),
+            "include" => ("playbook_on_include".into(), json!({"included_file": line["what"]})),
+            "recap" => ("playbook_on_stats".into(), json!({"hosts": line["hosts"]})),
+            "plan" => ("verbose".into(), json!({"plan": line["plan"]})),
+            _ => ("verbose".into(), json!({})),
+        };
+        if let Some(number) = line.get("line") {
+            data["line"] = number.clone();
+        }
+        if kind == "play" {
+            self.play = text("name");
+        }
+        self.has_plan |= kind == "plan";
+        let mut stdout = line["stdout"].as_str().map(|whole| match whole.floor_char_boundary(LONGEST_ENTRY) {
+            end if end < whole.len() => format!("{} [cut at {LONGEST_ENTRY} bytes]", &whole[..end]),
+            _ => whole.to_owned(),
+        });
+        match self.size {
+            _ if is_failure || ["recap", "end", "plan"].contains(&&*kind) => {}
+            usize::MAX => return,
+            LONGEST_LOG.. => {
+                (stdout, self.size) = (
+                    Some(format!("[the log has passed {LONGEST_LOG} bytes: from here it has only failures]")),
+                    usize::MAX,
+                )
+            }
+            _ => self.size += stdout.as_ref().map_or(0, String::len) + 200,
+        }
+        let start_line = self.next_line;
+        self.next_line += stdout.as_ref().map_or(0, |stdout| stdout.split('\n').count() as i64);
+        self.counter += 1;
+        self.unstored.push_back(Event {
+            id: 0,
+            job: self.job,
+            counter: self.counter,
+            created: now(),
+            event,
+            play: self.play.clone(),
+            task: text(if kind == "task" { "name" } else { "task" }),
+            host_name: text("host"),
+            failed: is_failure && line["ignored"] != true,
+            changed: status == "changed",
+            stdout: stdout.unwrap_or_default(),
+            start_line,
+            end_line: self.next_line,
+            event_data: data.to_string(),
+        });
+        let was_storing = self.unstored.len() == 1;
+        if let Err(error) = self.flush()
+            && was_storing
+        {
+            tracing::warn!("job {} goes on, and its log waits in memory: {error}", self.job);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The server's settings file.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rackwright_core::files;
+use rackwright_core::value::{Map, Value};
+use serde::Deserialize;
+
+use super::{Error, Result};
+
+const VERSION: u32 = 1;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    /// The operator's `OSAC_AAP_TEMPLATE_PREFIX`.
+    pub prefix: Option<String>,
+    /// For every job.
+    pub environment: BTreeMap<String, Value>,
+    pub templates: BTreeMap<String, Choice>,
+    /// A template belongs to the first that names it.
+    pub groups: Vec<Group>,
+    pub kubernetes: Kubernetes,
+}
+
+/// Templates whose jobs share an environment and mounts, as those of one of AAP's instance groups do.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Group {
+    pub name: String,
+    /// Names, in which `*` stands for any text.
+    pub templates: Vec<String>,
+    /// Laid over the server's. Its lists come before the server's, and do not replace them.
+    #[serde(default)]
+    pub kubernetes: Pod,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Choice {
+    pub runner: Option<Runner>,
+    /// What runs the project's playbook for a launch that the built-in role does not cover. Default: `project`.
+    pub fallback: Option<Runner>,
+    pub role: Option<String>,
+    /// In the project.
+    pub playbook: Option<PathBuf>,
+    /// A launch's own outrank them.
+    pub extra_vars: Map,
+    pub environment: BTreeMap<String, Value>,
+    /// Whether two jobs of the template may overlap.
+    pub simultaneous: Option<bool>,
+    /// Laid over the server's.
+    pub kubernetes: Pod,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Runner {
+    #[serde(alias = "builtin")]
+    BuiltIn,
+    Project,
+    #[serde(alias = "ansible-playbook")]
+    Ansible,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Kubernetes {
+    /// Default: `POD_NAMESPACE`.
+    pub namespace: Option<String>,
+    pub pod: Map,
+    pub container: Map,
+}
+
+/// Merge patches for a job's Pod spec, and for its container.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pod {
+    pub pod: Map,
+    pub container: Map,
+}
+
+impl Settings {
+    pub fn read(path: Option<&Path>) -> Result<Self> {
+        let Some(path) = path else { return Ok(Self::default()) };
+        let wrong = |why: String| Error::Setting(format!("{}: {why}", path.display()));
+        let text = files::read_text(path)?;
+        let text = text.trim_start_matches('\u{feff}');
+        match serde_yaml::from_str::<serde_yaml::Value>(text).map_err(|error| wrong(error.to_string()))?["version"]
+            .as_u64()
+        {
+            Some(other) if other != u64::from(VERSION) => {
+                Err(wrong(format!("the file has version {other}, and this release reads version {VERSION}")))
+            }
+            _ => serde_yaml::from_str(text).map_err(|error| wrong(error.to_string())),
+        }
+    }
+}
