@@ -10,10 +10,11 @@ use rackwright_core::Environment;
 use serde::Serialize;
 
 use crate::claims::{Ledger, Registry};
+use crate::hub::HYPERSHIFT_API;
 use crate::hub::metallb::held_by;
-use crate::hub::{HYPERSHIFT_API, ORDER_LABEL, OSAC_API};
-
-const MOST_CONFLICTS: usize = 50;
+use crate::keys::{MANAGED_BY_LABEL, MANAGER, ORDER_LABEL, OSAC_API};
+use crate::owner::Owner;
+use crate::site::Site;
 
 #[derive(Serialize)]
 pub struct Claim {
@@ -46,89 +47,74 @@ pub struct Audit {
 
 impl Audit {
     pub fn new(environment: &Environment, gate: &Gate, namespace: &str, lacks_netris: bool) -> Result<Self> {
+        let site = Site::of(environment);
         let hub = Cluster::connect(&Credentials::default(), environment, gate, None)?;
-        let remote = environment
-            .first(&["OSAC_REMOTE_CLUSTER_KUBECONFIG"])
-            .map_or(Ok(hub.clone()), |path| Cluster::apart(&path.into(), gate, None))?;
-        let netris = environment
-            .first(&["NETRIS_CONTROLLER_URL"])
-            .map(|_| Netris::connect(&Controller::from_environment(environment), gate, None))
-            .transpose()?
-            .map(|netris| netris.always_fresh());
-        let of_nico = environment.first(&["NVIDIA_BMM_IP_REGISTRY_NAMESPACE"]).unwrap_or(namespace.to_owned());
-        Ok(Self {
-            registries: [Registry::own(&hub, namespace)?, Registry::of_nico(&hub, &of_nico)?],
-            hub,
-            remote,
-            netris,
-            lacks_netris,
-        })
-    }
-
-    pub fn claims(&self, frees_orphans: bool) -> Result<Vec<Claim>> {
-        Ok(self
-            .registries
-            .iter()
-            .map(|registry| self.of_registry(registry, frees_orphans))
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .flatten()
-            .collect())
-    }
-
-    /// The registry is read before the owners, so a claim that is made meanwhile can only make the write conflict.
-    fn of_registry(&self, registry: &Registry, frees_orphans: bool) -> Result<Vec<Claim>> {
-        for _ in 0..MOST_CONFLICTS {
-            let entries = registry.read()?;
-            let mut claims = entries
-                .ledger
-                .iter()
-                .map(|(address, holder)| self.judge(*address, holder))
-                .collect::<Result<Vec<_>>>()?;
-            claims
-                .iter_mut()
-                .filter(|claim| frees_orphans && claim.standing == Standing::Orphan)
-                .for_each(|claim| claim.standing = Standing::Freed);
-            let kept: Ledger = claims
-                .iter()
-                .filter(|claim| claim.standing != Standing::Freed)
-                .map(|claim| (claim.address, claim.holder.clone()))
-                .collect();
-            match registry
-                .diff("orphans", &entries, &kept)
-                .iter()
-                .try_for_each(|(_, amendment)| registry.write(&Gate::new(false).permit_upkeep(), amendment))
-            {
-                Err(failure) if failure.fault().is_some_and(|fault| fault.calls_for_a_fresh_look()) => {}
-                written => return written.map(|()| claims),
-            }
+        let remote = match site.remote_kubeconfig() {
+            Some(path) => Cluster::apart(&path.into(), gate, None)?,
+            None => hub.clone(),
+        };
+        let mut netris = None;
+        if site.has_netris() {
+            netris = Some(Netris::connect(&Controller::from_environment(environment), gate, None)?.always_fresh());
         }
-        Err("the registry kept changing, so nothing was freed".into())
+        let of_nico = site.nico_registry_namespace().unwrap_or(namespace.to_owned());
+        let registries = [Registry::own(&hub, namespace)?, Registry::of_nico(&hub, &of_nico)?];
+        Ok(Self { hub, remote, netris, lacks_netris, registries })
     }
 
-    fn judge(&self, address: IpAddr, holder: &str) -> Result<Claim> {
-        let (kind, name, may_be_in_netris) = match holder.split('/').collect::<Vec<_>>()[..] {
-            [cluster] => ("clusterorder", cluster, false),
-            ["cluster", name, _] => ("clusterorder", name, true),
-            [kind, name, _] => (kind, name, true),
-            _ => return Err(format!("{address} is claimed by {holder:?}, which names no owner").into()),
-        };
-        let owners = self.hub.find(OSAC_API, kind, None)?.map(|all| all.list(&Selector::named(name))).transpose()?;
-        let (standing, reason) = match owners {
-            Some(owners) if !owners.is_empty() => (Standing::Held, None),
+    /// A registry is read before the owners, so a claim that is made meanwhile can only make the write conflict.
+    pub fn claims(&self, frees_orphans: bool) -> Result<Vec<Claim>> {
+        let mut claims = Vec::new();
+        for registry in &self.registries {
+            claims.extend(registry.keep_up(|ledger| self.judge_all(ledger, frees_orphans))?);
+        }
+        Ok(claims)
+    }
+
+    /// The claims that stay, and the standing of each.
+    fn judge_all(&self, ledger: &Ledger, frees_orphans: bool) -> Result<(Ledger, Vec<Claim>)> {
+        let mut staying = Vec::new();
+        let mut claims = Vec::new();
+        for (address, holder) in ledger.claims() {
+            let mut claim = self.judge(address, holder)?;
+            if frees_orphans && claim.standing == Standing::Orphan {
+                claim.standing = Standing::Freed;
+            } else {
+                staying.push((address, holder.clone()));
+            }
+            claims.push(claim);
+        }
+        Ok((staying.into_iter().collect(), claims))
+    }
+
+    fn judge(&self, address: IpAddr, holder: &Owner) -> Result<Claim> {
+        let claim = |standing, reason| Claim { address, holder: holder.to_string(), standing, reason };
+        let is_of_nico = holder.kind.is_empty();
+        if is_of_nico && !holder.purpose.is_empty() {
+            return Err(format!("{address} is claimed by {:?}, which names no owner", holder.to_string()).into());
+        }
+        let kind = if is_of_nico { "ClusterOrder" } else { holder.api_kind() };
+        if self.exists(kind, holder)? {
+            return Ok(claim(Standing::Held, None));
+        }
+        let mut user = if is_of_nico { self.cluster_of(&holder.name)? } else { None };
+        if user.is_none() {
+            user = self.service_with(address)?;
+        }
+        if user.is_none() && !is_of_nico {
+            user = self.use_in_netris(address)?;
+        }
+        Ok(claim(if user.is_some() { Standing::Kept } else { Standing::Orphan }, user))
+    }
+
+    /// A claim without a namespace is held by a resource of its name in any.
+    fn exists(&self, kind: &str, holder: &Owner) -> Result<bool> {
+        match self.hub.find(OSAC_API, kind, holder.namespace.as_deref())? {
+            Some(all) => Ok(!all.list(&Selector::named(&holder.name))?.is_empty()),
             // The older PublicIP kind may have been removed as a whole.
-            None if kind != "publicip" => {
-                return Err(format!("{} does not serve the kind {kind}, so it is not the hub", self.hub.url()).into());
-            }
-            _ => {
-                let of_cluster =
-                    if kind == "clusterorder" && !may_be_in_netris { self.cluster_of(name)? } else { None };
-                let user =
-                    of_cluster.map_or_else(|| self.user_of(address, may_be_in_netris), |found| Ok(Some(found)))?;
-                (if user.is_some() { Standing::Kept } else { Standing::Orphan }, user)
-            }
-        };
-        Ok(Claim { address, holder: holder.to_owned(), standing, reason })
+            None if kind == "PublicIP" => Ok(false),
+            None => Err(format!("{} does not serve the kind {kind}, so it is not the hub", self.hub.url()).into()),
+        }
     }
 
     /// On NICo it is the guest's own MetalLB that uses the address.
@@ -138,33 +124,24 @@ impl Audit {
         Ok(left.map(|hosted| format!("the HostedCluster {} is still there", hosted["metadata"]["name"])))
     }
 
-    fn user_of(&self, address: IpAddr, may_be_in_netris: bool) -> Result<Option<String>> {
-        let services = self
-            .remote
-            .collection("v1", "Service", None)?
-            .list(&Selector::label_is("osac.openshift.io/managed-by", "osac-fulfillment")?)?;
-        if let Some(service) = services.iter().find(|service| held_by(service) == Some(address)) {
-            return Ok(Some(format!(
-                "the Service {}/{} has the address",
-                service["metadata"]["namespace"], service["metadata"]["name"]
-            )));
-        }
-        if !may_be_in_netris {
-            return Ok(None);
-        }
+    fn service_with(&self, address: IpAddr) -> Result<Option<String>> {
+        let managed = Selector::label_is(MANAGED_BY_LABEL, MANAGER)?;
+        let services = self.remote.collection("v1", "Service", None)?.list(&managed)?;
+        let holder = services.iter().find(|service| held_by(service) == Some(address));
+        let metadata = holder.map(|service| &service["metadata"]);
+        Ok(metadata.map(|own| format!("the Service {}/{} has the address", own["namespace"], own["name"])))
+    }
+
+    fn use_in_netris(&self, address: IpAddr) -> Result<Option<String>> {
         let Some(netris) = &self.netris else {
             let advice = "Netris was not asked: set NETRIS_CONTROLLER_URL, or pass --no-netris if the site has none";
             return Ok((!self.lacks_netris).then(|| advice.to_owned()));
         };
-        let rule = netris
-            .nat_rules()?
-            .into_iter()
-            .find(|(_, rule)| rule.uses(address))
-            .map(|(_, rule)| format!("the NAT rule {} uses the address", rule.name));
-        let reservation = netris
-            .public_subnets()?
-            .into_iter()
-            .find(|subnet| subnet.is_reservation() && subnet.prefix.contains(&address));
-        Ok(rule.or(reservation.map(|subnet| format!("Netris has it reserved as {}", subnet.name))))
+        if let Some((_, rule)) = netris.nat_rules()?.iter().find(|(_, rule)| rule.uses(address)) {
+            return Ok(Some(format!("the NAT rule {} uses the address", rule.name)));
+        }
+        let subnets = netris.public_subnets()?;
+        let reservation = subnets.iter().find(|subnet| subnet.is_reservation() && subnet.prefix.contains(&address));
+        Ok(reservation.map(|subnet| format!("Netris has it reserved as {}", subnet.name)))
     }
 }

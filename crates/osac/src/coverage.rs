@@ -3,7 +3,8 @@
 use rackwright_core::Environment;
 use rackwright_core::value::Value;
 
-use crate::hub::strategy_of;
+use crate::backend::Backend;
+use crate::request::strategy_of;
 
 /// As the roles themselves check them.
 const STRATEGIES: [(&str, &[&str]); 8] = [
@@ -17,7 +18,6 @@ const STRATEGIES: [(&str, &[&str]); 8] = [
     ("virtual_network", &["netris"]),
 ];
 const CLUSTER_TEMPLATES: [&str; 2] = ["ocp_small", "ocp_4_20_small_nico"];
-const CLUSTER_BACKENDS: [&str; 3] = ["netris", "nico", "ci"];
 
 fn resource_in(variables: &Value) -> &Value {
     variables["osac_job_vars"].get("resource").unwrap_or(&variables["ansible_eda"]["event"]["payload"])
@@ -41,9 +41,7 @@ pub fn covers(role: &str, variables: &Value, environment: &Environment) -> bool 
     if role == "cluster" {
         let of_variable = variables["network_steps_collection"].as_str().map(str::to_owned);
         let backend = of_variable.or(environment.first(&["NETWORK_STEPS_COLLECTION"]));
-        let is_known =
-            |backend: String| CLUSTER_BACKENDS.contains(&backend.trim().to_lowercase().trim_end_matches(".steps"));
-        if !backend.is_none_or(is_known) {
+        if backend.is_some_and(|backend| !Backend::named(&backend).provides_hosts()) {
             return false;
         }
         let Some(id) = resource["spec"]["templateID"].as_str() else { return true };
@@ -68,7 +66,6 @@ mod tests {
                 if role.ends_with("tach") { "attach/tasks/check.yml".into() } else { format!("{role}/tasks/main.yml") };
             assert!(read(&file).contains(&format!("strategies: [{}]", known.join(", "))), "{role}");
         }
-        assert!(read("cluster_infra/tasks/check.yml").contains(&format!("['{}']", CLUSTER_BACKENDS.join("', '"))));
         assert!(read("cluster/defaults/main.yml").contains(&format!("[{}]", CLUSTER_TEMPLATES.join(", "))));
     }
 }

@@ -1,18 +1,25 @@
 //! OSAC's domain: who owns what, the claims on addresses, and the modules that the built-in roles are made of.
 //!
-//! Start with [`claims`], then `netris`.
+//! Start with `owner`, then `claims`. `request` turns a job's resource into typed fields, and `site` does the same for
+//! the environment. `netris`, `nico`, `agentless` and `hub` are the backends.
 
 mod agent_inventory;
 mod agentless;
 pub mod audit;
-pub mod claims;
+mod backend;
+mod claims;
 pub mod coverage;
 mod dns_records;
 mod filters;
 pub mod hub;
+mod keys;
+mod namesakes;
 mod netris;
 mod network;
 mod nico;
+mod owner;
+mod request;
+pub mod site;
 
 use rackwright_ansible::Extension;
 
@@ -22,6 +29,7 @@ pub const COLLECTION: &str = "rackwright.osac";
 pub static EXTENSION: Extension = Extension {
     modules: &[
         dns_records::MODULES,
+        request::MODULES,
         netris::MODULES,
         nico::MODULES,
         hub::MODULES,
@@ -29,7 +37,7 @@ pub static EXTENSION: Extension = Extension {
         network::MODULES,
     ],
     filters: filters::FILTERS,
-    lookups: &[],
+    lookups: site::LOOKUPS,
     host_kinds: &[agent_inventory::AGENTS],
     known_apis: &[netris::routes::API],
 };

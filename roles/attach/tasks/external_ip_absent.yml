@@ -2,10 +2,11 @@
 
 - name: Remove the NAT rule
   when: _request.strategy == 'netris'
-  rackwright.osac.netris_nat:
+  rackwright.osac.netris_external_ip_rule:
     controller: "{{ _netris }}"
     state: absent
-    rules: "{{ [_rule] }}"
+    owner: "{{ _request.owner }}"
+    rule: "{{ _rule }}"
 
 - name: Move the address back to its parking Service
   when: _request.strategy == 'metallb-l2'

@@ -24,5 +24,4 @@
   when: network_attachment.address is defined
   delegate_to: "{{ _host }}"
   become: "{{ _needs_sudo }}"
-  rackwright.osac.host_network: {check_only: true}
-  args: "{{ _addressing }}"
+  rackwright.osac.check_host_network: "{{ _addressing }}"

@@ -1,5 +1,4 @@
-- &find
-  name: Find the address and its target
+- name: Find the address and its target
   rackwright.osac.attachment_info:
     resource: "{{ external_ip_attachment }}"
     instance_namespace: "{{ baremetal_instance_namespace }}"
@@ -13,14 +12,8 @@
   register: _vpc
 
 - name: Forward the address to its target
-  rackwright.osac.netris_nat:
+  rackwright.osac.netris_external_ip_rule:
     controller: "{{ _netris }}"
-    rules:
-      - "{{ dict(_rule, vpc_id=_vpc.id, public_address=_ends.address, target=_ends.target) }}"
-  register: _forwarded
-
-- <<: *find
-  name: Check that the ExternalIP was not freed meanwhile
-  when: _forwarded is changed
-  register: _held
-  failed_when: _held is failed or _held.address != _ends.address
+    owner: "{{ _request.owner }}"
+    external_ip: "{{ _ends.external_ip }}"
+    rule: "{{ dict(_rule, vpc_id=_vpc.id, target=_ends.target) }}"

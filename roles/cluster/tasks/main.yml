@@ -3,17 +3,16 @@
     state: "{{ cluster_state | trim | lower }}"
     order: "{{ cluster_order }}"
     namespace: "{{ cluster_working_namespace | default(omit) }}"
+    templates: "{{ cluster_templates }}"
+    backend: "{{ network_steps_collection }}"
+    registry_namespace: "{{ ip_registry_namespace }}"
   register: _whole_order
 
-- name: Check the template
-  assert:
-    quiet: true
-    that: cluster_order.spec.templateID | default('ocp_small') | trim | regex_replace('^osac[.]templates[.]', '') in cluster_templates
-    fail_msg: the template '{{ cluster_order.spec.templateID | default('') }}' is not supported; cluster_templates has {{ cluster_templates | join(', ') }}
-
 - name: Work on the cluster
+  when: _whole_order.is_ours
   include_tasks: "{{ cluster_state | trim | lower }}.yml"
   vars:
+    _name_is_checked: true
     hosted_cluster_state: "{{ cluster_state }}"
     hosted_cluster_namespace: "{{ _whole_order.namespace }}"
     cluster_infra_state: "{{ cluster_state }}"

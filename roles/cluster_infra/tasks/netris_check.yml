@@ -7,22 +7,18 @@
 - import_tasks: find_network.yml
 
 - name: Check that enough Agents are free
-  rackwright.osac.cluster_agents: {check_only: true}
-  args: "{{ _wanted_agents }}"
+  rackwright.osac.check_agents: "{{ _wanted_agents }}"
   register: _agents
 
 - name: Check that their servers can join the server cluster
-  rackwright.osac.netris_server_cluster: {check_only: true}
-  args: "{{ _server_cluster | combine(_members) }}"
+  rackwright.osac.check_server_cluster: "{{ _server_cluster | combine(_members) }}"
 
 - name: Check that each host can have an address
-  rackwright.osac.nmstate_configs: {check_only: true}
-  args: "{{ _nmstate | combine(_addressing) }}"
+  rackwright.osac.check_nmstate_configs: "{{ _nmstate | combine(_addressing) }}"
   register: _addressed
 
 - name: Check that an address is free for the way out
-  rackwright.osac.netris_addresses: {check_only: true}
-  args: "{{ _snat_claim }}"
+  rackwright.osac.check_addresses: "{{ _snat_claim }}"
 
 - name: Check that the new hosts answer
   when: nmstate_config_apply_live | bool

@@ -7,23 +7,11 @@
 # Again, as Netris may only now have picked the subnet.
 - import_tasks: find_network.yml
 
-- &claim
-  name: Claim an address for the way out
-  rackwright.osac.netris_addresses: "{{ _snat_claim }}"
-  register: _public
-
-- name: Let the hosts out
-  rackwright.osac.netris_nat:
-    rules:
-      - "{{ dict(_snat_rule, vpc_id=_fabric.vpc_id, source=_network.gateway, public_address=_public.addresses.snat) }}"
-  args: "{{ _claimant }}"
-  register: _translated
-
-- <<: *claim
-  name: Check that nothing took the address meanwhile
-  when: _translated is changed
-  register: _held
-  failed_when: _held is failed or _held.addresses != _public.addresses
+- name: Let the hosts out, through a claimed address
+  rackwright.osac.netris_forward:
+    purposes:
+      snat: ["{{ dict(_snat_rule, vpc_id=_fabric.vpc_id, source=_network.gateway) }}"]
+  args: "{{ _snat_claim }}"
 
 - name: Give each host an address
   rackwright.osac.nmstate_configs: "{{ _nmstate | combine(_addressing) }}"

@@ -9,4 +9,4 @@
 - name: Check that it has nmstate and the interface
   delegate_to: agent-{{ _host.name }}
   become: true
-  rackwright.osac.host_network: {check_only: true, interface: "{{ _host.interface }}", address: 192.0.2.1/24}
+  rackwright.osac.check_host_network: {interface: "{{ _host.interface }}", address: 192.0.2.1/24}

@@ -30,12 +30,12 @@ _nmstate:
   cluster: "{{ cluster_infra_name }}"
   namespace: "{{ default_agent_namespace }}"
   infraenv: "{{ hosted_cluster_default_infraenv }}"
-# Upstream's name and comment, so that either tool can remove what the other made.
-_claimant:
+_snat_claim:
   controller: "{{ _netris }}"
   registry_namespace: "{{ ip_registry_namespace }}"
-  owner: cluster/{{ cluster_infra_name }}
-_snat_claim: "{{ dict(_claimant, use_edge_addresses=netris_use_edge_addresses, purposes={'snat': [_snat_rule]}) }}"
+  owner: "{{ _order.owner }}"
+  use_edge_addresses: "{{ netris_use_edge_addresses }}"
+  purposes: {snat: ["{{ _snat_rule }}"]}
 
 _in_nico:
   state: "{{ _state }}"

@@ -10,5 +10,5 @@
   include_tasks: present.yml
 
 - name: Withdraw the cluster
-  when: _state == 'absent'
+  when: [_state == 'absent', _access.is_ours]
   include_tasks: "{{ _backend }}_absent.yml"

@@ -3,9 +3,7 @@
   rackwright.osac.netris_vpc_info: "{{ _management_vpc_query }}"
 
 - name: Check that enough public addresses are free
-  rackwright.osac.netris_addresses:
-    check_only: true
-    use_edge_addresses: "{{ netris_use_edge_addresses }}"
+  rackwright.osac.check_addresses:
     purposes:
       snat: "{{ [_snat_rule] }}"
       api: "{{ [_api_rule] }}"

@@ -17,33 +17,20 @@
     setting: server_cluster_vpc_id
   register: _cluster_vpc
 
-- &claim
-  name: Claim the public addresses
-  rackwright.osac.netris_addresses:
-    use_edge_addresses: "{{ netris_use_edge_addresses }}"
-    purposes:
-      api: "{{ [_api_rule] }}"
-      ingress: "{{ [_http_rule, _https_rule] if _ingress_vip else omit }}"
-  args: "{{ _claims }}"
-  register: _public
-
 # The rules come before any wait: they are what holds the addresses against jobs that know nothing of claims.
-- name: Forward the API and the ingress
-  rackwright.osac.netris_nat:
-    rules:
-      - "{{ dict(_api_rule, vpc_id=_management_vpc.id, public_address=_public.addresses.api, public_port=6443, target=_api.address, target_port=_api.port) }}"
-      - "{{ dict(_http_rule, public_port=80, **_to_ingress) if _ingress_vip else omit }}"
-      - "{{ dict(_https_rule, public_port=443, **_to_ingress) if _ingress_vip else omit }}"
+- name: Claim the public addresses, and forward the API and the ingress
+  rackwright.osac.netris_forward:
+    purposes:
+      api: ["{{ dict(_api_rule, public_port=6443, **_to_api) }}"]
+      ingress: "{{ _ingress_rules if _ingress_vip else omit }}"
   args: "{{ _claims }}"
   vars:
-    _to_ingress: {vpc_id: "{{ _cluster_vpc.id }}", public_address: "{{ _public.addresses.ingress }}", target: "{{ _ingress_vip }}"}
-  register: _forwarded
-
-- <<: *claim
-  name: Check that no removal released the claims meanwhile
-  when: _forwarded is changed
-  register: _held
-  failed_when: _held is failed or _held.addresses != _public.addresses
+    _to_api: {vpc_id: "{{ _management_vpc.id }}", target: "{{ _api.address }}", target_port: "{{ _api.port }}"}
+    _to_ingress: {vpc_id: "{{ _cluster_vpc.id }}", target: "{{ _ingress_vip }}"}
+    _ingress_rules:
+      - "{{ dict(_http_rule, public_port=80, **_to_ingress) }}"
+      - "{{ dict(_https_rule, public_port=443, **_to_ingress) }}"
+  register: _public
 
 - import_tasks: dns.yml
   vars:

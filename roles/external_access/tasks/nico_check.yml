@@ -10,9 +10,7 @@
   register: _tenant
 
 - name: Check the ASNs
-  rackwright.osac.bgp_peers: {check_only: true}
-  args: "{{ _bgp }}"
+  rackwright.osac.check_bgp_peers: "{{ _bgp }}"
 
 - name: Check the ingress network
-  rackwright.osac.nico_address: {check_only: true}
-  args: "{{ _ingress_claim }}"
+  rackwright.osac.check_nico_address: "{{ _ingress_claim }}"

@@ -1,41 +1,20 @@
-- name: Check the ingress VIP
-  rackwright.osac.cluster_vips: &check
-    name: "{{ cluster_order.metadata.name }}"
-    namespace: "{{ cluster_order.metadata.namespace }}"
-    ingress: "{{ _ingress_vip }}"
-    ipv4_only_for: "{{ {'netris': 'Netris NAT', 'agentless_net': 'agentless_net'}[_backend] | default(omit) }}"
-    check_only: true
-
 - name: Log in to Netris meanwhile
   when: _backend == 'netris'
-  rackwright.osac.netris_vpc_info: {look_ahead: true}
-  args: "{{ _management_vpc_query }}"
+  rackwright.osac.netris_log_in: {controller: "{{ _netris }}"}
 
 - import_tasks: namespace.yml
 
 - name: Look at the guest cluster meanwhile
   when: [_backend != 'ci', external_access_namespace is defined]
-  rackwright.osac.guest_cluster:
-    look_ahead: true
-    definitions: "{{ _metallb }}"
+  rackwright.osac.read_guest_ahead: {definitions: "{{ _metallb }}"}
   args: "{{ _hosted_cluster }}"
-
-- name: Check that the ClusterOrder exists
-  rackwright.osac.resource_info:
-    kind: ClusterOrder
-    name: "{{ cluster_order.metadata.name }}"
-    namespace: "{{ cluster_order.metadata.namespace }}"
 
 - name: Wait for the API server's address
   rackwright.osac.api_endpoint:
     namespace: "{{ external_access_namespace }}-{{ external_access_name }}"
     timeout: "{{ external_access_wait_timeout }}"
+    backend: "{{ _backend }}"
   register: _api
-
-- name: Check the API VIP
-  rackwright.osac.cluster_vips:
-    <<: *check
-    api: "{{ _api.address }}"
 
 - name: Publish with {{ _backend }}
   include_tasks: "{{ _backend }}_present.yml"

@@ -1,7 +1,10 @@
 _state: "{{ external_access_state | trim | lower }}"
+_labelled: "{{ _working_namespaces.resources | map(attribute='metadata.name') }}"
+# The label does not tell orders of the same name apart. The operator's name for the namespace does.
+_operators_namespace: "{{ cluster_order.metadata.namespace | default('') }}-{{ external_access_name }}"
 _labelled_namespace: >-
-  {{ _working_namespaces.resources[0].metadata.name if _working_namespaces.resources | length == 1 else
-     undef(_working_namespaces.resources | length ~ ' namespaces are labelled osac.openshift.io/clusterorder='
+  {{ _labelled[0] if _labelled | length == 1 else _operators_namespace if _operators_namespace in _labelled else
+     undef(_labelled | length ~ ' namespaces are labelled osac.openshift.io/clusterorder='
            ~ external_access_name ~ ', not one: set cluster_working_namespace') }}
 
 _domain: "{{ external_access_name }}.{{ external_access_base_domain | trim }}"
@@ -69,7 +72,8 @@ _https_rule:
 _claims:
   controller: "{{ _netris }}"
   registry_namespace: "{{ ip_registry_namespace }}"
-  owner: cluster/{{ external_access_name }}
+  owner: "{{ _access.owner }}"
+  use_edge_addresses: "{{ netris_use_edge_addresses }}"
 _management_vpc_query:
   controller: "{{ _netris }}"
   id: "{{ netris_mgmt_vpc_id }}"

@@ -10,9 +10,16 @@
   when: _request.strategy == 'netris'
   rackwright.osac.netris_pool:
     controller: "{{ _netris }}"
-    state: "{{ _state }}"
+    state: "{{ external_ip_pool_state | trim | lower }}"
     name: "{{ _request.name }}"
-    cidrs: "{{ external_ip_pool.spec.cidrs | default([]) }}"
+    namespace: "{{ _request.namespace }}"
+    cidrs: "{{ _request.cidrs }}"
 
-- import_tasks: metallb.yml
+- name: Keep the pool in MetalLB
   when: _request.strategy == 'metallb-l2'
+  rackwright.osac.metallb_pool:
+    state: "{{ external_ip_pool_state | trim | lower }}"
+    owner: "{{ _request.owner }}"
+    cidrs: "{{ _request.cidrs }}"
+    remote_kubeconfig: "{{ remote_cluster_kubeconfig }}"
+    timeout: "{{ metallb_timeout }}"

@@ -14,9 +14,9 @@ hosted_cluster_service_cidr: 172.31.0.0/16
 cluster_settings_default_credentials_secret_namespace: default
 cluster_settings_default_credentials_secret_name: cluster-credentials
 
-hosted_cluster_base_domain: "{{ lookup('env', 'HOSTED_CLUSTER_BASE_DOMAIN') | trim | default('box.massopen.cloud', true) }}"
-hosted_cluster_controller_availability_policy: "{{ lookup('env', 'HOSTED_CLUSTER_CONTROLLER_AVAILABILITY_POLICY') | trim | default('HighlyAvailable', true) }}"
-hosted_cluster_infrastructure_availability_policy: "{{ lookup('env', 'HOSTED_CLUSTER_INFRASTRUCTURE_AVAILABILITY_POLICY') | trim | default('HighlyAvailable', true) }}"
+hosted_cluster_base_domain: "{{ lookup('rackwright.osac.setting', 'HOSTED_CLUSTER_BASE_DOMAIN') }}"
+hosted_cluster_controller_availability_policy: "{{ lookup('rackwright.osac.setting', 'HOSTED_CLUSTER_CONTROLLER_AVAILABILITY_POLICY') }}"
+hosted_cluster_infrastructure_availability_policy: "{{ lookup('rackwright.osac.setting', 'HOSTED_CLUSTER_INFRASTRUCTURE_AVAILABILITY_POLICY') }}"
 hosted_cluster_default_agent_namespace: "{{ default_agent_namespace }}"
 # Seconds for HyperShift to take the cluster down.
 hosted_cluster_delete_timeout: 7200

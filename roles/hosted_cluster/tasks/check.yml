@@ -4,6 +4,8 @@
     order: "{{ cluster_order }}"
     namespace: "{{ hosted_cluster_namespace | default(cluster_working_namespace) | default(omit) }}"
     node_requests: "{{ hosted_cluster_node_requests | default(omit) }}"
+    name: "{{ hosted_cluster_name | default(omit) }}"
+    registry_namespace: "{{ omit if _name_is_checked is defined else ip_registry_namespace }}"
   register: _order
 
 - name: Check its keys, release and networks

@@ -8,7 +8,7 @@
   args: "{{ _owned }}"
 
 - name: Remove the HostedCluster and its NodePools
-  when: _state == 'absent'
+  when: [_state == 'absent', _order.is_ours]
   rackwright.osac.objects:
     state: absent
     definitions:
@@ -19,7 +19,7 @@
 
 # Last: HyperShift needs them until it is done.
 - name: Remove its Secrets
-  when: _state == 'absent'
+  when: [_state == 'absent', _order.is_ours]
   rackwright.osac.objects:
     state: absent
     definitions:

@@ -10,7 +10,7 @@
   rackwright.osac.resource_info:
     kind: VirtualNetwork
     namespace: "{{ _request.namespace }}"
-    uuid: "{{ security_group.spec.virtualNetwork | default('') }}"
+    uuid: "{{ _request.network_uuid }}"
     required: "{{ security_group_state | trim | lower == 'present' }}"
   register: _network
 
@@ -19,7 +19,8 @@
     controller: "{{ _netris_of_region }}"
     state: "{{ security_group_state | trim | lower }}"
     name: "{{ _request.name }}"
+    namespace: "{{ _request.namespace }}"
     vpc: "{{ _network.found.metadata.name | default(omit) }}"
     cidrs: ["{{ _network.found.spec.ipv4Cidr | default('') }}", "{{ _network.found.spec.ipv6Cidr | default('') }}"]
-    ingress: "{{ security_group.spec.ingressRules | default([], true) }}"
-    egress: "{{ security_group.spec.egressRules | default([], true) }}"
+    ingress: "{{ _request.ingress }}"
+    egress: "{{ _request.egress }}"

@@ -4,22 +4,22 @@
 job_resource: "{{ osac_job_vars.resource | default(ansible_eda.event.payload) | default({}) }}"
 
 # netris.steps, nico.steps, agentless_net.steps, or ci.steps for DNS without NAT
-network_steps_collection: "{{ lookup('env', 'NETWORK_STEPS_COLLECTION') | trim | default('osac.steps', true) }}"
+network_steps_collection: "{{ lookup('rackwright.osac.setting', 'NETWORK_STEPS_COLLECTION') }}"
 # Where address claims and records are kept.
-ip_registry_namespace: "{{ lookup('env', 'RACKWRIGHT_REGISTRY_NAMESPACE') | trim | default('hardware-inventory', true) }}"
-default_agent_namespace: "{{ lookup('env', 'RACKWRIGHT_AGENT_NAMESPACE') | trim | default('hardware-inventory', true) }}"
+ip_registry_namespace: "{{ lookup('rackwright.osac.setting', 'RACKWRIGHT_REGISTRY_NAMESPACE') }}"
+default_agent_namespace: "{{ lookup('rackwright.osac.setting', 'RACKWRIGHT_AGENT_NAMESPACE') }}"
 # The cluster that has MetalLB and the VMs, as the path of a kubeconfig. Empty: the hub.
-remote_cluster_kubeconfig: "{{ lookup('env', 'OSAC_REMOTE_CLUSTER_KUBECONFIG') | trim }}"
+remote_cluster_kubeconfig: "{{ lookup('rackwright.osac.setting', 'OSAC_REMOTE_CLUSTER_KUBECONFIG') }}"
 # Seconds for MetalLB to give or free an address.
 metallb_timeout: 600
 
-netris_controller_url: "{{ lookup('env', 'NETRIS_CONTROLLER_URL') | trim }}"
-netris_username: "{{ lookup('env', 'NETRIS_USERNAME') | trim }}"
-netris_password: "{{ lookup('env', 'NETRIS_PASSWORD') | trim }}"
-netris_site_id: "{{ lookup('env', 'NETRIS_SITE_ID') | trim | default(0, true) }}"
-netris_tenant_id: "{{ lookup('env', 'NETRIS_TENANT_ID') | trim | default(0, true) }}"
-netris_mgmt_vpc_id: "{{ lookup('env', 'NETRIS_MGMT_VPC_ID') | trim }}"
-netris_mgmt_vpc_name: "{{ lookup('env', 'NETRIS_MGMT_VPC_NAME') | trim }}"
+netris_controller_url: "{{ lookup('rackwright.osac.setting', 'NETRIS_CONTROLLER_URL') }}"
+netris_username: "{{ lookup('rackwright.osac.setting', 'NETRIS_USERNAME') }}"
+netris_password: "{{ lookup('rackwright.osac.setting', 'NETRIS_PASSWORD') }}"
+netris_site_id: "{{ lookup('rackwright.osac.setting', 'NETRIS_SITE_ID') }}"
+netris_tenant_id: "{{ lookup('rackwright.osac.setting', 'NETRIS_TENANT_ID') }}"
+netris_mgmt_vpc_id: "{{ lookup('rackwright.osac.setting', 'NETRIS_MGMT_VPC_ID') }}"
+netris_mgmt_vpc_name: "{{ lookup('rackwright.osac.setting', 'NETRIS_MGMT_VPC_NAME') }}"
 # The site of each region. Others are on NETRIS_SITE_ID.
 netris_region_site_map: {}
 netris_timeout: 30
@@ -35,22 +35,22 @@ netris_use_edge_addresses: false
 # Take a Lease around each change of a V-Net. Without it, two jobs can overwrite each other's ports.
 netris_vnet_lock: true
 
-nico_api_url: "{{ lookup('env', 'NVIDIA_BMM_API_URL') | trim }}"
-nico_org: "{{ lookup('env', 'NVIDIA_BMM_ORG') | trim }}"
+nico_api_url: "{{ lookup('rackwright.osac.setting', 'NVIDIA_BMM_API_URL') }}"
+nico_org: "{{ lookup('rackwright.osac.setting', 'NVIDIA_BMM_ORG') }}"
 # nico, carbide or forge
-nico_api_path_prefix: "{{ lookup('env', 'NVIDIA_BMM_DEFAULT_API_PATH_PREFIX') | trim | default('forge', true) }}"
-nico_ssa_token_url: "{{ lookup('env', 'NVIDIA_BMM_SSA_TOKEN_URL') | trim }}"
-nico_client_id: "{{ lookup('env', 'NVIDIA_BMM_CLIENT_ID') | trim }}"
-nico_client_secret: "{{ lookup('env', 'NVIDIA_BMM_CLIENT_SECRET') | trim }}"
-nico_oauth_scope: "{{ lookup('env', 'NVIDIA_BMM_DEFAULT_OAUTH_SCOPE') | trim }}"
-nico_site_id: "{{ lookup('env', 'NVIDIA_BMM_SITE_ID') | trim }}"
-nico_tenant_id: "{{ lookup('env', 'NVIDIA_BMM_TENANT_ID') | trim }}"
+nico_api_path_prefix: "{{ lookup('rackwright.osac.setting', 'NVIDIA_BMM_DEFAULT_API_PATH_PREFIX') }}"
+nico_ssa_token_url: "{{ lookup('rackwright.osac.setting', 'NVIDIA_BMM_SSA_TOKEN_URL') }}"
+nico_client_id: "{{ lookup('rackwright.osac.setting', 'NVIDIA_BMM_CLIENT_ID') }}"
+nico_client_secret: "{{ lookup('rackwright.osac.setting', 'NVIDIA_BMM_CLIENT_SECRET') }}"
+nico_oauth_scope: "{{ lookup('rackwright.osac.setting', 'NVIDIA_BMM_DEFAULT_OAUTH_SCOPE') }}"
+nico_site_id: "{{ lookup('rackwright.osac.setting', 'NVIDIA_BMM_SITE_ID') }}"
+nico_tenant_id: "{{ lookup('rackwright.osac.setting', 'NVIDIA_BMM_TENANT_ID') }}"
 
 # For a host that is in no inventory. The keys are SERVER_SSH_KEY and SERVER_SSH_BASTION_KEY.
 server_ssh_user: core
-server_ssh_bastion_host: "{{ lookup('env', 'SERVER_SSH_BASTION_HOST') | trim }}"
-server_ssh_bastion_user: "{{ lookup('env', 'SERVER_SSH_BASTION_USER') | trim }}"
+server_ssh_bastion_host: "{{ lookup('rackwright.osac.setting', 'SERVER_SSH_BASTION_HOST') }}"
+server_ssh_bastion_user: "{{ lookup('rackwright.osac.setting', 'SERVER_SSH_BASTION_USER') }}"
 # Such as `-o StrictHostKeyChecking=accept-new`.
-server_ssh_options: "{{ lookup('env', 'SERVER_SSH_OPTIONS') | trim }}"
+server_ssh_options: "{{ lookup('rackwright.osac.setting', 'SERVER_SSH_OPTIONS') }}"
 # A host undoes a change to its network after this long unless we have reached it again.
 host_network_rollback_seconds: 120

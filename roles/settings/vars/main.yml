@@ -26,11 +26,11 @@ _metallb:
 _bastion: "{{ (server_ssh_bastion_user ~ '@' if server_ssh_bastion_user else '') ~ server_ssh_bastion_host }}"
 _server_login:
   ansible_user: "{{ server_ssh_user }}"
-  ansible_private_key: "{{ lookup('env', 'SERVER_SSH_KEY') }}"
+  ansible_private_key: "{{ lookup('rackwright.osac.setting', 'SERVER_SSH_KEY') }}"
   ansible_ssh_extra_args: "{{ server_ssh_options }} {{ '-J ' ~ _bastion | quote if server_ssh_bastion_host else '' }}"
-  rackwright_jump_private_key: "{{ lookup('env', 'SERVER_SSH_BASTION_KEY') }}"
+  rackwright_jump_private_key: "{{ lookup('rackwright.osac.setting', 'SERVER_SSH_BASTION_KEY') }}"
 # Where OSAC's jobs keep their leases, and look for a cluster's order.
-_job_namespace: "{{ lookup('env', 'POD_NAMESPACE') | trim | default(cluster_order.metadata.namespace, true) }}"
+_job_namespace: "{{ lookup('rackwright.osac.setting', 'POD_NAMESPACE') or cluster_order.metadata.namespace }}"
 # The defaults are hosted_cluster's, for when a role runs without it.
 _cluster_cidrs:
   pod: "{{ cluster_order.spec.network.podCIDR | default(hosted_cluster_pod_cidr, true) | default('10.132.0.0/14') }}"

@@ -10,7 +10,7 @@
   rackwright.osac.resource_info:
     kind: VirtualNetwork
     namespace: "{{ _request.namespace }}"
-    uuid: "{{ subnet.spec.virtualNetwork | default('') }}"
+    uuid: "{{ _request.network_uuid }}"
     required: "{{ subnet_state | trim | lower == 'present' }}"
   register: _network
 
@@ -19,10 +19,11 @@
     controller: "{{ _netris_of_region }}"
     state: "{{ subnet_state | trim | lower }}"
     name: "{{ _request.name }}"
+    namespace: "{{ _request.namespace }}"
     vpc: "{{ _network.found.metadata.name | default(omit) }}"
-    ipv4_cidr: "{{ subnet.spec.ipv4Cidr | default('') }}"
-    ipv6_cidr: "{{ subnet.spec.ipv6Cidr | default('') }}"
+    ipv4_cidr: "{{ _request.ipv4_cidr }}"
+    ipv6_cidr: "{{ _request.ipv6_cidr }}"
     dhcp: "{{ subnet_dhcp }}"
     lock_namespace: "{{ _vnet_lock_namespace }}"
-    vip_cidr: "{{ subnet.metadata.annotations['osac.openshift.io/vip-cidr'] | default('') }}"
+    vip_cidr: "{{ _request.vip_cidr }}"
     timeout: "{{ netris_vnet_timeout }}"

@@ -4,10 +4,9 @@ use rackwright_ansible::modules::Result;
 use rackwright_clients::kubernetes::{Cluster, Collection};
 use rackwright_core::value::Value;
 
-use super::OSAC_API;
 use super::lookup::by_uuid;
-
-pub const ALLOCATED_ADDRESS: &str = "osac.openshift.io/allocated-address";
+use crate::keys::OSAC_API;
+use crate::owner::Owner;
 
 pub struct ExternalIp {
     pub name: String,
@@ -22,14 +21,15 @@ impl ExternalIp {
     pub const PURPOSE: &str = "address";
 
     pub fn of(resource: &Value) -> Result<Self> {
-        let annotations = resource["metadata"]["annotations"].as_map().into_iter().flatten();
-        let has_old_keys =
-            || annotations.into_iter().any(|(key, _)| key.to_string().starts_with("osac.openshift.io/publicip"));
-        let is_legacy = resource["kind"].as_str().map_or_else(has_old_keys, |kind| kind.starts_with("PublicIP"));
-        let (name, namespace) = resource["metadata"]["name"]
-            .as_str()
-            .zip(resource["metadata"]["namespace"].as_str())
-            .ok_or("the resource needs a name and a namespace")?;
+        let metadata = &resource["metadata"];
+        let mut keys = metadata["annotations"].as_map().into_iter().flat_map(|annotations| annotations.keys());
+        let is_legacy = match resource["kind"].as_str() {
+            Some(kind) => kind.starts_with("PublicIP"),
+            None => keys.any(|key| key.to_string().starts_with("osac.openshift.io/publicip")),
+        };
+        let (Some(name), Some(namespace)) = (metadata["name"].as_str(), metadata["namespace"].as_str()) else {
+            return Err("the resource needs a name and a namespace".into());
+        };
         let ip = Self { name: name.to_owned(), namespace: namespace.to_owned(), is_legacy, resource: resource.clone() };
         Ok(Self { name: ip.annotation("-name").unwrap_or(name.to_owned()), ..ip })
     }
@@ -44,12 +44,12 @@ impl ExternalIp {
         (!text.is_empty()).then(|| text.to_owned())
     }
 
-    fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> &'static str {
         if self.is_legacy { "PublicIP" } else { "ExternalIP" }
     }
 
-    pub fn owner(&self) -> String {
-        format!("{}/{}", self.kind().to_lowercase(), self.name)
+    pub fn owner(&self) -> Owner {
+        Owner::new(self.kind(), Some(&self.namespace), &self.name)
     }
 
     pub fn collection(&self, hub: &Cluster) -> Result<Collection> {
@@ -58,32 +58,27 @@ impl ExternalIp {
 
     /// Null if it, or its whole kind, is gone.
     pub fn live(&self, hub: &Cluster) -> Result<Value> {
-        Ok(hub
-            .find(OSAC_API, self.kind(), Some(&self.namespace))?
-            .map(|all| all.get(&self.name))
-            .transpose()?
-            .flatten()
-            .into())
+        let Some(all) = hub.find(OSAC_API, self.kind(), Some(&self.namespace))? else { return Ok(Value::Null) };
+        Ok(all.get(&self.name)?.into())
     }
 
-    /// The pool's name, from the operator's annotation, else from the pool that the ExternalIP names by UUID.
-    pub fn pool(&self, hub: &Cluster) -> Result<String> {
+    /// By the operator's annotation, else the pool that the ExternalIP names by UUID.
+    pub fn pool(&self, hub: &Cluster) -> Result<Owner> {
+        let kind = format!("{}Pool", self.kind());
         if let Some(name) = self.annotation("pool-name") {
-            return Ok(name);
+            return Ok(Owner::new(&kind, Some(&self.namespace), &name));
         }
-        let uuid = self.resource["spec"]
-            .get("pool")
-            .cloned()
-            .map_or_else(|| self.live(hub).map(|live| live["spec"]["pool"].clone()), Ok)?;
-        let pool = uuid
-            .as_str()
-            .map(|uuid| by_uuid(hub, &format!("{}Pool", self.kind()), Some(&self.namespace), uuid))
-            .transpose()?
-            .flatten();
-        Ok(pool.ok_or_else(|| {
-            format!("the pool of {} is not known: the resource needs the annotation {}pool-name", self.name, self.key())
-        })?["metadata"]["name"]
-            .to_string())
+        let uuid = match self.resource["spec"].get("pool") {
+            Some(uuid) => uuid.clone(),
+            None => self.live(hub)?["spec"]["pool"].clone(),
+        };
+        if let Some(uuid) = uuid.as_str()
+            && let Some(pool) = by_uuid(hub, &kind, Some(&self.namespace), uuid)?
+        {
+            return Ok(Owner::of_resource(&kind, &pool));
+        }
+        let advice = format!("the resource needs the annotation {}pool-name", self.key());
+        Err(format!("the pool of {} is not known: {advice}", self.name).into())
     }
 
     pub fn check_detached(&self, object: &Value) -> Result<()> {

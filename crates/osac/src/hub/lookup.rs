@@ -8,7 +8,7 @@ use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::OSAC_API;
+use crate::keys::OSAC_API;
 
 /// Gives `found`: the OSAC resource of this name, else the one whose label has this UUID.
 #[derive(Deserialize, JsonSchema)]
@@ -25,8 +25,8 @@ pub struct Reference {
 
 pub fn resource_info(call: &ModuleCall<'_>) -> Result<Map> {
     let Reference { kind, namespace, name, uuid, required } = call.parse()?;
-    let [name, uuid] = [name, uuid].map(|text| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()));
-    let (found, lack) = match (name, uuid) {
+    let given = |text: Option<String>| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+    let (found, lack) = match (given(name), given(uuid)) {
         (Some(name), _) => {
             let all = call.cluster()?.collection(OSAC_API, &kind, namespace.as_deref())?;
             (all.get(&name)?, format!("the {} does not exist", all.describe(&name)))

@@ -8,25 +8,23 @@ mod guest;
 mod hosted;
 mod infraenv;
 mod lookup;
-pub mod metallb;
+pub(crate) mod metallb;
 pub mod nmstate;
+mod node_request;
 mod objects;
-mod order;
-mod request;
 mod token;
-mod vips;
+pub(crate) mod vips;
 
 pub use cidrs::ClusterCidrs;
-pub use external_ip::{ALLOCATED_ADDRESS, ExternalIp};
+pub(crate) use external_ip::ExternalIp;
 pub use hosted::HYPERSHIFT_API;
-pub use order::NodeRequest;
+pub(crate) use lookup::by_uuid;
+pub use node_request::NodeRequest;
 use rackwright_ansible::modules::Foresight::{self, Exact, ReadOnly};
 use rackwright_ansible::modules::{Module, arguments};
 use rackwright_clients::kubernetes::Credentials;
-pub use request::strategy_of;
 
-pub const OSAC_API: &str = "osac.openshift.io/v1alpha1";
-pub const ORDER_LABEL: &str = "osac.openshift.io/clusterorder";
+pub use crate::keys::{ORDER_LABEL, OSAC_API};
 
 /// A module of the built-in collection that takes Kubernetes credentials.
 macro_rules! on_the_hub {
@@ -40,15 +38,14 @@ macro_rules! on_the_hub {
     };
 }
 
-pub static MODULES: &[Module] = &[
-    on_the_hub!("api_endpoint", hosted::ApiEndpoint, ReadOnly, hosted::api_endpoint),
+pub(crate) use on_the_hub;
+
+pub(crate) static MODULES: &[Module] = &[
+    on_the_hub!("api_endpoint", vips::ApiEndpoint, ReadOnly, vips::api_endpoint),
     on_the_hub!("guest_cluster", guest::GuestCluster, ReadOnly, guest::guest_cluster),
     on_the_hub!("cluster_readiness", hosted::Readiness, ReadOnly, hosted::cluster_readiness),
     on_the_hub!("cluster_vips", vips::Vips, Exact, vips::cluster_vips),
-    on_the_hub!("order_info", order::Order, ReadOnly, order::order_info),
-    on_the_hub!("cluster_settings", order::Settings, ReadOnly, order::cluster_settings),
     on_the_hub!("resource_info", lookup::Reference, ReadOnly, lookup::resource_info),
-    on_the_hub!("attachment_info", request::Attachment, ReadOnly, request::attachment_info),
     on_the_hub!("objects", objects::Objects, Exact, objects::objects),
     on_the_hub!("lease", guards::Lease, Exact, guards::lease),
     on_the_hub!("finalizer", guards::Finalizer, Exact, guards::finalizer),
@@ -56,12 +53,10 @@ pub static MODULES: &[Module] = &[
     on_the_hub!("release_agents", agents::Release, Exact, agents::release_agents),
     on_the_hub!("nmstate_configs", nmstate::Configs, Exact, nmstate::nmstate_configs),
     on_the_hub!("metallb_address", metallb::Address, Exact, metallb::metallb_address),
-    Module {
-        names: &["rackwright.osac.request_info"],
-        arguments: &[arguments::<request::Request>()],
-        foresight: ReadOnly,
-        run: request::request_info,
-    },
+    on_the_hub!("metallb_pool", metallb::Pool, Exact, metallb::metallb_pool),
+    on_the_hub!("read_guest_ahead", guest::GuestCluster, ReadOnly, guest::read_guest_ahead),
+    on_the_hub!("check_agents", agents::Agents, ReadOnly, agents::check_agents),
+    on_the_hub!("check_nmstate_configs", nmstate::Configs, ReadOnly, nmstate::check_nmstate_configs),
     Module {
         names: &["osac.service.client_token"],
         arguments: &[arguments::<token::ClientToken>()],

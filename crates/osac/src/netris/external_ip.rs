@@ -1,54 +1,29 @@
-//! ExternalIPs and their pools.
+//! An ExternalIP on Netris: a claim, a subnet of one address that reserves it, and an annotation.
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use rackwright_ansible::modules::kubernetes::{ClusterAccess, Object};
 use rackwright_ansible::modules::resource::Presence;
 use rackwright_ansible::modules::{ModuleCall, Result};
+use rackwright_clients::kubernetes::Collection;
 use rackwright_clients::netris::Netris;
-use rackwright_clients::netris::ipam::ALLOCATIONS;
-use rackwright_core::value::address::parse_network;
+use rackwright_clients::netris::nat::Rule;
 use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::addresses::{Addresses, Reservation, claim};
-use super::ipam::{Allocations, OWNERS, Subnets, network};
-use super::ownership::{holds_words, serves_an_external_ip};
-use crate::hub::{ALLOCATED_ADDRESS, ExternalIp};
-
-/// Makes or removes the IPAM allocations of an ExternalIPPool, in the System VPC.
-#[derive(Deserialize, JsonSchema)]
-pub struct Pool {
-    #[serde(default)]
-    state: Presence,
-    name: String,
-    cidrs: Vec<String>,
-}
-
-fn pool_description(name: &str) -> String {
-    format!("OSAC ExternalIPPool {name}")
-}
-
-pub fn netris_pool(call: &ModuleCall<'_>) -> Result<Map> {
-    let (Pool { state, name, cidrs }, netris) = (call.parse()?, super::connect(call)?);
-    let named = cidrs.iter().enumerate().map(|(index, cidr)| {
-        Ok((if cidrs.len() == 1 { name.clone() } else { format!("{name}-{index}") }, network(cidr)?))
-    });
-    let allocations = Allocations {
-        vpc: netris.system_vpc()?,
-        description: pool_description(&name),
-        named: named.collect::<Result<_>>()?,
-        purpose: "",
-    };
-    match allocations.named.iter().find(|(_, prefix)| prefix.addr().is_ipv6()) {
-        _ if state == Presence::Absent => allocations.check_unused(&netris)?,
-        Some((_, prefix)) => return Err(format!("Netris NAT is IPv4 only, so {prefix} cannot be a pool").into()),
-        None if cidrs.is_empty() => return Err(format!("the pool {name} has no CIDR").into()),
-        None => {}
-    }
-    allocations.bring_to(state, call, &netris).map(|()| Map::new())
-}
+use super::addresses::Claimant;
+use super::choice::{AddressRequest, Reservation};
+use super::ipam::Subnets;
+use super::ownership::serves_an_external_ip;
+use super::pool;
+use super::snapshot::Fresh;
+use crate::claims::{ByPurpose, Claimed};
+use crate::hub::ExternalIp;
+use crate::keys::ALLOCATED_ADDRESS;
+use crate::namesakes::may_go_on;
+use crate::owner::Owner;
 
 /// Claims an address of its pool for an ExternalIP, reserves it in Netris and annotates the resource; or undoes that,
 /// unless the address is attached. Gives `address`.
@@ -61,123 +36,139 @@ pub struct Address {
     registry_namespace: String,
 }
 
+struct Job<'a> {
+    call: &'a ModuleCall<'a>,
+    netris: Netris,
+    ip: ExternalIp,
+    owner: Owner,
+    resources: Collection,
+    registry_namespace: String,
+    /// The resource as the hub has it.
+    live: Option<Value>,
+    /// The address of the reservation that has its name.
+    reserved: Option<IpAddr>,
+}
+
 pub fn netris_external_ip(call: &ModuleCall<'_>) -> Result<Map> {
-    let (Address { state, resource, registry_namespace }, netris) = (call.parse()?, super::connect(call)?);
+    let Address { state, resource, registry_namespace } = call.parse()?;
+    let netris = super::connect(call)?;
     let ip = ExternalIp::of(&resource)?;
     let resources = ip.collection(&call.cluster()?)?;
     let live = resources.get(&ip.name)?;
-    let former =
-        live.as_ref().and_then(|live| live["metadata"]["annotations"][ALLOCATED_ADDRESS].as_str()?.trim().parse().ok());
-    let reserved = netris
-        .public_subnets()?
-        .into_iter()
-        .find(|subnet| subnet.name == ip.name && subnet.is_reservation())
-        .map(|subnet| subnet.prefix.addr());
-    let wanted = Addresses {
-        state,
-        owner: ip.owner(),
-        purposes: [(ExternalIp::PURPOSE.into(), Vec::new())].into(),
-        registry_namespace,
-        use_edge_addresses: false,
-        check_only: false,
-    };
-    let reserve = |state: Presence, address: IpAddr| {
-        let named = vec![(ip.name.clone(), address.into())];
-        Subnets {
-            vpc: netris.system_vpc()?,
-            description: format!("OSAC ExternalIP {}", ip.name),
-            named,
-            purpose: "nat",
+    let subnets = netris.public_subnets()?;
+    let reservation = subnets.iter().find(|subnet| subnet.name == ip.name && subnet.is_reservation());
+    let reserved = reservation.map(|subnet| subnet.prefix.addr());
+    let job = Job { call, netris, owner: ip.owner(), ip, resources, registry_namespace, live, reserved };
+    if state == Presence::Present {
+        return Ok(map! { "address" => job.allocate()?.to_string() });
+    }
+    job.free()?;
+    Ok(Map::new())
+}
+
+impl Job<'_> {
+    fn allocate(&self) -> Result<IpAddr> {
+        let name = &self.ip.name;
+        if self.live.is_none() {
+            return Err(format!("{} does not exist", self.resources.describe(name)).into());
         }
-        .bring_to(state, call, &netris)
-    };
-    let annotate = |address: Option<IpAddr>| {
-        let annotations = map! { ALLOCATED_ADDRESS => address.map(|address| address.to_string()) };
-        Object::amend(call, &resources, &ip.name, map! { "metadata" => map! { "annotations" => annotations } })
-    };
-    if state == Presence::Absent {
-        ip.check_detached(live.as_ref().unwrap_or(&resource))?;
-        check_unused(&netris, &ip.name, reserved)?;
+        let subnets = self.netris.public_subnets()?;
+        if let Some(other) = subnets.iter().find(|subnet| subnet.name == *name && !subnet.is_reservation()) {
+            let why = format!("it is {}, not one address", other.prefix);
+            return Err(format!("the IPAM subnet {name} belongs to another owner: {why}").into());
+        }
+        may_go_on(self.call, &self.owner, Presence::Present, self.rival_by_reservation()?)?;
+        let pool = match self.reserved {
+            Some(_) => Vec::new(),
+            None => pool::prefixes_of(self.call, &self.netris, &self.ip.pool(&self.call.cluster()?)?)?,
+        };
+        let address = self.reserve(self.claimant(pool)?.claim()?)?;
+        self.annotate(Some(address))?;
+        Ok(address)
+    }
+
+    fn reserve(&self, claimed: Claimed<'_, ByPurpose>) -> Result<IpAddr> {
+        let address = claimed.address()[ExternalIp::PURPOSE];
+        claimed.put_to_use(self.call, |_| {
+            self.reservation_of(address)?.ensure(self.call, &self.netris)?;
+            if self.reserved.is_none() { self.check_not_overrun(address) } else { Ok(()) }
+        })?;
+        Ok(address)
+    }
+
+    /// Between the claim and the reservation, a tool that knows no claims may have taken the address.
+    fn check_not_overrun(&self, address: IpAddr) -> Result<()> {
+        let rules = self.fresh_rules()?;
+        let Some(rival) = rules.iter().find(|rule| rule.uses(address) && !serves_an_external_ip(rule)) else {
+            return Ok(());
+        };
+        let advice = match self.reservation_of(address)?.remove(self.call, &self.netris) {
+            Ok(()) => "The next run picks another".to_owned(),
+            Err(failure) => format!("Remove that rule, or the subnet {}: {}", self.ip.name, failure.message),
+        };
+        Err(format!("the NAT rule {} took {address} while it was being reserved. {advice}", rival.name).into())
+    }
+
+    fn free(&self) -> Result<()> {
+        let claimant = self.claimant(Vec::new())?;
+        let rival = if self.reserved.is_some() { self.rival_by_reservation()? } else { claimant.rival()? };
+        if !may_go_on(self.call, &self.owner, Presence::Absent, rival)? {
+            // The first release gave both the same address.
+            return self.annotate(None);
+        }
+        self.ip.check_detached(self.live.as_ref().unwrap_or(&self.ip.resource))?;
+        self.check_unused(&self.fresh_rules()?)?;
         // First, so that no attachment can start on an address that is going. One may have started just before.
-        annotate(None)?;
-        check_unused(&netris, &ip.name, reserved).or_else(|failure| annotate(former).and(Err(failure)))?;
-        reserved.map(|address| reserve(Presence::Absent, address)).transpose()?;
-        return claim(call, &netris, &wanted, Some(&Reservation { name: ip.name.clone(), pool: Vec::new(), former }))
-            .map(|_| Map::new());
-    }
-    if live.is_none() {
-        return Err(format!("{} does not exist", resources.describe(&ip.name)).into());
-    }
-    if let Some(other) =
-        netris.public_subnets()?.iter().find(|subnet| subnet.name == ip.name && !subnet.is_reservation())
-    {
-        return Err(format!(
-            "the IPAM subnet {} belongs to another owner: it is {}, not one address",
-            other.name, other.prefix
-        )
-        .into());
-    }
-    let pool = if reserved.is_some() { Vec::new() } else { allocations_of(&netris, &ip.pool(&call.cluster()?)?)? };
-    let reservation = Reservation { name: ip.name.clone(), pool, former };
-    let claim_address = || -> Result<IpAddr> {
-        let claimed = claim(call, &netris, &wanted, Some(&reservation))?;
-        Ok(*claimed.get(ExternalIp::PURPOSE).ok_or("the claim was released by another job")?)
-    };
-    let address = claim_address()?;
-    reserve(Presence::Present, address)?;
-    if reserved.is_none() {
-        // Between the claim and the reservation, a tool that knows no claims may have taken the address.
-        let rules = netris.always_fresh().nat_rules()?;
-        if let Some((_, rival)) = rules.iter().find(|(_, rule)| rule.uses(address) && !serves_an_external_ip(rule)) {
-            let advice = match reserve(Presence::Absent, address) {
-                Ok(()) => "The next run picks another".to_owned(),
-                Err(failure) => format!("Remove that rule, or the subnet {}: {}", ip.name, failure.message),
-            };
-            return Err(
-                format!("the NAT rule {} took {address} while it was being reserved. {advice}", rival.name).into()
-            );
+        self.annotate(None)?;
+        if let Err(failure) = self.fresh_rules().and_then(|rules| self.check_unused(&rules)) {
+            self.annotate(self.annotated())?;
+            return Err(failure);
         }
-    }
-    // Or a removal may have released the claim.
-    if reserved.is_none() && claim_address()? != address {
-        return Err(format!("the claim on {address} was lost while it was being reserved. Run the job again").into());
-    }
-    annotate(Some(address))?;
-    Ok(map! { "address" => address.to_string() })
-}
-
-fn check_unused(netris: &Netris, name: &str, address: Option<IpAddr>) -> Result<()> {
-    let rules = netris.nat_rules()?;
-    match rules.iter().find(|(_, rule)| address.is_some_and(|address| rule.uses(address))) {
-        Some((_, rule)) => {
-            Err(format!("{name} is still attached: the NAT rule {} uses its address. Detach it first", rule.name)
-                .into())
+        if let Some(address) = self.reserved {
+            self.reservation_of(address)?.remove(self.call, &self.netris)?;
         }
-        None => Ok(()),
+        claimant.release()
     }
-}
 
-fn allocations_of(netris: &Netris, pool: &str) -> Result<Vec<ipnet::IpNet>> {
-    let all = netris.ipam_nodes(ALLOCATIONS, netris.system_vpc()?)?;
-    let is_numbered = |name: &str| {
-        name.strip_prefix(pool)
-            .and_then(|rest| rest.strip_prefix('-'))
-            .is_some_and(|index| index.parse::<u32>().is_ok())
-    };
-    // A pool of one CIDR has no numbered allocations: `a-1` is then the pool of that name.
-    let has_one = all.iter().any(|allocation| allocation["name"].as_str() == Some(pool));
-    let is_own = |allocation: &&Value| match allocation["description"]
-        .as_str()
-        .filter(|description| OWNERS.iter().any(|owner| description.starts_with(owner)))
-    {
-        Some(description) => holds_words(description, &pool_description(pool)),
-        None => allocation["name"].as_str().is_some_and(|name| if has_one { name == pool } else { is_numbered(name) }),
-    };
-    let mut prefixes: Vec<_> =
-        all.iter().filter(is_own).filter_map(|allocation| parse_network(&allocation["prefix"].to_string())).collect();
-    prefixes.sort();
-    if prefixes.is_empty() {
-        return Err(format!("Netris has no allocation of the pool {pool}. Create the ExternalIPPool first").into());
+    fn check_unused(&self, rules: &Fresh<Vec<Rule>>) -> Result<()> {
+        let user = self.reserved.and_then(|address| rules.iter().find(|rule| rule.uses(address)));
+        let Some(rule) = user else { return Ok(()) };
+        let why = format!("the NAT rule {} uses its address", rule.name);
+        Err(format!("{} is still attached: {why}. Detach it first", self.ip.name).into())
     }
-    Ok(prefixes)
+
+    fn fresh_rules(&self) -> Result<Fresh<Vec<Rule>>> {
+        Fresh::read(&self.netris, |netris| Ok(netris.nat_rules()?.into_iter().map(|(_, rule)| rule).collect()))
+    }
+
+    fn rival_by_reservation(&self) -> Result<Option<Owner>> {
+        let Some(address) = self.reserved else { return Ok(None) };
+        self.reservation_of(address)?.rival(self.call, &self.netris)
+    }
+
+    fn claimant(&self, pool: Vec<IpNet>) -> Result<Claimant<'_>> {
+        let request = AddressRequest {
+            owner: self.owner.clone(),
+            purposes: [(ExternalIp::PURPOSE.into(), Vec::new())].into(),
+            use_edge_addresses: false,
+            reservation: Some(Reservation { pool, former: self.annotated() }),
+        };
+        Claimant::new(self.call, self.netris.clone(), request, &self.registry_namespace)
+    }
+
+    fn reservation_of(&self, address: IpAddr) -> Result<Subnets<'_>> {
+        let named = vec![(self.ip.name.clone(), address.into())];
+        Ok(Subnets { vpc: self.netris.system_vpc()?, owner: &self.owner, named, purpose: "nat" })
+    }
+
+    /// The address that the resource had when the job started.
+    fn annotated(&self) -> Option<IpAddr> {
+        self.live.as_ref()?["metadata"]["annotations"][ALLOCATED_ADDRESS].as_str()?.trim().parse().ok()
+    }
+
+    fn annotate(&self, address: Option<IpAddr>) -> Result<()> {
+        let annotations = map! { ALLOCATED_ADDRESS => address.map(|address| address.to_string()) };
+        let patch = map! { "metadata" => map! { "annotations" => annotations } };
+        Object::amend(self.call, &self.resources, &self.ip.name, patch)
+    }
 }

@@ -1,71 +1,136 @@
 //! The allocations or subnets that one OSAC resource has in a VPC.
 
+use indexmap::IndexSet;
 use ipnet::IpNet;
-use rackwright_ansible::modules::resource::Presence;
 use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_clients as clients;
 use rackwright_clients::netris::ipam::{ALLOCATIONS, SUBNETS};
 use rackwright_clients::netris::{Netris, id_of, shown_id};
 use rackwright_core::value::address::parse_network;
-use rackwright_core::value::{Value, map, merge_patch};
+use rackwright_core::value::{Map, MapExt, Value, map, merge_patch};
 
+use super::description;
 use super::named::{Family, keeping};
+use crate::namesakes::{Namesakes, asks_for};
+use crate::owner::Owner;
 
-/// How the descriptions that name an owner start. Any other is someone's note.
-pub const OWNERS: [&str; 4] = ["OSAC ExternalIPPool ", "OSAC ExternalIP ", "OSAC VirtualNetwork ", "OSAC Subnet "];
+pub type Allocations<'a> = Prefixes<'a, true>;
+pub type Subnets<'a> = Prefixes<'a, false>;
 
-pub type Allocations = Prefixes<true>;
-pub type Subnets = Prefixes<false>;
-
-pub struct Prefixes<const ARE_ALLOCATIONS: bool> {
+pub struct Prefixes<'a, const ARE_ALLOCATIONS: bool> {
     pub vpc: i64,
-    /// Names the owner. OSAC's own roles leave it empty, and theirs are known by name and prefix.
-    pub description: String,
+    pub owner: &'a Owner,
+    /// Those that OSAC's own roles made are known by name and prefix.
     pub named: Vec<(String, IpNet)>,
     /// Of subnets.
     pub purpose: &'static str,
 }
 
-impl<const ARE_ALLOCATIONS: bool> Prefixes<ARE_ALLOCATIONS> {
-    fn is_named_in(&self, description: &str) -> bool {
-        super::ownership::holds_words(description, &self.description)
+pub fn description_of(node: &Value) -> &str {
+    node["description"].as_str().unwrap_or_default().trim()
+}
+
+pub fn prefix_of(node: &Value) -> Option<IpNet> {
+    parse_network(&node["prefix"].to_string())
+}
+
+/// The namespace of the resource, of `owner`'s kind and name, that an allocation or subnet is for.
+fn namespace_of(call: &ModuleCall<'_>, owner: &Owner, node: &Value) -> Result<Option<String>> {
+    if let Some(namespace) = description::namespace_in(description_of(node)) {
+        return Ok(Some(namespace.to_owned()));
+    }
+    let fits = |resource: &Value| prefix_of(node).is_some_and(|prefix| asks_for(resource, prefix));
+    Ok(Namesakes::of(call, owner)?.first_that(fits).map(str::to_owned))
+}
+
+/// The namespace of the ExternalIP that has reserved `address`.
+pub fn namespace_with_reservation(call: &ModuleCall<'_>, netris: &Netris, address: IpNet) -> Result<Option<String>> {
+    let subnets = netris.ipam_nodes(SUBNETS, netris.system_vpc()?)?;
+    let Some(reservation) = subnets.iter().find(|subnet| prefix_of(subnet) == Some(address)) else { return Ok(None) };
+    namespace_of(call, &Owner::new("ExternalIP", None, &reservation["name"].to_string()), reservation)
+}
+
+impl<const ARE_ALLOCATIONS: bool> Prefixes<'_, ARE_ALLOCATIONS> {
+    /// The namespace whose resource made the first of those that have the owner's name.
+    pub fn first_namespace(&self, call: &ModuleCall<'_>, netris: &Netris) -> Result<Option<String>> {
+        let has_the_name = |node: &&Value| {
+            let description = description_of(node);
+            if description::names_an_owner(description) {
+                return description::has_the_name_of(description, self.owner);
+            }
+            node["name"].as_str() == Some(&self.owner.name) || self.prefix_named_like(node).is_some()
+        };
+        let nodes = self.list(netris)?;
+        let Some(first) = nodes.iter().filter(has_the_name).min_by_key(|node| id_of(node)) else { return Ok(None) };
+        namespace_of(call, self.owner, first)
     }
 
-    pub fn bring_to(&self, state: Presence, call: &ModuleCall<'_>, netris: &Netris) -> Result<()> {
-        let mut bodies = Vec::new();
-        for (name, prefix) in self.named.iter().filter(|_| state == Presence::Present) {
-            let mut body = map! { "name" => name, "prefix" => prefix.to_string(), "tenant" => netris.tenant()?, "vpc" => map! { "id" => self.vpc }, "description" => &self.description };
-            if !ARE_ALLOCATIONS {
-                body.extend(map! { "purpose" => self.purpose, "sites" => vec![map! { "id" => netris.site_id() }] });
-            }
-            bodies.push(body.into());
+    /// The namesake that has the name, if the owner does not.
+    pub fn rival(&self, call: &ModuleCall<'_>, netris: &Netris) -> Result<Option<Owner>> {
+        if self.owner.namespace.is_none() {
+            return Ok(None);
         }
-        self.converge(call, netris, &bodies).map(drop)
+        Ok(self.owner.namesake_in(self.first_namespace(call, netris)?.as_deref()))
+    }
+
+    /// Ask [`Self::rival`] before the job's first write.
+    pub fn ensure(&self, call: &ModuleCall<'_>, netris: &Netris) -> Result<()> {
+        let bodies = self.named.iter().map(|(name, prefix)| self.body(netris, name, *prefix));
+        let changes_before = call.journal.change_count();
+        self.converge(call, netris, &bodies.collect::<Result<Vec<_>>>()?)?;
+        // Two namesakes may have started together. The later one gives way.
+        if call.journal.change_count() > changes_before
+            && let Some(first) = self.rival(call, netris)?
+        {
+            self.remove(call, netris)?;
+            return Err(self.owner.refused_for(&first));
+        }
+        Ok(())
+    }
+
+    pub fn remove(&self, call: &ModuleCall<'_>, netris: &Netris) -> Result<()> {
+        self.converge(call, netris, &[]).map(drop)
+    }
+
+    fn body(&self, netris: &Netris, name: &str, prefix: IpNet) -> Result<Value> {
+        let mut body: Map = map! {
+            "name" => name,
+            "prefix" => prefix.to_string(),
+            "tenant" => netris.tenant()?,
+            "vpc" => map! { "id" => self.vpc },
+            "description" => description::of(self.owner),
+        };
+        if !ARE_ALLOCATIONS {
+            body.set("purpose", self.purpose);
+            body.set("sites", vec![map! { "id" => netris.site_id() }]);
+        }
+        Ok(body.into())
+    }
+
+    fn prefix_named_like(&self, node: &Value) -> Option<IpNet> {
+        self.named.iter().find(|(name, _)| node["name"].as_str() == Some(name)).map(|(_, prefix)| *prefix)
     }
 }
 
-impl Allocations {
+impl Allocations<'_> {
     /// No source confirms that the controller refuses to delete an allocation that is in use.
     pub fn check_unused(&self, netris: &Netris) -> Result<()> {
         let subnets = netris.subnets(self.vpc)?;
         for allocation in self.list(netris)? {
-            let prefix = parse_network(&allocation["prefix"].to_string());
-            if let Some(subnet) =
-                subnets.iter().find(|subnet| prefix.is_some_and(|prefix| prefix.contains(&subnet.prefix)))
-                && self.owns(&allocation)?
-            {
-                return Err(format!(
-                    "the allocation {} still holds {} ({}). Delete that first",
-                    allocation["name"], subnet.name, subnet.prefix
-                )
-                .into());
+            let Some(prefix) = prefix_of(&allocation) else { continue };
+            let Some(subnet) = subnets.iter().find(|subnet| prefix.contains(&subnet.prefix)) else { continue };
+            if self.owns(&allocation)? {
+                let held = format!("{} ({})", subnet.name, subnet.prefix);
+                return Err(
+                    format!("the allocation {} still holds {held}. Delete that first", allocation["name"]).into()
+                );
             }
         }
         Ok(())
     }
 }
 
-impl<const ARE_ALLOCATIONS: bool> Family for Prefixes<ARE_ALLOCATIONS> {
+impl<const ARE_ALLOCATIONS: bool> Family for Prefixes<'_, ARE_ALLOCATIONS> {
     const KIND: &'static str = if ARE_ALLOCATIONS { "IPAM allocation" } else { "IPAM subnet" };
     const PATH: &'static str = if ARE_ALLOCATIONS { ALLOCATIONS } else { SUBNETS };
 
@@ -73,47 +138,46 @@ impl<const ARE_ALLOCATIONS: bool> Family for Prefixes<ARE_ALLOCATIONS> {
         netris.ipam_nodes(Self::PATH, self.vpc)
     }
 
-    fn view(&self, object: &Value) -> Value {
-        let mut view = map! { "prefix" => parse_network(&object["prefix"].to_string()).map(|prefix| prefix.to_string()), "vpc" => shown_id(self.vpc) };
+    fn view(&self, node: &Value) -> Value {
+        let prefix = prefix_of(node).map(|prefix| prefix.to_string());
+        let mut view = map! { "prefix" => prefix, "vpc" => shown_id(self.vpc) };
         if !ARE_ALLOCATIONS {
-            view.extend(map! { "purpose" => &object["purpose"], "sites" => object["sites"].listed().iter().map(id_of).collect::<Value>() });
+            view.set("purpose", &node["purpose"]);
+            view.set("sites", node["sites"].listed().iter().map(id_of).collect::<Value>());
         }
         view.into()
     }
 
-    fn owns(&self, object: &Value) -> Result<bool> {
-        let description = object["description"].as_str().unwrap_or_default().trim();
-        match self.named.iter().find(|(name, _)| object["name"].as_str() == Some(name)) {
-            _ if self.is_named_in(description) => Ok(true),
-            Some(_) if OWNERS.iter().any(|owner| description.starts_with(owner)) && !self.is_named_in(description) => {
-                Err(self.foreign(object, &format!("its description is {description:?}")))
-            }
-            Some((_, prefix)) if parse_network(&object["prefix"].to_string()) != Some(*prefix) => {
-                Err(self.foreign(object, &format!("it is {}, not {prefix}", object["prefix"])))
-            }
-            found => Ok(found.is_some()),
+    fn owns(&self, node: &Value) -> Result<bool> {
+        let description = description_of(node);
+        if description::has_the_name_of(description, self.owner) {
+            return Ok(self.owner.namesake_in(description::namespace_in(description)).is_none());
         }
+        let Some(prefix) = self.prefix_named_like(node) else { return Ok(false) };
+        if description::names_an_owner(description) {
+            return Err(self.foreign(node, &format!("its description is {description:?}")));
+        }
+        if prefix_of(node) != Some(prefix) {
+            return Err(self.foreign(node, &format!("it is {}, not {prefix}", node["prefix"])));
+        }
+        Ok(true)
     }
 
     fn updated(&self, now: &Value, wanted: &Value) -> Value {
         let body = keeping(&["description", "defaultGateway", "tags", "globalRouting"], now, wanted);
         let all_sites = [now, wanted].into_iter().flat_map(|node| node["sites"].listed());
-        let ids: indexmap::IndexSet<i64> = all_sites.filter_map(|site| id_of(&site)).collect();
+        let ids: IndexSet<i64> = all_sites.filter_map(|site| id_of(&site)).collect();
         let sites = (!ARE_ALLOCATIONS).then(|| ids.into_iter().map(|id| map! { "id" => id }).collect::<Value>());
         merge_patch(&body, &map! { "sites" => sites }.into())
     }
 
     fn must_recreate(&self, now: &Value, wanted: &Value) -> bool {
-        !ARE_ALLOCATIONS && self.view(now)["prefix"] != self.view(wanted)["prefix"]
+        !ARE_ALLOCATIONS && prefix_of(now) != prefix_of(wanted)
     }
 }
 
 /// Refuses a CIDR with host bits, which may be a typing mistake.
 pub fn network(text: &str) -> Result<IpNet> {
-    Ok(text
-        .trim()
-        .parse::<IpNet>()
-        .ok()
-        .filter(|network| *network == network.trunc())
-        .ok_or_else(|| format!("{text:?} is not a network in CIDR form"))?)
+    let parsed = text.trim().parse::<IpNet>().ok().filter(|network| *network == network.trunc());
+    Ok(parsed.ok_or_else(|| format!("{text:?} is not a network in CIDR form"))?)
 }

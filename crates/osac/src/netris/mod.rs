@@ -1,19 +1,27 @@
 //! Modules for the Netris controller.
 
+mod acls;
 mod addresses;
+mod choice;
 mod cluster_network;
+mod description;
 mod external_ip;
+mod forward;
 mod ipam;
 mod legacy;
 mod named;
 mod nat;
 mod network;
 mod ownership;
+mod pool;
 mod port;
 pub mod routes;
 mod security_group;
 mod server_cluster;
+mod snapshot;
 mod subnet;
+mod subnet_vnet;
+mod translation;
 mod vnet;
 mod vpc;
 
@@ -40,11 +48,26 @@ macro_rules! at_the_controller {
 
 pub static MODULES: &[Module] = &[
     at_the_controller!("netris_addresses", [addresses::Addresses, Credentials], Exact, addresses::netris_addresses),
+    at_the_controller!("check_addresses", [addresses::Addresses, Credentials], ReadOnly, addresses::check_addresses),
+    at_the_controller!("netris_forward", [forward::Forward, Credentials], Exact, forward::netris_forward),
+    at_the_controller!(
+        "netris_external_ip_rule",
+        [forward::ExternalIpRule, Credentials],
+        Exact,
+        forward::netris_external_ip_rule
+    ),
+    at_the_controller!("netris_log_in", [vpc::LogIn], ReadOnly, vpc::netris_log_in),
+    at_the_controller!(
+        "check_server_cluster",
+        [server_cluster::ServerCluster, Credentials],
+        ReadOnly,
+        server_cluster::check_server_cluster
+    ),
     at_the_controller!("netris_nat", [nat::Nat, Credentials], Exact, nat::netris_nat),
     at_the_controller!("netris_legacy_access", [legacy::Legacy], Exact, legacy::netris_legacy_access),
     at_the_controller!("netris_vpc_info", [vpc::VpcInfo], ReadOnly, vpc::netris_vpc_info),
     at_the_controller!("netris_port", [port::Port, Credentials], Exact, port::netris_port),
-    at_the_controller!("netris_pool", [external_ip::Pool], Exact, external_ip::netris_pool),
+    at_the_controller!("netris_pool", [pool::Pool], Exact, pool::netris_pool),
     at_the_controller!(
         "netris_external_ip",
         [external_ip::Address, Credentials],

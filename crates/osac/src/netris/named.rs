@@ -23,6 +23,18 @@ pub trait Family {
     /// An object of a name that we use, and that is not ours, is an error.
     fn owns(&self, object: &Value) -> Result<bool>;
 
+    /// The oldest first: where two jobs have each made one, both keep that.
+    fn owned(&self, netris: &Netris) -> Result<Vec<Value>> {
+        let mut owned = Vec::new();
+        for object in self.list(netris)? {
+            if self.owns(&object)? {
+                owned.push(object);
+            }
+        }
+        owned.sort_by_key(id_of);
+        Ok(owned)
+    }
+
     /// What to write over `now`: `wanted`, with all that is not ours to change as it is.
     fn updated(&self, _now: &Value, wanted: &Value) -> Value {
         wanted.clone()
@@ -70,15 +82,7 @@ impl<F: Family> Resource for Set<'_, F> {
     const TAKES_A_NAME_TWICE: bool = true;
 
     fn observe(&self) -> Result<Vec<Value>> {
-        let mut owned = Vec::new();
-        for object in self.family.list(self.netris)? {
-            if self.family.owns(&object)? {
-                owned.push(object);
-            }
-        }
-        // Where two jobs have each made one, both keep the older.
-        owned.sort_by_key(id_of);
-        Ok(owned)
+        self.family.owned(self.netris)
     }
 
     /// Deletions come first: they free the names and contents that the others need.

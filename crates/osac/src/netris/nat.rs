@@ -1,152 +1,173 @@
 //! NAT rules.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 
-use ipnet::{IpNet, Ipv4Net};
+use indexmap::IndexMap;
 use rackwright_ansible::modules::kubernetes::ClusterAccess;
 use rackwright_ansible::modules::resource::{Presence, Resource, converge};
 use rackwright_ansible::modules::{Change, ModuleCall, Result};
 use rackwright_clients::Permit;
 use rackwright_clients::netris::Netris;
-use rackwright_clients::netris::nat::{ANY_PORT, RULES, Rule};
-use rackwright_core::value::{Map, Value, coerce, map, merge_patch};
+use rackwright_clients::netris::nat::{RULES, Rule};
+use rackwright_core::value::{Map, Value, map, merge_patch};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::ipam;
 use super::ownership::{Evidence, Named, is_in_doubt};
-use crate::claims::Registry;
+use super::translation::Translation;
+use crate::claims::{ByPurpose, Claimed, Registry};
+use crate::namesakes::may_go_on;
+use crate::owner::Owner;
 
-/// Makes, repairs or removes NAT rules. A rule that someone has narrowed stays so, with a warning, and keeps its comment.
+/// Makes, repairs or removes NAT rules. A rule that someone has narrowed stays so, with a warning, and keeps its
+/// comment.
 #[derive(Deserialize, JsonSchema)]
 pub struct Nat {
     #[serde(default)]
     state: Presence,
-    rules: Vec<Wanted>,
+    rules: Vec<Translation>,
     /// As for `netris_addresses`. A rule on one of its addresses is its own, whatever the comment. Without it, so is a
     /// rule on an ExternalIP's address.
     owner: Option<String>,
     registry_namespace: Option<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Wanted {
-    name: String,
-    comment: String,
-    /// The VPC that the target or source is in.
-    vpc_id: Option<i64>,
-    public_address: Option<String>,
-    /// Makes it a DNAT rule to this address.
-    target: Option<Value>,
-    /// Makes it an SNAT rule from this network.
-    source: Option<String>,
-    /// With a port the rule is for TCP; without, for every protocol.
-    public_port: Option<u16>,
-    /// Default: the public port.
-    target_port: Option<Value>,
+/// For a playbook that manages its own addresses. The built-in roles use `forward`.
+pub fn netris_nat(call: &ModuleCall<'_>) -> Result<Map> {
+    let wanted: Nat = call.parse()?;
+    let owner = wanted.owner.as_deref().map(Owner::parse);
+    let owner = match (&owner, &wanted.registry_namespace) {
+        (Some(owner), Some(registry_namespace)) => RuleOwner::Claimant(owner, registry_namespace),
+        _ => RuleOwner::Borrower(None),
+    };
+    Rules { call, netris: &super::connect(call)?, owner }.bring_to(wanted.state, &wanted.rules)?;
+    Ok(Map::new())
 }
 
-struct Rules<'a> {
-    call: &'a ModuleCall<'a>,
-    netris: &'a Netris,
-    wanted: Nat,
+pub enum RuleOwner<'a> {
+    /// It has claims of its own, in the registry of this namespace.
+    Claimant(&'a Owner, &'a str),
+    /// It uses an ExternalIP's address.
+    Borrower(Option<&'a Owner>),
 }
 
-pub enum Step {
+/// One owner's rules.
+pub struct Rules<'a> {
+    pub call: &'a ModuleCall<'a>,
+    pub netris: &'a Netris,
+    pub owner: RuleOwner<'a>,
+}
+
+impl Rules<'_> {
+    pub fn forward(&self, claimed: Claimed<'_, IpAddr>, rule: &Translation) -> Result<IpAddr> {
+        claimed.put_to_use(self.call, |address| self.bring_to(Presence::Present, &[rule.on(*address)]))
+    }
+
+    pub fn forward_each(
+        &self,
+        claimed: Claimed<'_, ByPurpose>,
+        purposes: &IndexMap<String, Vec<Translation>>,
+    ) -> Result<ByPurpose> {
+        claimed.put_to_use(self.call, |addresses| {
+            let mut wanted = Vec::new();
+            for (purpose, address) in addresses {
+                wanted.extend(purposes.get(purpose).into_iter().flatten().map(|rule| rule.on(*address)));
+            }
+            self.bring_to(Presence::Present, &wanted)
+        })
+    }
+
+    pub fn remove(&self, rules: &[Translation]) -> Result<()> {
+        self.bring_to(Presence::Absent, rules)
+    }
+
+    fn bring_to(&self, state: Presence, wanted: &[Translation]) -> Result<()> {
+        let now = converge(self.call, &Converging { rules: self, state, wanted })?;
+        if state == Presence::Absent {
+            return Ok(());
+        }
+        for wanted in wanted {
+            let Some((_, rule)) = now.rules.iter().find(|(_, rule)| rule.name == wanted.name) else { continue };
+            let (_, ways) = wanted.rule(self.netris.site_id())?.narrowed_like(rule);
+            if !ways.is_empty() {
+                let ways = ways.join("; ");
+                let name = &rule.name;
+                self.call.journal.warn(format!("the NAT rule {name} was narrowed in Netris, and stays so: {ways}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn evidence(&self, names: &[Named], named_rules: &[Rule]) -> Result<Evidence> {
+        if !is_in_doubt(names, named_rules) {
+            return Ok(Evidence::default());
+        }
+        let RuleOwner::Claimant(owner, namespace) = self.owner else { return Evidence::of_external_ips(self.netris) };
+        let ledger = Registry::own(&self.call.cluster()?, namespace)?.ledger()?;
+        Evidence::of_claimant(self.netris, owner, &ledger, names, named_rules)
+    }
+
+    /// An attachment's or a gateway's rule is of the namespace whose ExternalIP has its address.
+    fn is_ours_to_change(&self, state: Presence, rule: &Rule) -> Result<bool> {
+        let (RuleOwner::Borrower(Some(owner)), Some(public)) = (&self.owner, rule.public()) else { return Ok(true) };
+        let namespace = ipam::namespace_with_reservation(self.call, self.netris, public)?;
+        may_go_on(self.call, owner, state, owner.namesake_in(namespace.as_deref()))
+    }
+}
+
+struct Converging<'a> {
+    rules: &'a Rules<'a>,
+    state: Presence,
+    wanted: &'a [Translation],
+}
+
+struct Observed {
+    /// With their ids.
+    rules: Vec<(i64, Rule)>,
+    evidence: Evidence,
+}
+
+enum Step {
     Create(Rule),
     Replace(i64, Rule),
     Delete(i64),
 }
 
-pub fn netris_nat(call: &ModuleCall<'_>) -> Result<Map> {
-    let rules = Rules { call, wanted: call.parse()?, netris: &super::connect(call)? };
-    let (present, _) = converge(call, &rules)?;
-    for wanted in rules.wanted.rules.iter().filter(|_| rules.wanted.state == Presence::Present) {
-        let Some((_, now)) = present.iter().find(|(_, rule)| rule.name == wanted.name) else { continue };
-        let (_, ways) = wanted.rule(rules.netris.site_id())?.narrowed_like(now);
-        if !ways.is_empty() {
-            call.journal.warn(format!(
-                "the NAT rule {} was narrowed in Netris, and stays so: {}",
-                now.name,
-                ways.join("; ")
-            ));
+impl Converging<'_> {
+    fn is_named(&self, rule: &Rule) -> bool {
+        self.wanted.iter().any(|wanted| wanted.name == rule.name)
+    }
+
+    fn change(&self, wanted: &Translation, before: Option<&Rule>, after: Option<&Rule>) -> Option<Change> {
+        let unknown: Value =
+            wanted.unknown_target().map(|target| map! { "target" => target }).unwrap_or_default().into();
+        let before = before.map(Rule::summary);
+        let after = after.map(|rule| merge_patch(&rule.summary(), &unknown));
+        Change::between("NAT rule", &wanted.name, self.rules.netris.url(), before.into(), after.into())
+    }
+
+    /// Makes the rule, or repairs the one that is there.
+    fn step_to(
+        &self,
+        wanted: &Translation,
+        own: Option<&(i64, Rule)>,
+        now: &Observed,
+    ) -> Result<Option<(Change, Step)>> {
+        let asked = wanted.rule(self.rules.netris.site_id())?;
+        let rule = own.map_or(asked.clone(), |(_, own)| updated(own, &asked));
+        let mut others = now.rules.iter().map(|(_, other)| other).filter(|other| !self.is_named(other));
+        if let Some(rival) = others.find(|other| other.competes_with(&rule)) {
+            let public = &rule.summary()["public"];
+            let why = format!("the NAT rule {} already translates it", rival.name);
+            return Err(format!("{} cannot use {public}: {why}", rule.name).into());
         }
-    }
-    Ok(Map::new())
-}
-
-impl Wanted {
-    fn named(&self) -> Named {
-        Named { name: self.name.clone(), comment: self.comment.clone() }
-    }
-
-    /// In a dry run the target may not exist yet. The rule is then planned with a stand-in, and shown without it.
-    fn unknown_target(&self) -> Option<Value> {
-        self.target.as_ref()?.waits_on().map(Value::unknown)
-    }
-
-    fn rule(&self, site: i64) -> Result<Rule> {
-        let address = |what: &str, given: &str| match given.trim().parse::<IpAddr>() {
-            Ok(address @ IpAddr::V4(_)) => Ok(Some(IpNet::from(address))),
-            Ok(address) => Err(format!("Netris NAT is IPv4 only, so {address} cannot be the {what} of {}", self.name)),
-            Err(_) => Err(format!("{given:?}, the {what} of {}, is not an IP address", self.name)),
+        let change = self.change(wanted, own.map(|(_, own)| own), Some(&rule));
+        let step = match own {
+            Some((id, _)) => Step::Replace(*id, rule),
+            None => Step::Create(rule),
         };
-        let (anywhere, public) = (
-            Some(Ipv4Net::default().into()),
-            address("public address", self.public_address.as_deref().unwrap_or_default())?,
-        );
-        let rule = Rule {
-            name: self.name.clone(),
-            action: "DNAT".into(),
-            state: "enabled".into(),
-            protocol: if self.public_port.is_some() { "tcp" } else { "all" }.into(),
-            site,
-            // A rule without a VPC would land in the Default one, with no error.
-            vpc: self.vpc_id.filter(|id| *id != 0).ok_or_else(|| format!("the rule {} has no VPC", self.name))?,
-            source: anywhere,
-            source_port: ANY_PORT.into(),
-            destination: public,
-            destination_port: self.public_port.map_or(ANY_PORT.into(), |port| port.to_string()),
-            comment: self.comment.clone(),
-            ..Rule::default()
-        };
-        if let Some(source) = &self.source {
-            let source = source
-                .trim()
-                .parse::<Ipv4Net>()
-                .map_err(|_| format!("{source:?}, the source of {}, is not an IPv4 network", self.name))?;
-            return Ok(Rule {
-                action: "SNAT".into(),
-                source: Some(source.trunc().into()),
-                destination: anywhere,
-                snat_to: public,
-                ..rule
-            });
-        }
-        if self.unknown_target().is_some() {
-            return Ok(Rule { target: Some(IpAddr::from(Ipv4Addr::UNSPECIFIED).into()), ..rule });
-        }
-        let port: Option<u16> = coerce::from_value(&self.target_port.clone().into())?;
-        let target = address("target", &self.target.as_ref().map(Value::to_string).unwrap_or_default())?;
-        Ok(Rule {
-            target,
-            target_port: port.or(self.public_port).map(|port| port.to_string()).unwrap_or_default(),
-            ..rule
-        })
-    }
-}
-
-impl Rules<'_> {
-    fn evidence(&self, rules: &[Rule]) -> Result<Evidence> {
-        let names: Vec<Named> = self.wanted.rules.iter().map(Wanted::named).collect();
-        if !is_in_doubt(&names, rules) {
-            return Ok(Evidence::default());
-        }
-        let (Some(owner), Some(namespace)) = (&self.wanted.owner, &self.wanted.registry_namespace) else {
-            return Evidence::of_external_ips(self.netris);
-        };
-        let ledger = Registry::own(&self.call.cluster()?, namespace)?.read()?.ledger;
-        Evidence::of_claimant(self.netris, owner, &ledger, &names, rules)
+        Ok(change.map(|change| (change, step)))
     }
 }
 
@@ -157,69 +178,49 @@ fn updated(now: &Rule, wanted: &Rule) -> Rule {
     Rule { comment: comment.clone(), ..narrowed }
 }
 
-impl Resource for Rules<'_> {
-    type State = (Vec<(i64, Rule)>, Evidence);
+impl Resource for Converging<'_> {
+    type State = Observed;
     type Step = Step;
 
     const TAKES_A_NAME_TWICE: bool = true;
 
-    fn observe(&self) -> Result<Self::State> {
-        let present = self.netris.nat_rules()?;
-        let is_named = |rule: &&Rule| self.wanted.rules.iter().any(|wanted| wanted.name == rule.name);
-        let named: Vec<Rule> = present.iter().map(|(_, rule)| rule).filter(is_named).cloned().collect();
-        Ok((present, self.evidence(&named)?))
+    fn observe(&self) -> Result<Observed> {
+        let mut rules = Vec::new();
+        for (id, rule) in self.rules.netris.nat_rules()? {
+            if !self.is_named(&rule) || self.rules.is_ours_to_change(self.state, &rule)? {
+                rules.push((id, rule));
+            }
+        }
+        let names: Vec<Named> = self.wanted.iter().map(Translation::named).collect();
+        let named: Vec<Rule> = rules.iter().map(|(_, rule)| rule).filter(|rule| self.is_named(rule)).cloned().collect();
+        Ok(Observed { evidence: self.rules.evidence(&names, &named)?, rules })
     }
 
-    fn diff(&self, (present, evidence): &Self::State) -> Result<Vec<(Change, Step)>> {
-        let site = self.netris.site_id();
+    fn diff(&self, now: &Observed) -> Result<Vec<(Change, Step)>> {
         let mut steps = Vec::new();
-        for wanted in &self.wanted.rules {
-            let unknown: Value =
-                wanted.unknown_target().map(|target| map! { "target" => target }).unwrap_or_default().into();
-            let change = |before: Option<&Rule>, after: Option<&Rule>| {
-                let after = after.map(|rule| merge_patch(&rule.summary(), &unknown));
-                Change::between(
-                    "NAT rule",
-                    &wanted.name,
-                    self.netris.url(),
-                    before.map(Rule::summary).into(),
-                    after.into(),
-                )
-            };
-            let mut ours: Vec<_> = present.iter().filter(|(_, rule)| rule.name == wanted.name).collect();
-            ours.iter().try_for_each(|(_, rule)| wanted.named().check(rule, site, evidence))?;
-            if self.wanted.state == Presence::Present {
-                let asked = wanted.rule(site)?;
-                let rule = ours.first().map_or(asked.clone(), |(_, now)| updated(now, &asked));
-                let is_foreign = |other: &Rule| self.wanted.rules.iter().all(|wanted| wanted.name != other.name);
-                if let Some((_, rival)) =
-                    present.iter().find(|(_, other)| other.competes_with(&rule) && is_foreign(other))
-                {
-                    return Err(format!(
-                        "{} cannot use {}: the NAT rule {} already translates it",
-                        rule.name,
-                        rule.summary()["public"],
-                        rival.name
-                    )
-                    .into());
-                }
-                steps.extend(match (!ours.is_empty()).then(|| ours.remove(0)) {
-                    Some((id, now)) => change(Some(now), Some(&rule)).map(|change| (change, Step::Replace(*id, rule))),
-                    None => change(None, Some(&rule)).map(|change| (change, Step::Create(rule))),
-                });
+        for wanted in self.wanted {
+            let ours: Vec<_> = now.rules.iter().filter(|(_, rule)| rule.name == wanted.name).collect();
+            for (_, rule) in &ours {
+                wanted.named().check(rule, self.rules.netris.site_id(), &now.evidence)?;
             }
-            steps.extend(
-                ours.into_iter().filter_map(|(id, surplus)| Some((change(Some(surplus), None)?, Step::Delete(*id)))),
-            );
+            let mut ours = ours.into_iter();
+            if self.state == Presence::Present {
+                steps.extend(self.step_to(wanted, ours.next(), now)?);
+            }
+            for (id, surplus) in ours {
+                steps.extend(self.change(wanted, Some(surplus), None).map(|change| (change, Step::Delete(*id))));
+            }
         }
         Ok(steps)
     }
 
     fn apply(&self, permit: &Permit, step: &Step) -> Result<()> {
-        Ok(match step {
-            Step::Create(rule) => self.netris.create(permit, RULES, &rule.body()),
-            Step::Replace(id, rule) => self.netris.replace(permit, RULES, *id, &rule.body()),
-            Step::Delete(id) => self.netris.delete(permit, RULES, *id),
-        }?)
+        let netris = self.rules.netris;
+        match step {
+            Step::Create(rule) => netris.create(permit, RULES, &rule.body())?,
+            Step::Replace(id, rule) => netris.replace(permit, RULES, *id, &rule.body())?,
+            Step::Delete(id) => netris.delete(permit, RULES, *id)?,
+        }
+        Ok(())
     }
 }

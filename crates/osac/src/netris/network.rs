@@ -4,19 +4,23 @@ use ipnet::IpNet;
 use rackwright_ansible::modules::resource::Presence;
 use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_clients::netris::ipam::VPCS;
-use rackwright_clients::netris::{SERVER_CLUSTERS, id_of};
+use rackwright_clients::netris::{Netris, SERVER_CLUSTERS, id_of};
 use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ipam::{Allocations, network};
 use super::named::Family;
+use crate::namesakes::may_go_on;
+use crate::owner::Owner;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Addressed {
     #[serde(default)]
     pub state: Presence,
     pub name: String,
+    /// The resource's. It keeps one of the same name in another namespace apart.
+    pub namespace: Option<String>,
     ipv4_cidr: Option<String>,
     ipv6_cidr: Option<String>,
 }
@@ -51,32 +55,45 @@ struct Vpc<'a> {
 }
 
 pub fn netris_virtual_network(call: &ModuleCall<'_>) -> Result<Map> {
-    let (wanted, netris): (Addressed, _) = (call.parse()?, super::connect(call)?);
-    let (named, management) = (wanted.prefixes()?, call.parse::<VirtualNetwork>()?.management_vpc_id);
-    let of_clusters =
-        netris.list(SERVER_CLUSTERS)?.into_iter().filter(|cluster| cluster["name"].as_str() == Some(&wanted.name));
-    let reserved = of_clusters.map(|cluster| id_of(&cluster["vpc"])).chain([id_of(&management.into())]).collect();
-    let vpc = Vpc { name: &wanted.name, tenant: id_of(&netris.tenant()?), reserved };
-    let allocations_in = |vpc: &Value| Allocations {
-        vpc: id_of(vpc).unwrap_or_default(),
-        description: format!("OSAC VirtualNetwork {}", wanted.name),
-        named: named.clone(),
-        purpose: "",
+    let wanted: Addressed = call.parse()?;
+    let netris = super::connect(call)?;
+    let named = wanted.prefixes()?;
+    let owner = Owner::new("VirtualNetwork", wanted.namespace.as_deref(), &wanted.name);
+    let allocations_in = |vpc: &Value| {
+        let vpc = id_of(vpc).unwrap_or_default();
+        Allocations { vpc, owner: &owner, named: named.clone(), purpose: "" }
     };
-    if wanted.state == Presence::Present {
-        let made =
-            vpc.converge(call, &netris, &[map! { "name" => &wanted.name, "adminTenant" => netris.tenant()? }.into()])?;
-        let made = made.first().ok_or("the VPC has disappeared")?;
-        allocations_in(made).bring_to(Presence::Present, call, &netris)?;
-        return Ok(map! { "vpc_id" => id_of(made) });
-    }
-    for found in vpc.list(&netris)? {
-        if vpc.owns(&found)? {
-            allocations_in(&found).check_unused(&netris)?;
-            allocations_in(&found).bring_to(Presence::Absent, call, &netris)?;
+
+    let vpc = Vpc::of(&netris, &wanted.name, call.parse()?)?;
+    let present = vpc.owned(&netris)?;
+    for found in &present {
+        if !may_go_on(call, &owner, wanted.state, allocations_in(found).rival(call, &netris)?)? {
+            return Ok(Map::new());
         }
     }
-    vpc.converge(call, &netris, &[]).map(|_| Map::new())
+    if wanted.state == Presence::Present {
+        let body = map! { "name" => &wanted.name, "adminTenant" => netris.tenant()? };
+        let made = vpc.converge(call, &netris, &[body.into()])?;
+        let made = made.first().ok_or("the VPC has disappeared")?;
+        allocations_in(made).ensure(call, &netris)?;
+        return Ok(map! { "vpc_id" => id_of(made) });
+    }
+    for found in &present {
+        allocations_in(found).check_unused(&netris)?;
+        allocations_in(found).remove(call, &netris)?;
+    }
+    vpc.converge(call, &netris, &[])?;
+    Ok(Map::new())
+}
+
+impl<'a> Vpc<'a> {
+    fn of(netris: &Netris, name: &'a str, network: VirtualNetwork) -> Result<Self> {
+        let clusters = netris.list(SERVER_CLUSTERS)?;
+        let of_that_name = clusters.iter().filter(|cluster| cluster["name"].as_str() == Some(name));
+        let mut reserved: Vec<_> = of_that_name.map(|cluster| id_of(&cluster["vpc"])).collect();
+        reserved.push(id_of(&network.management_vpc_id.into()));
+        Ok(Self { name, tenant: id_of(&netris.tenant()?), reserved })
+    }
 }
 
 impl Family for Vpc<'_> {
@@ -88,14 +105,15 @@ impl Family for Vpc<'_> {
     }
 
     fn owns(&self, vpc: &Value) -> Result<bool> {
-        match vpc["name"].as_str() == Some(self.name) {
-            true if super::vpc::is_of_site(vpc) || self.reserved.contains(&id_of(vpc)) => {
-                Err(self.foreign(vpc, "it is the site's own, or a cluster's"))
-            }
-            true if id_of(&vpc["adminTenant"]) != self.tenant => {
-                Err(self.foreign(vpc, "its tenant is not NETRIS_TENANT_ID"))
-            }
-            is_named => Ok(is_named),
+        if vpc["name"].as_str() != Some(self.name) {
+            return Ok(false);
         }
+        if super::vpc::is_of_site(vpc) || self.reserved.contains(&id_of(vpc)) {
+            return Err(self.foreign(vpc, "it is the site's own, or a cluster's"));
+        }
+        if id_of(&vpc["adminTenant"]) != self.tenant {
+            return Err(self.foreign(vpc, "its tenant is not NETRIS_TENANT_ID"));
+        }
+        Ok(true)
     }
 }

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::claims::Ledger;
+use crate::owner::Owner;
 
 /// How the comments start of the rules that use an ExternalIP's address.
 const OF_EXTERNAL_IPS: [&str; 2] = ["OSAC ExternalIPAttachment ", "OSAC NATGateway "];
@@ -72,13 +73,19 @@ pub fn is_in_doubt(names: &[Named], rules: &[Rule]) -> bool {
 }
 
 impl Evidence {
-    /// For an owner that claims its addresses, such as `cluster/NAME`.
-    pub fn of_claimant(netris: &Netris, owner: &str, ledger: &Ledger, names: &[Named], rules: &[Rule]) -> Result<Self> {
-        let is_owners = |holder: &str| holder.rsplit_once('/').is_some_and(|(claimant, _)| claimant == owner);
-        let clusters = netris.list(SERVER_CLUSTERS)?;
-        let own_cluster = clusters.iter().find(|cluster| cluster["name"].as_str() == owner.strip_prefix("cluster/"));
+    /// For an owner that claims its addresses, such as a cluster.
+    pub fn of_claimant(
+        netris: &Netris,
+        owner: &Owner,
+        ledger: &Ledger,
+        names: &[Named],
+        rules: &[Rule],
+    ) -> Result<Self> {
+        let clusters = if owner.kind == Owner::CLUSTER { netris.list(SERVER_CLUSTERS)? } else { Vec::new() };
+        let own_cluster = clusters.iter().find(|cluster| cluster["name"].as_str() == Some(&owner.name));
+        let own_claims = ledger.claims().filter(|(_, holder)| owner.may_be_resource(holder));
         let mut evidence = Self {
-            addresses: ledger.iter().filter(|(_, holder)| is_owners(holder)).map(|(address, _)| *address).collect(),
+            addresses: own_claims.map(|(address, _)| address).collect(),
             vpc: own_cluster.and_then(|cluster| id_of(&cluster["vpc"])),
             has_a_sibling: false,
         };

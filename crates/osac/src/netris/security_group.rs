@@ -1,19 +1,21 @@
 //! A SecurityGroup, as ACLs that permit.
 
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 use ipnet::IpNet;
-use jiff::Timestamp;
 use rackwright_ansible::modules::resource::Presence;
 use rackwright_ansible::modules::{ModuleCall, Result};
-use rackwright_clients as clients;
 use rackwright_clients::netris::ipam::VPCS;
-use rackwright_clients::netris::{ACLS, Netris, id_of, shown_id};
-use rackwright_core::value::{Map, Value, coerce, map};
+use rackwright_clients::netris::{Netris, id_of};
+use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::acls::{Acls, content};
 use super::ipam::network;
-use super::named::{Family, keeping};
+use super::named::Family;
+use super::vpc::{self, Home};
+use crate::namesakes::{may_go_on, rival_of};
+use crate::owner::Owner;
 
 /// Makes a SecurityGroup's ACLs exactly its rules, or removes them all.
 #[derive(Deserialize, JsonSchema)]
@@ -21,6 +23,8 @@ pub struct SecurityGroup {
     #[serde(default)]
     state: Presence,
     name: String,
+    /// The resource's. It keeps one of the same name in another namespace apart.
+    namespace: Option<String>,
     /// The VirtualNetwork's name. Removal does without it.
     vpc: Option<String>,
     /// The VirtualNetwork's CIDRs.
@@ -42,36 +46,42 @@ struct Permission {
     destination_cidr: Option<String>,
 }
 
-struct Acls<'a> {
-    name: &'a str,
-    vpcs: Vec<i64>,
-    bodies: Vec<Value>,
-}
-
 pub fn netris_security_group(call: &ModuleCall<'_>) -> Result<Map> {
-    let (group, netris): (SecurityGroup, _) = (call.parse()?, super::connect(call)?);
-    let vpc = group.vpc.as_deref().map(|name| super::vpc::named(&netris, name)).transpose()?.flatten();
-    let acls = match (group.state, vpc) {
-        (Presence::Present, Some(vpc)) => {
-            Acls { name: &group.name, vpcs: vec![vpc], bodies: group.bodies(&netris, vpc)? }
+    let group: SecurityGroup = call.parse()?;
+    let netris = super::connect(call)?;
+    let owner = Owner::new("SecurityGroup", group.namespace.as_deref(), &group.name);
+    let mut acls = Acls { name: &group.name, vpcs: Vec::new(), bodies: Vec::new(), of_namesakes: Vec::new() };
+    match (group.state, Home::of(call, &netris, &owner, group.vpc.as_deref())?) {
+        (Presence::Present, home) => {
+            let vpc = home.required(group.vpc.as_deref())?;
+            acls.vpcs = vec![vpc];
+            acls.bodies = group.bodies(&netris, vpc)?;
         }
-        (Presence::Present, None) => {
-            return Err(format!(
-                "Netris has no VPC {}. Create the VirtualNetwork first",
-                group.vpc.unwrap_or_default()
-            )
-            .into());
+        (Presence::Absent, Home::In(vpc)) => acls.vpcs = vec![vpc],
+        (Presence::Absent, _) => acls.vpcs = netris.list(VPCS)?.iter().filter_map(id_of).collect(),
+    }
+    let homes: IndexSet<Option<i64>> = acls.owned(&netris)?.iter().map(|acl| id_of(&acl["vpc"])).collect();
+    for vpc in homes {
+        if !may_go_on(call, &owner, group.state, rival_in(call, &netris, &owner, vpc)?)? {
+            acls.of_namesakes.push(vpc);
         }
-        (Presence::Absent, Some(vpc)) => Acls { name: &group.name, vpcs: vec![vpc], bodies: Vec::new() },
-        (Presence::Absent, None) => {
-            Acls { name: &group.name, vpcs: netris.list(VPCS)?.iter().filter_map(id_of).collect(), bodies: Vec::new() }
-        }
-    };
+    }
     acls.converge(call, &netris, &acls.bodies)?;
     if group.state == Presence::Present {
         group.warn_of_policy(call, &netris, &acls.bodies);
     }
     Ok(Map::new())
+}
+
+/// The namesake whose ACLs are in this VPC. Those of OSAC's own role are in the site's, which tells nothing.
+fn rival_in(call: &ModuleCall<'_>, netris: &Netris, owner: &Owner, vpc: Option<i64>) -> Result<Option<Owner>> {
+    if owner.namespace.is_none() {
+        return Ok(None);
+    }
+    match netris.list(VPCS)?.iter().find(|listed| id_of(listed) == vpc && !vpc::is_of_site(listed)) {
+        Some(tenants) => Ok(owner.namesake_in(vpc::namespace_of(call, netris, tenants)?.as_deref())),
+        None => rival_of(call, owner, |_| true),
+    }
 }
 
 impl SecurityGroup {
@@ -124,7 +134,9 @@ impl SecurityGroup {
                     body.extend(rule.traffic(protocol, source.addr().is_ipv4()).map_err(wrong)?);
                     // The controller refuses a second ACL of the same content.
                     let body = Value::from(body);
-                    bodies.extend(bodies.iter().all(|earlier| content(earlier) != content(&body)).then_some(body));
+                    if bodies.iter().all(|earlier| content(earlier) != content(&body)) {
+                        bodies.push(body);
+                    }
                 }
             }
         }
@@ -194,77 +206,5 @@ impl Permission {
             "dst_port_to" => last,
             "dst_port_group" => Value::Null,
         })
-    }
-}
-
-/// What an ACL lets through. It is read with a bare address and a length, and `protocol` for `proto`.
-fn content(acl: &Value) -> Map {
-    let protocol = acl.get("protocol").unwrap_or(&acl["proto"]);
-    let prefix = |side: &str| {
-        acl.get(&format!("{side}_length")).map_or_else(
-            || acl[&format!("{side}_prefix")].to_string(),
-            |length| format!("{}/{length}", acl[&format!("{side}_prefix")]),
-        )
-    };
-    let mut content = map! { "action" => &acl["action"], "protocol" => protocol, "source" => prefix("src"), "destination" => prefix("dst"), "reverse" => &acl["reverse"] };
-    if matches!(protocol.as_str(), Some("tcp" | "udp")) {
-        let port = |key: &str| coerce::to_int(&acl[key]).unwrap_or_default();
-        content.extend(map! { "ports" => format!("{}-{}", port("dst_port_from"), port("dst_port_to")), "source_ports" => format!("{}-{}", port("src_port_from"), port("src_port_to")) });
-    }
-    content
-}
-
-impl Family for Acls<'_> {
-    const KIND: &'static str = "ACL";
-    const PATH: &'static str = ACLS;
-
-    /// No source says what an unfiltered list holds, so each VPC's is read too.
-    fn list(&self, netris: &Netris) -> clients::Result<Vec<Value>> {
-        let filtered = self.vpcs.iter().filter(|vpc| **vpc > 0).map(|vpc| format!("{ACLS}?filterByVpc={vpc}"));
-        let mut by_id = IndexMap::new();
-        for path in filtered.chain([ACLS.to_owned()]) {
-            by_id.extend(netris.list(&path)?.into_iter().map(|acl| (id_of(&acl), acl)));
-        }
-        Ok(by_id.into_values().collect())
-    }
-
-    fn view(&self, acl: &Value) -> Value {
-        let mut view = content(acl);
-        view.extend(map! { "vpc" => id_of(&acl["vpc"]).or(self.vpcs.first().copied()).map(shown_id) });
-        view.into()
-    }
-
-    fn owns(&self, acl: &Value) -> Result<bool> {
-        let (name, comment) = (acl["name"].to_string(), acl["comment"].as_str().unwrap_or_default().trim());
-        let numbers = name
-            .strip_prefix(self.name)
-            .and_then(|rest| rest.strip_prefix("-ingress-").or(rest.strip_prefix("-egress-")));
-        let is_named =
-            numbers.is_some_and(|numbers| numbers.splitn(2, '-').all(|number| number.parse::<u32>().is_ok()));
-        // A comment that names no group is someone's note, and then the VPC tells whose the ACL is.
-        let is_ours_by_comment = match comment.strip_prefix("OSAC SG ") {
-            Some(rest) => rest.split_whitespace().next() == Some(self.name),
-            None => comment.is_empty() || id_of(&acl["vpc"]).is_none_or(|vpc| self.vpcs.contains(&vpc)),
-        };
-        match is_named && is_ours_by_comment {
-            false if self.bodies.iter().any(|body| body["name"] == acl["name"]) => {
-                Err(self.foreign(acl, &format!("its comment is {comment:?}")))
-            }
-            is_ours => Ok(is_ours),
-        }
-    }
-
-    /// The end date is read in milliseconds, and written as text.
-    fn updated(&self, now: &Value, wanted: &Value) -> Value {
-        let milliseconds = now["valid_until"].as_int().and_then(|number| i64::try_from(number).ok());
-        let end = milliseconds.filter(|number| *number > 0).and_then(|number| Timestamp::from_millisecond(number).ok());
-        let valid_until = end.map_or(now["valid_until"].clone(), |end| end.to_string().into());
-        let kept = map! { "comment" => &now["comment"], "valid_until" => valid_until };
-        keeping(&["comment", "valid_until"], &kept.into(), wanted)
-    }
-
-    fn must_recreate(&self, now: &Value, wanted: &Value) -> bool {
-        self.view(now)["vpc"] != self.view(wanted)["vpc"]
-            || self.bodies.iter().any(|other| content(other) == content(now))
     }
 }

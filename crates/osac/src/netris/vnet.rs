@@ -7,10 +7,15 @@ use rackwright_clients::Permit;
 use rackwright_clients::kubernetes::Terms;
 use rackwright_clients::netris::Netris;
 use rackwright_clients::netris::vnet::{VNETS, write_shape};
+use rackwright_core::context::RunContext;
 use rackwright_core::value::Value;
 
 const POLL_SECONDS: f64 = 5.0;
 const USUAL_TIMEOUT_SECONDS: f64 = 300.0;
+
+/// The hosts of one run take turns without asking the hub.
+#[derive(Default)]
+struct Rewriting(Mutex<()>);
 
 /// Netris has no version to compare, so the V-Net is read again under a lock, just before it is written.
 pub fn rewrite(
@@ -20,8 +25,8 @@ pub fn rewrite(
     (lock_namespace, id): (&str, i64),
     edit: impl Fn(&Value) -> Value,
 ) -> Result<()> {
-    static IN_THIS_PROCESS: Mutex<()> = Mutex::new(());
-    let _turn = IN_THIS_PROCESS.lock();
+    let in_this_run = RunContext::current().kept::<Rewriting>();
+    let _turn = in_this_run.0.lock();
     let _lease = match lock_namespace.trim() {
         namespace if namespace.is_empty() || call.mode != Mode::Apply => None,
         namespace => Some(call.cluster()?.lock(permit, &Terms::brief(namespace, &format!("netris-vnet-{id}")))?),

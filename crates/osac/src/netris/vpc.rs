@@ -8,6 +8,9 @@ use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::ipam::Allocations;
+use crate::owner::Owner;
+
 /// Gives the `id` and `name` of a VPC: the one with this id, else of this name, else of this server cluster,
 /// else of this V-Net.
 #[derive(Deserialize, JsonSchema)]
@@ -15,68 +18,131 @@ pub struct VpcInfo {
     /// 0 or empty counts as not given.
     id: Option<String>,
     name: Option<String>,
+    /// Of the VirtualNetwork that `name` is. The VPC of another namespace's is then refused.
+    namespace: Option<String>,
     server_cluster: Option<String>,
     vnet: Option<String>,
     /// The setting to name in an error.
     setting: String,
-    /// Only start the login and the read in the background, for a later call.
+    /// Only start the login and the read in the background, as `netris_log_in` does.
     #[serde(default)]
     look_ahead: bool,
 }
 
 pub fn netris_vpc_info(call: &ModuleCall<'_>) -> Result<Map> {
-    let (wanted, netris): (VpcInfo, _) = (call.parse()?, super::connect(call)?);
+    let wanted: VpcInfo = call.parse()?;
     if wanted.look_ahead {
-        call.in_background(move || find(&netris.impatient(), &wanted).map(drop));
-        return Ok(Map::new());
+        return netris_log_in(call);
     }
-    find(&netris, &wanted)
+    let netris = super::connect(call)?;
+    let (what, found) = wanted.candidates(&netris)?;
+    let [vpc] = &found[..] else {
+        return Err(format!("Netris has {} {what}, not one. Check {}", found.len(), wanted.setting).into());
+    };
+    let id = id_of(vpc).filter(|id| *id != 0);
+    let id = id.ok_or_else(|| format!("the server cluster has no VPC yet. Check {}", wanted.setting))?;
+    let network = Owner::new("VirtualNetwork", wanted.namespace.as_deref(), &vpc["name"].to_string());
+    if let Some(first) = rival_for(call, &netris, id, &network)? {
+        return Err(network.refused_for(&first));
+    }
+    Ok(map! { "id" => id, "name" => &vpc["name"] })
 }
 
-fn find(netris: &Netris, wanted: &VpcInfo) -> Result<Map> {
-    let given = |text: &Option<String>| {
-        text.as_deref().map(str::trim).filter(|text| !["", "0"].contains(text)).map(str::to_owned)
-    };
-    let (what, found): (_, Vec<Value>) = match (given(&wanted.id), given(&wanted.name), given(&wanted.server_cluster)) {
-        (Some(id), ..) => (
-            format!("VPCs with the id {id}"),
-            netris.list(VPCS)?.into_iter().filter(|vpc| id_of(vpc) == id.parse().ok()).collect(),
-        ),
-        (_, Some(name), _) => (
-            format!("VPCs named {name}"),
-            netris.list(VPCS)?.into_iter().filter(|vpc| vpc["name"].as_str() == Some(&name)).collect(),
-        ),
-        (.., Some(name)) => {
-            let is_ours = |cluster: &Value| {
-                cluster["name"].as_str() == Some(&name)
-                    && id_of(&cluster["site"]).is_none_or(|site| site == netris.site_id())
-            };
-            (
-                format!("server clusters named {name} on this site"),
-                netris
-                    .list(SERVER_CLUSTERS)?
-                    .into_iter()
-                    .filter(is_ours)
-                    .map(|cluster| cluster["vpc"].clone())
-                    .collect(),
-            )
+/// Logs in and reads the VPCs in the background, so that a later task need not wait for that.
+#[derive(Deserialize, JsonSchema)]
+pub struct LogIn {}
+
+pub fn netris_log_in(call: &ModuleCall<'_>) -> Result<Map> {
+    let netris = super::connect(call)?.impatient();
+    call.in_background(move || Ok(netris.list(VPCS).map(drop)?));
+    Ok(Map::new())
+}
+
+fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(str::trim).filter(|text| !["", "0"].contains(text))
+}
+
+fn with_name(netris: &Netris, path: &str, name: &str) -> Result<Vec<Value>> {
+    let mut all = netris.list(path)?;
+    all.retain(|object| object["name"].as_str() == Some(name));
+    Ok(all)
+}
+
+impl VpcInfo {
+    /// What was looked for, in words, and the VPCs that were found.
+    fn candidates(&self, netris: &Netris) -> Result<(String, Vec<Value>)> {
+        let vpcs_of = |objects: Vec<Value>| objects.iter().map(|object| object["vpc"].clone()).collect();
+        if let Some(id) = given(&self.id) {
+            let mut vpcs = netris.list(VPCS)?;
+            vpcs.retain(|vpc| id_of(vpc) == id.parse().ok());
+            return Ok((format!("VPCs with the id {id}"), vpcs));
         }
-        _ => {
-            let name = given(&wanted.vnet).ok_or_else(|| format!("set {}", wanted.setting))?;
-            let vnets = netris.list(VNETS)?.into_iter().filter(|vnet| vnet["name"].as_str() == Some(&name));
-            (format!("V-Nets named {name}"), vnets.map(|vnet| vnet["vpc"].clone()).collect())
+        if let Some(name) = given(&self.name) {
+            return Ok((format!("VPCs named {name}"), with_name(netris, VPCS, name)?));
         }
-    };
-    match &found[..] {
-        [vpc] if id_of(vpc).is_some_and(|id| id != 0) => Ok(map! { "id" => id_of(vpc), "name" => &vpc["name"] }),
-        [_] => Err(format!("the server cluster has no VPC yet. Check {}", wanted.setting).into()),
-        _ => Err(format!("Netris has {} {what}, not one. Check {}", found.len(), wanted.setting).into()),
+        if let Some(name) = given(&self.server_cluster) {
+            let mut clusters = with_name(netris, SERVER_CLUSTERS, name)?;
+            clusters.retain(|cluster| id_of(&cluster["site"]).is_none_or(|site| site == netris.site_id()));
+            return Ok((format!("server clusters named {name} on this site"), vpcs_of(clusters)));
+        }
+        let name = given(&self.vnet).ok_or_else(|| format!("set {}", self.setting))?;
+        Ok((format!("V-Nets named {name}"), vpcs_of(with_name(netris, VNETS, name)?)))
     }
+}
+
+/// Where a Subnet or a SecurityGroup lives.
+pub enum Home {
+    In(i64),
+    /// The VirtualNetwork is not known, or has no VPC.
+    Nowhere,
+    /// The VPC of that name is this namesake's.
+    Taken {
+        network: Owner,
+        first: Owner,
+    },
+}
+
+impl Home {
+    pub fn of(call: &ModuleCall<'_>, netris: &Netris, child: &Owner, network: Option<&str>) -> Result<Self> {
+        let Some(name) = network else { return Ok(Self::Nowhere) };
+        let Some(vpc) = named(netris, name)? else { return Ok(Self::Nowhere) };
+        let network = Owner::new("VirtualNetwork", child.namespace.as_deref(), name);
+        Ok(match rival_for(call, netris, vpc, &network)? {
+            Some(first) => Self::Taken { network, first },
+            None => Self::In(vpc),
+        })
+    }
+
+    /// The VPC to make something in.
+    pub fn required(self, network: Option<&str>) -> Result<i64> {
+        match self {
+            Self::In(vpc) => Ok(vpc),
+            Self::Taken { network, first } => Err(network.refused_for(&first)),
+            Self::Nowhere => {
+                let name = network.unwrap_or_default();
+                Err(format!("Netris has no VPC {name}. Create the VirtualNetwork first").into())
+            }
+        }
+    }
+}
+
+fn allocations_of(vpc: i64, network: &Owner) -> Allocations<'_> {
+    Allocations { vpc, owner: network, named: Vec::new(), purpose: "" }
+}
+
+fn rival_for(call: &ModuleCall<'_>, netris: &Netris, vpc: i64, network: &Owner) -> Result<Option<Owner>> {
+    allocations_of(vpc, network).rival(call, netris)
+}
+
+/// The namespace of the VirtualNetwork that a tenant's VPC is for.
+pub fn namespace_of(call: &ModuleCall<'_>, netris: &Netris, vpc: &Value) -> Result<Option<String>> {
+    let network = Owner::new("VirtualNetwork", None, &vpc["name"].to_string());
+    allocations_of(id_of(vpc).unwrap_or_default(), &network).first_namespace(call, netris)
 }
 
 /// No source says that a VPC's name is unique.
-pub fn named(netris: &Netris, name: &str) -> Result<Option<i64>> {
-    match &netris.list(VPCS)?.iter().filter(|vpc| vpc["name"].as_str() == Some(name)).collect::<Vec<_>>()[..] {
+fn named(netris: &Netris, name: &str) -> Result<Option<i64>> {
+    match &with_name(netris, VPCS, name)?[..] {
         [] => Ok(None),
         [vpc] if is_of_site(vpc) => Err(format!("the VPC {name} is the site's own, not a tenant's").into()),
         [vpc] => Ok(id_of(vpc)),

@@ -14,6 +14,8 @@ use rackwright_ansible::modules::{Module, arguments};
 use rackwright_clients::kubernetes::Credentials;
 use rackwright_clients::nico::Kind;
 
+use crate::hub::on_the_hub;
+
 pub static MODULES: &[Module] = &[
     Module {
         names: &["rackwright.osac.nico_vpc", "nvidia.bare_metal.vpc"],
@@ -69,6 +71,14 @@ pub static MODULES: &[Module] = &[
         foresight: Exact,
         run: address::nico_address,
     },
+    Module {
+        names: &["rackwright.osac.check_nico_network"],
+        arguments: &[arguments::<network::Network>(), arguments::<record::OfCluster>(), arguments::<Credentials>()],
+        foresight: ReadOnly,
+        run: network::check_nico_network,
+    },
+    on_the_hub!("check_nico_address", address::Address, ReadOnly, address::check_nico_address),
+    on_the_hub!("check_bgp_peers", bgp::Peers, ReadOnly, bgp::check_bgp_peers),
     Module {
         names: &["rackwright.osac.bgp_peers"],
         arguments: &[arguments::<bgp::Peers>(), arguments::<Credentials>()],

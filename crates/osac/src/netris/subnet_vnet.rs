@@ -1,0 +1,135 @@
+//! A Subnet's V-Net: its gateways, and what they serve by DHCP.
+
+use std::net::IpAddr;
+use std::ops::RangeInclusive;
+
+use ipnet::IpNet;
+use rackwright_ansible::modules::{ModuleCall, Result};
+use rackwright_clients::netris::vnet::VNETS;
+use rackwright_clients::netris::{Netris, id_of, shown_id};
+use rackwright_clients::{self as clients, Permit};
+use rackwright_core::value::address::{all_numbers, from_number, host_numbers, parse_network, to_number};
+use rackwright_core::value::{MapExt, Value, map, merge_patch};
+
+use super::named::Family;
+use super::vnet;
+
+pub struct Vnet<'a> {
+    pub call: &'a ModuleCall<'a>,
+    pub name: &'a str,
+    pub vpc: i64,
+    pub vips: Option<IpNet>,
+    pub lock_namespace: &'a str,
+}
+
+pub fn gateway_of(prefix: IpNet, dhcp: bool, vips: Option<IpNet>) -> Value {
+    let (first, last) = host_numbers(prefix).into_inner();
+    let address = from_number(first, prefix.addr()).unwrap_or(prefix.addr());
+    let gateway = map! { "prefix" => format!("{address}/{}", prefix.prefix_len()), "dhcpEnabled" => false }.into();
+    if !dhcp || prefix.addr().is_ipv6() {
+        return gateway;
+    }
+    // As the vendor's provider sends them. The option set 0 is the default one.
+    let options = map! { "dhcp" => map! { "optionSet" => map! { "id" => 0 } }, "dhcpLeaseCount" => 2 };
+    serving(&merge_patch(&gateway, &options.into()), first + 1..=last, vips)
+}
+
+/// The gateway, serving by DHCP the longest stretch of `range` that has no VIP. If there is none, it serves nothing.
+fn serving(gateway: &Value, range: RangeInclusive<u128>, vips: Option<IpNet>) -> Value {
+    let (first, last) = range.into_inner();
+    let stretches = match vips.filter(|vips| vips.addr().is_ipv4()).map(all_numbers) {
+        Some(vips) => vec![first.max(vips.end() + 1)..=last, first..=last.min(vips.start().saturating_sub(1))],
+        None => vec![first..=last],
+    };
+    let longest = stretches.into_iter().filter(|part| !part.is_empty()).max_by_key(|part| part.end() - part.start());
+    let text = |number: &u128| from_number(*number, IpAddr::from([0; 4])).map(|address| address.to_string());
+    let patch = match longest {
+        Some(part) => {
+            map! { "dhcpEnabled" => true, "dhcp" => map! { "start" => text(part.start()), "end" => text(part.end()) } }
+        }
+        None => map! { "dhcpEnabled" => false, "dhcp" => Value::Null, "dhcpLeaseCount" => Value::Null },
+    };
+    merge_patch(gateway, &patch.into())
+}
+
+fn prefix_of(gateway: &Value) -> Option<IpNet> {
+    parse_network(&gateway["prefix"].to_string())
+}
+
+/// What a gateway serves by DHCP. One that names no range may serve any of its subnet.
+fn served_by(gateway: &Value) -> Option<RangeInclusive<u128>> {
+    let prefix = prefix_of(gateway).filter(|_| gateway["dhcpEnabled"].to_bool() == Some(true))?;
+    let end = |key: &str| gateway["dhcp"][key].as_str()?.parse().ok().map(to_number);
+    let whole = host_numbers(prefix);
+    Some(end("start").unwrap_or(whole.start() + 1)..=end("end").unwrap_or(*whole.end()))
+}
+
+impl Vnet<'_> {
+    /// A gateway that is there keeps its settings, but for a DHCP range that takes in VIPs.
+    fn clear_of_vips(&self, gateway: &Value) -> Value {
+        let Some((vips, served)) = self.vips.zip(served_by(gateway)) else { return gateway.clone() };
+        let taken = all_numbers(vips);
+        let overlaps = served.start() <= taken.end() && taken.start() <= served.end();
+        if overlaps { serving(gateway, served, Some(vips)) } else { gateway.clone() }
+    }
+
+    /// Those of `now`, but for another gateway in one of our subnets, and then ours that are missing.
+    fn gateways_after(&self, now: &Value, wanted: &Value) -> Value {
+        let ours = wanted["gateways"].listed();
+        let is_displaced = |gateway: &Value| {
+            let rivals = |own: IpNet, other: IpNet| own != other && own.trunc() == other.trunc();
+            ours.iter().any(|own| prefix_of(own).zip(prefix_of(gateway)).is_some_and(|(own, other)| rivals(own, other)))
+        };
+        let mut gateways = now["gateways"].listed();
+        gateways.retain(|gateway| !is_displaced(gateway));
+        for own in &ours {
+            if gateways.iter().all(|gateway| prefix_of(gateway) != prefix_of(own)) {
+                gateways.push(own.clone());
+            }
+        }
+        gateways.iter().map(|gateway| self.clear_of_vips(gateway)).collect()
+    }
+}
+
+impl Family for Vnet<'_> {
+    const KIND: &'static str = "V-Net";
+    const PATH: &'static str = VNETS;
+
+    /// The list does not show DHCP, so ours is read whole.
+    fn list(&self, netris: &Netris) -> clients::Result<Vec<Value>> {
+        let listed = netris.list(VNETS)?;
+        let named = listed.iter().filter(|vnet| vnet["name"].as_str() == Some(self.name));
+        named.filter_map(id_of).map(|id| netris.get(VNETS, id)).collect()
+    }
+
+    /// DHCP is ours to judge only where it could hand out a VIP.
+    fn view(&self, vnet: &Value) -> Value {
+        let gateways = vnet["gateways"].listed();
+        let prefixes: Value = gateways.iter().map(|gateway| &gateway["prefix"]).collect();
+        let mut view = map! { "vpc" => shown_id(self.vpc), "state" => &vnet["state"], "gateways" => prefixes };
+        if self.vips.is_some() {
+            let serving = gateways.iter().filter(|gateway| served_by(gateway).is_some());
+            let ranges = serving.map(|gateway| format!("{}-{}", gateway["dhcp"]["start"], gateway["dhcp"]["end"]));
+            view.set("dhcp", ranges.collect::<Value>());
+        }
+        view.into()
+    }
+
+    fn owns(&self, vnet: &Value) -> Result<bool> {
+        let is_named = vnet["name"].as_str() == Some(self.name);
+        if is_named && id_of(&vnet["vpc"]) != Some(self.vpc) {
+            return Err(self.foreign(vnet, "it is in another VPC"));
+        }
+        Ok(is_named)
+    }
+
+    fn updated(&self, now: &Value, wanted: &Value) -> Value {
+        let ours = map! { "state" => &wanted["state"], "gateways" => self.gateways_after(now, wanted) };
+        merge_patch(now, &ours.into())
+    }
+
+    fn replace(&self, netris: &Netris, permit: &Permit, now: &Value, body: &Value) -> Result<()> {
+        let place = (self.lock_namespace, id_of(now).unwrap_or_default());
+        vnet::rewrite(self.call, netris, permit, place, |fresh| self.updated(fresh, body))
+    }
+}
