@@ -33,9 +33,10 @@ impl ModuleCall<'_> {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         coerce::from_value(&self.arguments.clone().into()).map_err(|message| {
             let arguments = Value::from(self.arguments.clone());
-            arguments
-                .waits_on()
-                .map_or_else(|| format!("bad argument: {message}").into(), |why| Gap::Unknown(why.to_owned()).into())
+            match arguments.waits_on() {
+                Some(why) => Gap::Unknown(why.to_owned()).into(),
+                None => format!("bad argument: {message}").into(),
+            }
         })
     }
 
@@ -43,7 +44,8 @@ impl ModuleCall<'_> {
         Waiter { mode: self.mode, journal: self.journal }
     }
 
-    /// For reads that only save a later task its wait. An error is left to that task, and a dry run reads nothing ahead.
+    /// For reads that only save a later task its wait. An error is left to that task, and a dry run reads nothing
+    /// ahead.
     pub fn in_background(&self, reads: impl FnOnce() -> Result<()> + Send + 'static) {
         if self.mode == Mode::Apply {
             runtime::spawn_deep(|| drop(reads())).ok();

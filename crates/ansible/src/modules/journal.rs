@@ -61,7 +61,9 @@ impl Journal<'_> {
 
     /// In a dry run, announces a change to an object whose name only the real run can tell.
     pub fn foresee(&self, kind: &str, patch: Map) -> Result<()> {
-        Change::between(kind, UNKNOWN, UNKNOWN, Map::new().into(), patch.into())
-            .map_or(Ok(()), |change| self.announce(change))
+        match Change::between(kind, UNKNOWN, UNKNOWN, Map::new().into(), patch.into()) {
+            Some(change) => self.announce(change),
+            None => Ok(()),
+        }
     }
 }

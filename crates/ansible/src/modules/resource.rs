@@ -28,11 +28,16 @@ pub trait Resource {
 
     /// The outcome of each step that was tried: by default one after the other, up to the first that fails.
     fn apply_all(&self, permit: &Permit, steps: &[&Self::Step]) -> Vec<Result<()>> {
-        let mut has_failed = false;
-        steps
-            .iter()
-            .map_while(|step| (!has_failed).then(|| self.apply(permit, step).inspect_err(|_| has_failed = true)))
-            .collect()
+        let mut outcomes = Vec::new();
+        for step in steps {
+            let outcome = self.apply(permit, step);
+            let has_failed = outcome.is_err();
+            outcomes.push(outcome);
+            if has_failed {
+                break;
+            }
+        }
+        outcomes
     }
 
     /// Whether a fresh read has to agree. It need not where the server's reply is the stored object itself.
@@ -43,7 +48,8 @@ pub trait Resource {
 
 /// Applies steps that do not depend on each other side by side. A dry run keeps their order.
 pub fn together<T: Sync>(gate: &Gate, steps: &[T], apply: impl Fn(&T) -> Result<()> + Sync) -> Vec<Result<()>> {
-    runtime::in_parallel(steps, if gate.is_dry_run() { 1 } else { MOST_REQUESTS_AT_ONCE }, apply)
+    let threads = if gate.is_dry_run() { 1 } else { MOST_REQUESTS_AT_ONCE };
+    runtime::in_parallel(steps, threads, apply)
 }
 
 /// Several resources as one, so that their reads overlap, and then their writes.
@@ -65,7 +71,9 @@ impl<R: Resource<State: Send, Step: Sync> + Sync> Resource for SideBySide<'_, R>
     fn diff(&self, states: &Self::State) -> Result<Vec<(Change, Self::Step)>> {
         let mut steps = Vec::new();
         for (index, (resource, state)) in self.each.iter().zip(states).enumerate() {
-            steps.extend(resource.diff(state)?.into_iter().map(|(change, step)| (change, (index, step))));
+            for (change, step) in resource.diff(state)? {
+                steps.push((change, (index, step)));
+            }
         }
         Ok(steps)
     }
@@ -102,85 +110,118 @@ pub fn converge<R: Resource>(call: &ModuleCall<'_>, resource: &R) -> Result<R::S
     }
     for change in resent {
         call.journal.warn(format!(
-            "the {} {} was sent twice, as the first request timed out. If that lands yet, run this job again to remove it",
+            "the {} {} was sent twice, as the first request timed out. \
+             If that lands yet, run this job again to remove it",
             change.kind, change.name
         ));
     }
     Ok(state)
 }
 
+/// A write that was tried and failed. It may have landed all the same, or another job may have done the same.
+struct FailedWrite {
+    change: Change,
+    failure: Failure,
+}
+
+impl FailedWrite {
+    fn is_final(&self) -> bool {
+        !matches!(self.failure.fault(), Some(Fault::ReplyLost | Fault::TimedOut | Fault::Status(_)))
+    }
+
+    fn may_pass(&self) -> bool {
+        self.failure.fault().is_some_and(Fault::may_pass)
+    }
+
+    fn may_yet_be_created(&self) -> bool {
+        self.change.action == Action::Create && self.failure.fault().is_some_and(Fault::may_land_late)
+    }
+
+    /// With the steps that a fresh read leaves: reports a write that landed after all, and fails for one that is
+    /// still needed and was refused for good.
+    fn settle<Step>(self, call: &ModuleCall<'_>, steps: &[(Change, Step)]) -> Result<()> {
+        let Some(fault) = self.failure.fault() else { return Ok(()) };
+        let is_still_needed = is_among(&self.change, steps);
+        if is_still_needed && !fault.calls_for_a_fresh_look() {
+            return Err(self.failure);
+        }
+        // After a conflict, it was another job that made the change.
+        if !is_still_needed && fault.calls_for_a_fresh_look() && fault != Fault::Status(409) {
+            call.journal.report(Effect::Changed(self.change));
+        }
+        Ok(())
+    }
+}
+
 /// `resent` gains each create that timed out and had not landed when it was sent again.
 fn converge_once<R: Resource>(call: &ModuleCall<'_>, resource: &R, resent: &mut Vec<Change>) -> Result<R::State> {
     let mut conflicts = 0;
     let mut pauses = call.gate.pauses();
-    // What was tried and failed. A write may have landed all the same, or another job may have done the same.
-    let mut failed: Vec<(Change, Failure)> = Vec::new();
+    let mut failed: Vec<FailedWrite> = Vec::new();
     loop {
         let state = resource.observe()?;
         let steps = resource.diff(&state)?;
-        for (change, failure) in failed.drain(..) {
-            let is_still_needed = is_among(&change, &steps);
-            match failure.fault() {
-                Some(fault) if fault.calls_for_a_fresh_look() && fault != Fault::Status(409) && !is_still_needed => {
-                    call.journal.report(Effect::Changed(change))
-                }
-                Some(fault) if is_still_needed && !fault.calls_for_a_fresh_look() => return Err(failure),
-                _ => {}
-            }
+        for write in failed.drain(..) {
+            write.settle(call, &steps)?;
         }
+
         let permit = call.gate.permit(steps.iter().map(|(change, _)| change), call.journal.review)?;
-        let outcomes = resource.apply_all(&permit, &steps.iter().map(|(_, step)| step).collect::<Vec<_>>());
+        let writes: Vec<_> = steps.iter().map(|(_, step)| step).collect();
+        let outcomes = resource.apply_all(&permit, &writes);
         for ((change, _), outcome) in steps.iter().zip(outcomes) {
             match outcome {
                 Ok(()) => {
-                    // A server may take one create of a type at a time and fail the others, so progress renews the budget.
+                    // A server may take one create of a type at a time and fail the others, so progress renews the
+                    // budget.
                     pauses = call.gate.pauses();
-                    call.journal.report(Effect::Changed(change.clone()))
+                    call.journal.report(Effect::Changed(change.clone()));
                 }
-                Err(failure) => failed.push((change.clone(), failure)),
+                Err(failure) => failed.push(FailedWrite { change: change.clone(), failure }),
             }
         }
         if failed.is_empty() {
-            return if steps.is_empty() || !resource.needs_reading_back() {
-                Ok(state)
-            } else {
-                read_back(call, resource)
-            };
-        }
-        let is_final = |(_, failure): &(Change, Failure)| {
-            !matches!(failure.fault(), Some(Fault::ReplyLost | Fault::TimedOut | Fault::Status(_)))
-        };
-        if let Some(at) = failed.iter().position(is_final) {
-            return Err(failed.swap_remove(at).1);
-        }
-        if let Some(at) = failed.iter().position(may_yet_be_created).filter(|_| R::TAKES_A_NAME_TWICE) {
-            let change = &failed[at].0;
-            let has_landed = await_difference(call, resource, |steps| !is_among(change, steps))?;
-            if !has_landed && resent.iter().any(|earlier| earlier.is_like(change)) {
-                return Err(failed.swap_remove(at).1);
+            if steps.is_empty() || !resource.needs_reading_back() {
+                return Ok(state);
             }
-            resent.extend((!has_landed).then(|| change.clone()));
+            return read_back(call, resource);
+        }
+
+        if let Some(at) = failed.iter().position(FailedWrite::is_final) {
+            return Err(failed.swap_remove(at).failure);
+        }
+        if R::TAKES_A_NAME_TWICE
+            && let Some(at) = failed.iter().position(FailedWrite::may_yet_be_created)
+        {
+            let change = &failed[at].change;
+            let has_landed = await_difference(call, resource, |steps| !is_among(change, steps))?;
+            if !has_landed {
+                if resent.iter().any(|earlier| earlier.is_like(change)) {
+                    return Err(failed.swap_remove(at).failure);
+                }
+                resent.push(change.clone());
+            }
             pauses = call.gate.pauses();
             continue;
         }
         conflicts += 1;
-        let pause = if failed.iter().any(|(_, failure)| failure.fault().is_some_and(Fault::may_pass)) {
-            pauses.next()
-        } else {
-            (conflicts < MOST_CONFLICTS)
-                .then(|| Duration::from_millis(rand::random_range(5..25 * conflicts.min(40) as u64)))
-        };
-        runtime::sleep(pause.ok_or_else(|| failed.swap_remove(0).1)?)?;
+        let pause = if failed.iter().any(FailedWrite::may_pass) { pauses.next() } else { pause_after(conflicts) };
+        let Some(pause) = pause else { return Err(failed.swap_remove(0).failure) };
+        runtime::sleep(pause)?;
         cache::outdate_reads();
     }
 }
 
-fn is_among<Step>(change: &Change, steps: &[(Change, Step)]) -> bool {
-    steps.iter().any(|(other, _)| other.is_like(change))
+/// Random, so that jobs which race do not meet again. `None` once there have been too many conflicts.
+fn pause_after(conflicts: usize) -> Option<Duration> {
+    if conflicts >= MOST_CONFLICTS {
+        return None;
+    }
+    let longest_ms = 25 * conflicts.min(40) as u64;
+    Some(Duration::from_millis(rand::random_range(5..longest_ms)))
 }
 
-fn may_yet_be_created((change, failure): &(Change, Failure)) -> bool {
-    change.action == Action::Create && failure.fault().is_some_and(Fault::may_land_late)
+fn is_among<Step>(change: &Change, steps: &[(Change, Step)]) -> bool {
+    steps.iter().any(|(other, _)| other.is_like(change))
 }
 
 /// Looks again and again, for as long as a request is retried. Says whether what is left to do came to pass `test`.
@@ -192,7 +233,8 @@ fn await_difference<R: Resource>(
     for pause in call.gate.pauses() {
         runtime::sleep(pause)?;
         cache::outdate_reads();
-        if test(&resource.diff(&resource.observe()?)?) {
+        let state = resource.observe()?;
+        if test(&resource.diff(&state)?) {
             return Ok(true);
         }
     }
@@ -215,17 +257,19 @@ fn read_back<R: Resource>(call: &ModuleCall<'_>, resource: &R) -> Result<R::Stat
             return Ok(state);
         }
     }
-    let described = differing.iter().map(|(change, _)| {
-        let fields: Vec<_> = change
-            .fields()
-            .into_iter()
-            .take(3)
-            .map(|(path, is, wanted)| format!("{} is {is:?}, not {wanted:?}", path.join(".")))
-            .collect();
-        format!("{} {} ({})", change.kind, change.name, fields.join("; "))
-    });
-    Err(format!("the change was accepted, but a fresh read disagrees: {}", described.collect::<Vec<_>>().join(", "))
-        .into())
+    let described: Vec<_> = differing.iter().map(|(change, _)| disagreement(change)).collect();
+    Err(format!("the change was accepted, but a fresh read disagrees: {}", described.join(", ")).into())
+}
+
+/// The object, and its first few fields that differ.
+fn disagreement(change: &Change) -> String {
+    let fields: Vec<_> = change
+        .fields()
+        .into_iter()
+        .take(3)
+        .map(|(path, is, wanted)| format!("{} is {is:?}, not {wanted:?}", path.join(".")))
+        .collect();
+    format!("{} {} ({})", change.kind, change.name, fields.join("; "))
 }
 
 /// The usual `state` argument.

@@ -37,7 +37,9 @@ impl TargetHost<'_> {
 
     /// In a dry run, keeps `after` for later reads and says so: the caller then changes nothing.
     pub fn rehearses(&self, key: &str, after: impl FnOnce() -> Value) -> bool {
-        self.rehearsal.as_ref().map(|rehearsal| rehearsal.put(format!("{} {key}", self.name), Some(after()))).is_some()
+        let Some(rehearsal) = &self.rehearsal else { return false };
+        rehearsal.put(format!("{} {key}", self.name), Some(after()));
+        true
     }
 
     /// For modules that send their requests from this machine, where Ansible would send them from the host.

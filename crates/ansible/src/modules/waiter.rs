@@ -19,7 +19,8 @@ impl Waiter<'_> {
     /// Looks until `look` passes or `timeout` seconds are up, ever less often down to every `pause` seconds. A dry run
     /// looks once.
     pub fn poll<T>(&self, timeout: f64, pause: f64, mut look: impl FnMut() -> Result<Waited<T>>) -> Result<Waited<T>> {
-        let (started, mut reported) = (Instant::now(), String::new());
+        let started = Instant::now();
+        let mut reported = String::new();
         loop {
             let outcome = look()?;
             let left = seconds(timeout).saturating_sub(started.elapsed());
@@ -32,7 +33,8 @@ impl Waiter<'_> {
                 }
                 done => return Ok(done),
             }
-            runtime::sleep((started.elapsed() / 2 + seconds(0.02)).min(seconds(pause)).min(left))?;
+            let growing_pause = started.elapsed() / 2 + seconds(0.02);
+            runtime::sleep(growing_pause.min(seconds(pause)).min(left))?;
             cache::outdate_reads();
         }
     }

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use rackwright_clients::cache;
 use rackwright_core::runtime;
-use rackwright_core::value::{Gap, Map, Value, map};
+use rackwright_core::value::{Gap, Map, MapExt, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -24,19 +24,23 @@ pub struct Debug {
 
 pub fn debug(call: &ModuleCall<'_>) -> Result<Map> {
     let debug: Debug = call.parse()?;
-    match debug.var {
-        Some(_) if debug.msg.is_some() => Err("give `msg` or `var`, not both".into()),
-        _ if debug.verbosity > call.verbosity => {
-            Ok(map! { "skipped" => true, "skipped_reason" => "Verbosity threshold not met." })
-        }
-        Some(expression) if call.written.get("var").and_then(Value::position).is_some() => {
-            match call.templar.expression(&expression.to_string()) {
-                Err(Gap::Undefined(why)) => Ok(map! { expression => format!("<< error 1 - {why} >>") }),
-                value => Ok(map! { expression => value? }),
-            }
-        }
-        Some(_) => Err("`var` cannot come from data".into()),
-        None => Ok(map! { "msg" => call.arguments.get("msg").cloned().unwrap_or("Hello world!".into()) }),
+    if debug.var.is_some() && debug.msg.is_some() {
+        return Err("give `msg` or `var`, not both".into());
+    }
+    if debug.verbosity > call.verbosity {
+        return Ok(map! { "skipped" => true, "skipped_reason" => "Verbosity threshold not met." });
+    }
+    let Some(expression) = debug.var else {
+        let message = call.arguments.get("msg").cloned().unwrap_or("Hello world!".into());
+        return Ok(map! { "msg" => message });
+    };
+    let is_authored = call.written.get("var").and_then(Value::position).is_some();
+    if !is_authored {
+        return Err("`var` cannot come from data".into());
+    }
+    match call.templar.expression(&expression.to_string()) {
+        Err(Gap::Undefined(why)) => Ok(map! { expression => format!("<< error 1 - {why} >>") }),
+        value => Ok(map! { expression => value? }),
     }
 }
 
@@ -55,32 +59,39 @@ pub struct Assert {
 
 pub fn assert(call: &ModuleCall<'_>) -> Result<Map> {
     let assert: Assert = call.parse()?;
-    let message = |given: &Option<Value>, default: &str| {
-        given.as_ref().map_or(Ok(default.into()), |given| call.templar.render(given))
+    let message = |given: &Option<Value>, default: &str| match given {
+        Some(given) => call.templar.render(given),
+        None => Ok(default.into()),
     };
-    let is_one_template = assert.that.as_str().is_some_and(|that| that.trim().starts_with("{{"));
-    let listed =
-        is_one_template.then(|| call.templar.render(&assert.that)).transpose()?.filter(|that| that.as_list().is_some());
-    for condition in listed.unwrap_or(assert.that).listed() {
+    for condition in conditions_in(call, &assert.that)? {
         match call.templar.condition(&condition) {
             Ok(true) => {}
             Ok(false) => {
                 let message = message(&assert.fail_msg, "Assertion failed")?;
-                return Err(Failure::with(
-                    &message,
-                    map! { "assertion" => condition, "evaluated_to" => false, "msg" => &message },
-                ));
+                let result = map! { "assertion" => condition, "evaluated_to" => false, "msg" => &message };
+                return Err(Failure::with(&message, result));
             }
-            Err(Gap::Unknown(why)) => call.journal.report(Effect::Deferred(format!(
-                "the check `{}`, which waits on {why}",
-                condition.to_string().trim()
-            ))),
+            Err(Gap::Unknown(why)) => {
+                let check = format!("the check `{}`, which waits on {why}", condition.to_string().trim());
+                call.journal.report(Effect::Deferred(check));
+            }
             Err(gap) => return Err(gap.into()),
         }
     }
     let mut result = map! { "changed" => false, "msg" => message(&assert.success_msg, "All assertions passed")? };
-    result.extend(assert.quiet.then(|| ("_quiet".into(), true.into())));
+    if assert.quiet {
+        result.set("_quiet", true);
+    }
     Ok(result)
+}
+
+/// `that` may also be one template that gives the list of conditions.
+fn conditions_in(call: &ModuleCall<'_>, that: &Value) -> Result<Vec<Value>> {
+    let is_one_template = that.as_str().is_some_and(|that| that.trim().starts_with("{{"));
+    if is_one_template && let Some(conditions) = call.templar.render(that)?.as_list() {
+        return Ok(conditions.to_vec());
+    }
+    Ok(that.listed())
 }
 
 /// Fails the task.
@@ -107,7 +118,8 @@ pub struct Pause {
 
 pub fn pause(call: &ModuleCall<'_>) -> Result<Map> {
     let pause: Pause = call.parse()?;
-    let (start, mut typed) = (jiff::Zoned::now(), String::new());
+    let start = jiff::Zoned::now();
+    let mut typed = String::new();
     match pause.seconds.or(pause.minutes.map(|minutes| minutes * 60.0)) {
         Some(_) if call.mode == Mode::Plan => {}
         None if call.mode == Mode::Plan => return Err(Gap::Unknown("an answer at the prompt".into()).into()),
@@ -118,17 +130,23 @@ pub fn pause(call: &ModuleCall<'_>) -> Result<Map> {
         None => {
             let prompt =
                 format!("{}: ", pause.prompt.as_deref().unwrap_or("Press enter to continue, Ctrl+C to interrupt"));
-            typed = runtime::wait(runtime::handle().spawn_blocking(move || ask(&prompt, pause.echo)))?
-                .map_err(std::io::Error::other)??;
+            let answer = runtime::handle().spawn_blocking(move || ask(&prompt, pause.echo));
+            typed = runtime::wait(answer)?.map_err(std::io::Error::other)??;
         }
     }
     cache::outdate_reads();
     let stop = jiff::Zoned::now();
-    let (seconds, stamp) =
-        (stop.duration_since(&start).as_secs_f64(), |time: &jiff::Zoned| time.strftime("%F %T%.6f").to_string());
+    let seconds = stop.duration_since(&start).as_secs_f64();
+    let stamp = |time: &jiff::Zoned| time.strftime("%F %T%.6f").to_string();
     Ok(map! {
-        "start" => stamp(&start), "stop" => stamp(&stop), "delta" => seconds as u64, "rc" => 0, "stderr" => "",
-        "stdout" => format!("Paused for {seconds:.2} seconds"), "echo" => pause.echo, "user_input" => typed,
+        "start" => stamp(&start),
+        "stop" => stamp(&stop),
+        "delta" => seconds as u64,
+        "rc" => 0,
+        "stderr" => "",
+        "stdout" => format!("Paused for {seconds:.2} seconds"),
+        "echo" => pause.echo,
+        "user_input" => typed,
     })
 }
 

@@ -1,6 +1,6 @@
 //! Modules that steer the run and touch no host.
 
-pub mod argument_spec;
+mod argument_spec;
 mod messages;
 mod variables;
 

@@ -1,6 +1,6 @@
 //! Modules that set variables or add to the inventory.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rackwright_core::files;
 use rackwright_core::value::{Map, MapExt, Value, map, merge_deep, secret, yaml};
@@ -18,11 +18,14 @@ pub fn is_variable_name(name: &str) -> bool {
 }
 
 /// The arguments other than `own`, under their rendered names.
-fn others(call: &ModuleCall<'_>, own: &[&str]) -> Result<Map> {
-    let given = call.arguments.iter().filter(|(name, _)| !own.contains(&name.as_str().unwrap_or_default()));
-    given
-        .map(|(name, value)| Ok((call.templar.render_known(name)?, secret::mark_by_name(&name.to_string(), value))))
-        .collect()
+fn other_arguments(call: &ModuleCall<'_>, own: &[&str]) -> Result<Map> {
+    let mut others = Map::new();
+    for (name, value) in &call.arguments {
+        if !own.contains(&name.as_str().unwrap_or_default()) {
+            others.insert(call.templar.render_known(name)?, secret::mark_by_name(&name.to_string(), value));
+        }
+    }
+    Ok(others)
 }
 
 /// Sets variables for the host, for the rest of the run.
@@ -37,7 +40,7 @@ pub struct SetFact {
 }
 
 pub fn set_fact(call: &ModuleCall<'_>) -> Result<Map> {
-    let facts = others(call, &["cacheable"])?;
+    let facts = other_arguments(call, &["cacheable"])?;
     if let Some(name) = facts.keys().find(|name| !is_variable_name(&name.to_string())) {
         return Err(format!("{name:?} is not a valid variable name").into());
     }
@@ -63,10 +66,11 @@ pub struct SetStats {
 
 pub fn set_stats(call: &ModuleCall<'_>) -> Result<Map> {
     let stats: SetStats = call.parse()?;
-    stats.data.as_map().ok_or("`data` must be a map")?;
-    Ok(
-        map! { "ansible_stats" => map! { "data" => stats.data, "per_host" => stats.per_host, "aggregate" => stats.aggregate } },
-    )
+    if stats.data.as_map().is_none() {
+        return Err("`data` must be a map".into());
+    }
+    let recorded = map! { "data" => stats.data, "per_host" => stats.per_host, "aggregate" => stats.aggregate };
+    Ok(map! { "ansible_stats" => recorded })
 }
 
 /// Loads variables from a file or from the files of a folder.
@@ -119,13 +123,12 @@ pub fn include_vars(call: &ModuleCall<'_>) -> Result<Map> {
         variables = merged;
     }
     call.journal.report(Effect::IncludeVars(variables.clone()));
-    Ok(
-        map! { "ansible_included_var_files" => paths.iter().map(PathBuf::as_path).collect::<Value>(), "ansible_facts" => variables },
-    )
+    let included: Value = paths.iter().map(PathBuf::as_path).collect();
+    Ok(map! { "ansible_included_var_files" => included, "ansible_facts" => variables })
 }
 
 impl IncludeVars {
-    fn files_in(&self, dir: &std::path::Path) -> Result<Vec<PathBuf>> {
+    fn files_in(&self, dir: &Path) -> Result<Vec<PathBuf>> {
         let extensions = self.extensions.clone().unwrap_or(["json", "yaml", "yml"].map(String::from).into());
         let ignored = self
             .ignore_files
@@ -136,20 +139,21 @@ impl IncludeVars {
         let mut paths = files::walk(dir)?;
         paths.sort_by_key(|path| files::parent(path).to_owned());
         let mut kept = Vec::new();
-        for path in paths
-            .into_iter()
-            .filter(|path| self.depth == 0 || path.components().count() - dir.components().count() <= self.depth)
-        {
+        for path in paths {
+            let is_too_deep = self.depth != 0 && path.components().count() - dir.components().count() > self.depth;
+            if is_too_deep {
+                continue;
+            }
             let name = files::file_name(&path);
             if !wanted.is_found_in(name)? || ignored.iter().any(|pattern| pattern.is_found_in(name) == Ok(true)) {
                 continue;
             }
-            if extensions.iter().any(|extension| name.rsplit_once('.').map_or("", |(_, own)| own) == extension) {
+            let own_extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+            if extensions.iter().any(|extension| extension == own_extension) {
                 kept.push(path);
             } else if !self.ignore_unknown_extensions {
-                return Err(
-                    format!("{} does not have a valid extension: {}", path.display(), extensions.join(", ")).into()
-                );
+                let valid = extensions.join(", ");
+                return Err(format!("{} does not have a valid extension: {valid}", path.display()).into());
             }
         }
         Ok(kept)
@@ -170,12 +174,12 @@ pub struct AddHost {
 
 pub fn add_host(call: &ModuleCall<'_>) -> Result<Map> {
     let AddHost { mut name, groups, .. } = call.parse()?;
-    let mut variables = others(call, &["name", "host", "hostname", "groups", "group", "groupname"])?;
-    if let Some((host, port)) =
-        name.split_once(':').and_then(|(host, port)| Some((host.to_owned(), port.parse::<u16>().ok()?)))
+    let mut variables = other_arguments(call, &["name", "host", "hostname", "groups", "group", "groupname"])?;
+    if let Some((host, port)) = name.split_once(':')
+        && let Ok(port) = port.parse::<u16>()
     {
         variables.set("ansible_ssh_port", port);
-        name = host;
+        name = host.to_owned();
     }
     let groups: Vec<String> = groups.iter().map(|group| group.trim().to_owned()).collect();
     let added = map! { "host_name" => &name, "groups" => groups.clone(), "host_vars" => variables.clone() };
@@ -192,7 +196,8 @@ pub struct GroupBy {
 
 pub fn group_by(call: &ModuleCall<'_>) -> Result<Map> {
     let GroupBy { key, parents } = call.parse()?;
-    let (group, parents) = (key.replace(' ', "-"), parents.unwrap_or(vec!["all".into()]));
+    let group = key.replace(' ', "-");
+    let parents = parents.unwrap_or(vec!["all".into()]);
     let result = map! { "add_group" => &group, "parent_groups" => parents.clone() };
     call.journal.report(Effect::JoinGroup { group, parents });
     Ok(result)

@@ -6,7 +6,7 @@ use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::WantedSets;
+use super::sets::{WantedSets, await_sync};
 use crate::modules::resource::{Resource, converge};
 use crate::modules::{ModuleCall, Result};
 
@@ -48,13 +48,11 @@ enum State {
 pub fn route53(call: &ModuleCall<'_>) -> Result<Map> {
     call.host.require_local()?;
     let mut record: Record = call.parse()?;
-    let named = record.zone.as_deref().map(|name| ZoneChoice::Named { name, private: record.private_zone });
-    let choice = record
-        .hosted_zone_id
-        .as_deref()
-        .map(ZoneChoice::Id)
-        .or(named)
-        .ok_or("one of the following is required: zone, hosted_zone_id")?;
+    let choice = match (&record.hosted_zone_id, &record.zone) {
+        (Some(id), _) => ZoneChoice::Id(id),
+        (None, Some(name)) => ZoneChoice::Named { name, private: record.private_zone },
+        (None, None) => return Err("one of the following is required: zone, hosted_zone_id".into()),
+    };
     let zone = Route53::open(&call.parse()?, choice, &call.environment(), &call.gate)?;
     record.value.sort();
     let set = RecordSet {
@@ -64,13 +62,20 @@ pub fn route53(call: &ModuleCall<'_>) -> Result<Map> {
         values: record.value,
     };
     let mut wanted = WantedSets { zone: &zone, rehearsal: call.rehearsal.clone(), sets: vec![set.clone()] };
-    match (record.state, wanted.observe()?.pop().flatten()) {
-        (State::Get, found) => {
-            let described = found.map(|found| map! {
-                "record" => format!("{}.", found.name), "type" => found.kind, "ttl" => found.ttl.to_string(), "value" => found.values.join(","),
-                "values" => found.values, "hosted_zone_id" => zone.zone_id(), "zone" => record.zone.map(|zone| format!("{}.", canonical(&zone))),
-            });
-            return Ok(map! { "set" => described.map_or(Value::Null.listed().into(), Value::from) });
+    let found = wanted.observe()?.pop().flatten();
+    match (record.state, found) {
+        (State::Get, None) => return Ok(map! { "set" => Vec::<Value>::new() }),
+        (State::Get, Some(found)) => {
+            let described = map! {
+                "record" => format!("{}.", found.name),
+                "type" => found.kind,
+                "ttl" => found.ttl.to_string(),
+                "value" => found.values.join(","),
+                "values" => found.values,
+                "hosted_zone_id" => zone.zone_id(),
+                "zone" => record.zone.map(|zone| format!("{}.", canonical(&zone))),
+            };
+            return Ok(map! { "set" => described });
         }
         (State::Present, _) if set.values.is_empty() => {
             return Err("state is present but all of the following are missing: value".into());
@@ -86,7 +91,7 @@ pub fn route53(call: &ModuleCall<'_>) -> Result<Map> {
     }
     converge(call, &wanted)?;
     if record.wait {
-        super::await_sync(call, &zone, record.wait_timeout.unwrap_or(300.0))?;
+        await_sync(call, &zone, record.wait_timeout.unwrap_or(300.0))?;
     }
     Ok(Map::new())
 }

@@ -1,20 +1,20 @@
 //! Putting files and templates on a host.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use md5::{Digest, Md5};
 use rackwright_core::files;
-use rackwright_core::value::vault::Vault;
-use rackwright_core::value::{Gap, Map, MapExt, Value, json, map, secret};
+use rackwright_core::value::{Map, MapExt, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::filesystem::{Filesystem, Kind, Operation, checksum};
+use super::entry::Kind;
+use super::filesystem::Filesystem;
 use super::goal::{Attributes, Content, Goal, write_file};
+use super::operation::Operation;
+use crate::modules::file_source::{Source, checksum};
 use crate::modules::resource::yes;
 use crate::modules::{ModuleCall, Result};
-use crate::template::Syntax;
 
 /// Copies text, a file or a folder to the host.
 #[derive(Deserialize, JsonSchema)]
@@ -34,14 +34,6 @@ pub struct Copy {
     checksum: Option<String>,
 }
 
-/// Renders a Jinja template to a file on the host.
-#[derive(Deserialize, JsonSchema)]
-pub struct Template {
-    src: String,
-    /// `\n`, `\r` or `\r\n`.
-    newline_sequence: Option<String>,
-}
-
 #[derive(Deserialize, JsonSchema)]
 pub struct Destination {
     dest: String,
@@ -55,53 +47,6 @@ pub struct Destination {
     /// Write through a link instead of replacing it.
     #[serde(default)]
     follow: bool,
-}
-
-#[derive(Default)]
-pub struct Source {
-    pub name: String,
-    pub bytes: Vec<u8>,
-    pub is_secret: bool,
-    pub mode: Option<u32>,
-}
-
-impl Source {
-    pub fn of_content(content: &Value) -> Result<Self> {
-        if let Some(why) = content.waits_on() {
-            return Err(Gap::Unknown(why.to_owned()).into());
-        }
-        let text = if matches!(content, Value::Map(_) | Value::List(_)) {
-            json::Style::default().write(content)
-        } else {
-            content.to_string()
-        };
-        Ok(Self { bytes: text.into(), is_secret: secret::defies_redaction(content), ..Self::default() })
-    }
-
-    pub fn of_file(call: &ModuleCall<'_>, path: &Path, decrypt: bool) -> Result<Self> {
-        let stored = files::read(path)?;
-        let is_secret = decrypt && Vault::is_encrypted(&stored);
-        let bytes = if decrypt { call.templar.surroundings.vault.open(stored)? } else { stored };
-        Ok(Self { name: files::file_name(path).to_owned(), bytes, is_secret, mode: local_mode(path) })
-    }
-
-    pub fn of_template(call: &ModuleCall<'_>, destination: &str) -> Result<Self> {
-        let template: Template = call.parse()?;
-        let path = files::find_or_explain(call.templar.search_path, "templates", &template.src)?;
-        let rendered =
-            call.templar.render_file(&path, &call.parse::<Syntax>()?, &map! { "template_destpath" => destination })?;
-        let mut source = Self::of_content(&if rendered.is_null() { "".into() } else { rendered })?;
-        if let Some(newline) = template.newline_sequence {
-            source.bytes = String::from_utf8_lossy(&source.bytes)
-                .replace('\n', &newline.replace("\\r", "\r").replace("\\n", "\n"))
-                .into();
-        }
-        Ok(Self { name: files::file_name(&path).to_owned(), mode: local_mode(&path), ..source })
-    }
-}
-
-fn local_mode(path: &Path) -> Option<u32> {
-    path.metadata().ok().map(|metadata| metadata.permissions().mode() & 0o7777)
 }
 
 struct Copier<'a> {
@@ -127,23 +72,16 @@ pub fn copy(call: &ModuleCall<'_>) -> Result<Map> {
         (None, Some(content)) => Source::of_content(content)?,
         (Some(src), None) if copy.remote_src => {
             let path = copier.filesystem.resolve(&copier.filesystem.expand(src)?)?;
-            if let Some(folder) = copier.remote_source(&path)?.is_none().then_some(&path) {
-                return copier
-                    .folder(src, folder, copier.filesystem.below(folder, 0)?, |path| copier.remote_source(path));
-            }
-            Source {
-                name: files::file_name(src.as_ref()).to_owned(),
-                ..copier.remote_source(&path)?.unwrap_or_default()
-            }
+            let Some(source) = copier.remote_source(&path)? else {
+                let paths = copier.filesystem.below(&path, 0)?;
+                return copier.folder(src, &path, paths, |path| copier.remote_source(path));
+            };
+            Source { name: files::file_name(src.as_ref()).to_owned(), ..source }
         }
         (Some(src), None) => {
             let path = files::find_or_explain(call.templar.search_path, "files", src)?;
             if files::is_dir(&path) {
-                let read = |path: &str| {
-                    (!files::is_dir(path.as_ref()))
-                        .then(|| Source::of_file(call, path.as_ref(), copy.decrypt))
-                        .transpose()
-                };
+                let read = |path: &str| local_source(call, path.as_ref(), copy.decrypt);
                 return copier.folder(src, &path.to_string_lossy(), local_tree(&path)?, read);
             }
             Source::of_file(call, &path, copy.decrypt)?
@@ -156,26 +94,37 @@ pub fn copy(call: &ModuleCall<'_>) -> Result<Map> {
     copier.one_file(source)
 }
 
+/// `None` for a folder.
+fn local_source(call: &ModuleCall<'_>, path: &Path, decrypt: bool) -> Result<Option<Source>> {
+    if files::is_dir(path) {
+        return Ok(None);
+    }
+    Source::of_file(call, path, decrypt).map(Some)
+}
+
+/// Everything below a folder, each folder before its content.
 fn local_tree(folder: &Path) -> std::io::Result<Vec<String>> {
     let mut paths = Vec::new();
     for entry in files::list(folder)? {
         paths.push(entry.to_string_lossy().into_owned());
-        paths.extend(if files::is_dir(&entry) { local_tree(&entry)? } else { Vec::new() });
+        if files::is_dir(&entry) {
+            paths.extend(local_tree(&entry)?);
+        }
     }
     Ok(paths)
 }
 
 impl<'a> Copier<'a> {
     fn new(call: &'a ModuleCall<'a>, directory_mode: Option<Value>) -> Result<Self> {
-        let (filesystem, mut destination) = (Filesystem::new(call), call.parse::<Destination>()?);
+        let filesystem = Filesystem::new(call);
+        let mut destination: Destination = call.parse()?;
         destination.dest = filesystem.expand(&destination.dest)?;
         Ok(Self { call, filesystem, destination, attributes: call.parse()?, directory_mode })
     }
 
     /// `None` for a folder.
     fn remote_source(&self, path: &str) -> Result<Option<Source>> {
-        let entry =
-            self.filesystem.look(&self.filesystem.resolve(path)?)?.ok_or_else(|| format!("Source {path} not found"))?;
+        let entry = self.filesystem.look_through_link(path)?.ok_or_else(|| format!("Source {path} not found"))?;
         let bytes = if entry.kind == Kind::Directory { None } else { self.filesystem.read(path)? };
         Ok(bytes.map(|bytes| Source { bytes, mode: Some(entry.mode()), ..Source::default() }))
     }
@@ -193,15 +142,16 @@ impl<'a> Copier<'a> {
         if dest.ends_with('/') {
             self.make_directory(dest)?;
         }
-        let is_folder =
-            self.filesystem.look(&self.filesystem.resolve(dest)?)?.is_some_and(|entry| entry.kind == Kind::Directory);
-        match is_folder {
-            true if source.name.is_empty() => Err("can not use content with a dir as dest".into()),
-            true => self.write(&Path::new(dest).join(&source.name).to_string_lossy(), source),
-            false => self.write(dest, source),
+        if !self.filesystem.is_folder(dest)? {
+            return self.write(dest, source);
         }
+        if source.name.is_empty() {
+            return Err("can not use content with a dir as dest".into());
+        }
+        self.write(&Path::new(dest).join(&source.name).to_string_lossy(), source)
     }
 
+    /// Copies `paths`, which are below `folder`. `src` is that folder as the task spells it.
     fn folder(
         &self,
         src: &str,
@@ -209,11 +159,8 @@ impl<'a> Copier<'a> {
         paths: Vec<String>,
         read: impl Fn(&str) -> Result<Option<Source>>,
     ) -> Result<Map> {
-        let root = Path::new(&self.destination.dest).join(if src.ends_with('/') {
-            ""
-        } else {
-            files::file_name(src.as_ref())
-        });
+        let own_name = if src.ends_with('/') { "" } else { files::file_name(src.as_ref()) };
+        let root = Path::new(&self.destination.dest).join(own_name);
         self.make_directory(&root.to_string_lossy())?;
         for path in paths {
             let target = root.join(Path::new(&path).strip_prefix(folder).unwrap_or(path.as_ref()));

@@ -6,7 +6,11 @@ use rackwright_core::value::{Map, MapExt, Value, map, secret};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::filesystem::{Entry, Filesystem, Kind, LARGEST_SHOWN, Operation, checksum};
+use super::entry::{Entry, Kind};
+use super::filesystem::Filesystem;
+use super::operation::Operation;
+use super::permissions::parse_mode;
+use crate::modules::file_source::{LARGEST_SHOWN, checksum};
 use crate::modules::resource::{Resource, converge};
 use crate::modules::{Change, ModuleCall, Result};
 
@@ -19,13 +23,13 @@ pub struct Attributes {
 }
 
 pub struct Goal<'a> {
-    pub call: &'a ModuleCall<'a>,
-    pub filesystem: &'a Filesystem<'a>,
-    pub path: String,
-    pub operation: Operation,
-    pub attributes: Attributes,
+    call: &'a ModuleCall<'a>,
+    filesystem: &'a Filesystem<'a>,
+    path: String,
+    operation: Operation,
+    attributes: Attributes,
     /// The content came from a vault or a secret, so no difference may show it.
-    pub is_secret: bool,
+    is_secret: bool,
 }
 
 pub struct Step {
@@ -49,44 +53,20 @@ impl<'a> Goal<'a> {
     pub fn reach(&self) -> Result<Map> {
         let Some(entry) = converge(self.call, self)? else { return Ok(map! { "state" => "absent" }) };
         Ok(map! {
-            "state" => state_name(&entry), "mode" => format!("{:04o}", entry.mode()), "size" => entry.size,
-            "owner" => entry.owner, "group" => entry.group, "uid" => entry.uid, "gid" => entry.gid,
+            "state" => entry.state_name(),
+            "mode" => format!("{:04o}", entry.mode()),
+            "size" => entry.size,
+            "owner" => entry.owner,
+            "group" => entry.group,
+            "uid" => entry.uid,
+            "gid" => entry.gid,
         })
     }
 
-    fn shown(&self, entry: Option<&Entry>, with_content: bool) -> Value {
-        let Some(entry) = entry else { return Value::Null };
-        let mut shown = map! { "state" => state_name(entry), "owner" => &entry.owner, "group" => &entry.group, "target" => &entry.link_target };
-        shown.set("mode", (entry.kind != Kind::Link).then(|| format!("{:04o}", entry.mode())));
-        if with_content && entry.kind == Kind::File {
-            let text = entry
-                .content
-                .as_deref()
-                .filter(|_| entry.size <= LARGEST_SHOWN)
-                .and_then(|content| str::from_utf8(content).ok())
-                .filter(|text| !text.contains('\0'));
-            let content = text.map_or_else(
-                || format!("{} bytes, SHA-1 {}", entry.size, entry.checksum).into(),
-                |text| secret::mark_by_name("", &text.into()),
-            );
-            shown.set("content", if self.is_secret { secret::mark(&content) } else { content });
-        }
-        shown.retain(|_, value| value.truthy());
-        shown.into()
-    }
-}
-
-impl Resource for Goal<'_> {
-    type State = Option<Entry>;
-    type Step = Step;
-
-    fn observe(&self) -> Result<Option<Entry>> {
-        self.filesystem.look(&self.path)
-    }
-
-    fn diff(&self, now: &Option<Entry>) -> Result<Vec<(Change, Step)>> {
-        let mut after = now.clone().unwrap_or_else(|| Entry { raw_mode: 0o644, ..Entry::default() });
-        let is = |kind| now.as_ref().is_some_and(|now| now.kind == kind);
+    /// What the operation makes of the path, attributes aside, and whether it has to be done for that.
+    fn predict(&self, now: Option<&Entry>) -> Result<(Entry, bool)> {
+        let mut after = now.cloned().unwrap_or_else(|| Entry { raw_mode: 0o644, ..Entry::default() });
+        let is = |kind| now.is_some_and(|now| now.kind == kind);
         let is_needed = match &self.operation {
             Operation::Write { .. } if is(Kind::Directory) => {
                 return Err(format!("{} is a directory", self.path).into());
@@ -100,64 +80,115 @@ impl Resource for Goal<'_> {
                     link_target: String::new(),
                     ..after
                 };
-                after.raw_mode = if is(Kind::Link) { 0o644 } else { after.raw_mode };
-                now.as_ref().is_none_or(|now| now.checksum != after.checksum)
+                if is(Kind::Link) {
+                    after.raw_mode = 0o644;
+                }
+                now.is_none_or(|now| now.checksum != after.checksum)
             }
             Operation::MakeDirectory if now.is_none() => {
                 after = Entry { kind: Kind::Directory, raw_mode: 0o755, ..after };
                 true
             }
             Operation::MakeDirectory if !is(Kind::Directory) => {
-                return Err(format!("{} already exists as a {}", self.path, state_name(&after)).into());
+                return Err(format!("{} already exists as a {}", self.path, after.state_name()).into());
             }
             Operation::Link { target, symbolic: true } => {
                 let differs = after.link_target != *target;
                 after = Entry { kind: Kind::Link, link_target: target.clone(), ..after };
                 differs
             }
-            Operation::Link { .. } | Operation::Touch(_) | Operation::Remove => true,
+            Operation::Link { .. } | Operation::Touch { .. } | Operation::Remove => true,
             Operation::SetAttributes if now.is_none() => {
                 return Err(format!("file ({}) is absent, cannot continue", self.path).into());
             }
             Operation::MakeDirectory | Operation::SetAttributes => false,
         };
-        let mode = self
-            .attributes
-            .mode
-            .as_ref()
-            .filter(|_| after.kind != Kind::Link)
-            .map(|mode| parse_mode(mode, &after))
-            .transpose()?;
+        Ok((after, is_needed))
+    }
+
+    /// The state to show for an operation whose effect no later look can tell.
+    fn unseen_effect(&self) -> Option<String> {
+        match &self.operation {
+            Operation::Touch { access, modification } if access.is_some() || modification.is_some() => {
+                Some("touched".into())
+            }
+            Operation::Link { target, symbolic: false } => Some(format!("hard link to {target}")),
+            _ => None,
+        }
+    }
+
+    fn shown(&self, entry: &Entry, with_content: bool) -> Map {
+        let mut shown = map! {
+            "state" => entry.state_name(),
+            "owner" => &entry.owner,
+            "group" => &entry.group,
+            "target" => &entry.link_target,
+        };
+        if entry.kind != Kind::Link {
+            shown.set("mode", format!("{:04o}", entry.mode()));
+        }
+        if with_content && entry.kind == Kind::File {
+            let content = match text_of(entry) {
+                Some(text) => secret::mark_by_name("", &text.into()),
+                None => format!("{} bytes, SHA-1 {}", entry.size, entry.checksum).into(),
+            };
+            shown.set("content", if self.is_secret { secret::mark(&content) } else { content });
+        }
+        shown.retain(|_, value| value.truthy());
+        shown
+    }
+}
+
+/// `None` if the file is binary, or too large to show.
+fn text_of(entry: &Entry) -> Option<&str> {
+    if entry.size > LARGEST_SHOWN {
+        return None;
+    }
+    let text = str::from_utf8(entry.content.as_deref()?).ok()?;
+    (!text.contains('\0')).then_some(text)
+}
+
+impl Resource for Goal<'_> {
+    type State = Option<Entry>;
+    type Step = Step;
+
+    fn observe(&self) -> Result<Option<Entry>> {
+        self.filesystem.look(&self.path)
+    }
+
+    fn diff(&self, now: &Option<Entry>) -> Result<Vec<(Change, Step)>> {
+        let (mut after, is_needed) = self.predict(now.as_ref())?;
+        let mode = match &self.attributes.mode {
+            Some(mode) if after.kind != Kind::Link => Some(parse_mode(mode, &after)?),
+            _ => None,
+        };
         after.raw_mode = mode.unwrap_or(after.raw_mode);
-        for (wanted, name, id) in [
-            (&self.attributes.owner, &mut after.owner, after.uid),
-            (&self.attributes.group, &mut after.group, after.gid),
-        ] {
-            *name = wanted.clone().filter(|wanted| now.is_none() || *wanted != id.to_string()).unwrap_or(name.clone());
+        // An owner or group may be given by its number.
+        let has_id = |wanted: &str, id: u64| now.is_some() && wanted == id.to_string();
+        if let Some(owner) = &self.attributes.owner
+            && !has_id(owner, after.uid)
+        {
+            after.owner = owner.clone();
+        }
+        if let Some(group) = &self.attributes.group
+            && !has_id(group, after.gid)
+        {
+            after.group = group.clone();
         }
         let after = (!matches!(self.operation, Operation::Remove)).then_some(after);
+
         let shows_content = is_needed && matches!(self.operation, Operation::Write { .. });
-        let (before, mut shown) = (self.shown(now.as_ref(), shows_content), self.shown(after.as_ref(), shows_content));
-        if let (
-            Operation::Touch([Some(_), _] | [_, Some(_)]) | Operation::Link { symbolic: false, .. },
-            Value::Map(shown),
-        ) = (&self.operation, &mut shown)
+        let shown_before = now.as_ref().map(|entry| self.shown(entry, shows_content));
+        let mut shown_after = after.as_ref().map(|entry| self.shown(entry, shows_content));
+        if let Some(shown) = &mut shown_after
+            && let Some(effect) = self.unseen_effect()
         {
-            std::sync::Arc::make_mut(shown).set(
-                "state",
-                if let Operation::Link { target, .. } = &self.operation {
-                    format!("hard link to {target}")
-                } else {
-                    "touched".into()
-                },
-            );
+            shown.set("state", effect);
         }
-        let step =
-            Step { operation: if is_needed { self.operation.clone() } else { Operation::SetAttributes }, after, mode };
-        Ok(Change::between("file", &self.path, self.call.host.name, before, shown)
-            .map(|change| (change, step))
-            .into_iter()
-            .collect())
+        let change = Change::between("file", &self.path, self.call.host.name, shown_before.into(), shown_after.into());
+        let Some(change) = change else { return Ok(Vec::new()) };
+        let operation = if is_needed { self.operation.clone() } else { Operation::SetAttributes };
+        Ok(vec![(change, Step { operation, after, mode })])
     }
 
     fn apply(&self, permit: &Permit, step: &Step) -> Result<()> {
@@ -169,15 +200,7 @@ impl Resource for Goal<'_> {
     }
 
     fn needs_reading_back(&self) -> bool {
-        !matches!(self.operation, Operation::Touch(_) | Operation::Link { symbolic: false, .. })
-    }
-}
-
-pub fn state_name(entry: &Entry) -> &'static str {
-    match entry.kind {
-        Kind::Directory => "directory",
-        Kind::Link => "link",
-        Kind::File | Kind::Other => "file",
+        !matches!(self.operation, Operation::Touch { .. } | Operation::Link { symbolic: false, .. })
     }
 }
 
@@ -198,77 +221,26 @@ pub fn write_file<'a>(
     content: Content,
     attributes: &Attributes,
 ) -> Result<Map> {
-    let validate = content.validate.as_deref().map(|command| {
-        let words = shlex::split(command)
-            .filter(|_| command.contains("%s"))
-            .ok_or_else(|| format!("validate must contain %s: {command}"))?;
-        Ok::<_, String>(
-            words
-                .iter()
-                .map(|word| word.split("%s").map(shell_quote).collect::<Vec<_>>().join("\"$t\""))
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
-    });
     let sum = checksum(&content.bytes);
     let will_replace = content.backup && filesystem.look(path)?.is_some_and(|now| now.checksum != sum);
     let backup =
         will_replace.then(|| format!("{path}.{}.{}~", std::process::id(), jiff::Zoned::now().strftime("%F@%T")));
-    let operation =
-        Operation::Write { content: content.bytes, validate: validate.transpose()?, backup: backup.clone() };
-    let mut result =
-        Goal { is_secret: content.is_secret, ..Goal::new(call, filesystem, path, operation, attributes) }.reach()?;
+    let validate = content.validate.as_deref().map(validating_line).transpose()?;
+    let operation = Operation::Write { content: content.bytes, validate, backup: backup.clone() };
+    let goal = Goal { is_secret: content.is_secret, ..Goal::new(call, filesystem, path, operation, attributes) };
+    let mut result = goal.reach()?;
     result.extend(map! { "dest" => path, "checksum" => sum });
-    result.extend(backup.map(|backup| ("backup_file".into(), backup.into())));
+    if let Some(backup) = backup {
+        result.set("backup_file", backup);
+    }
     Ok(result)
 }
 
-/// A number is taken as it is, as in Ansible, so an unquoted `644` is not `0644`.
-fn parse_mode(mode: &Value, entry: &Entry) -> Result<u32> {
-    let text = mode.to_string();
-    let number = mode
-        .as_int()
-        .map_or_else(|| u32::from_str_radix(text.trim_start_matches("0o"), 8).ok(), |int| int.try_into().ok());
-    let parsed = number.or_else(|| {
-        text.split(',').try_fold(entry.mode(), |mode, clause| apply_clause(mode, clause, entry.kind == Kind::Directory))
-    });
-    Ok(parsed
-        .filter(|mode| *mode <= 0o7777)
-        .ok_or_else(|| format!("mode must be in octal or symbolic form, not {mode:?}"))?)
-}
-
-/// One part of a symbolic mode, such as `go-w` or `u=rwX`.
-fn apply_clause(mut mode: u32, clause: &str, is_directory: bool) -> Option<u32> {
-    const OPERATORS: [char; 3] = ['+', '-', '='];
-    let (who, mut rest) = clause.split_at(clause.find(OPERATORS)?);
-    let mask_of = |who: char| {
-        [('u', 0o4700), ('g', 0o2070), ('o', 0o1007), ('a', 0o7777)]
-            .iter()
-            .find(|(own, _)| *own == who)
-            .map(|(_, mask)| *mask)
-    };
-    let mask = if who.is_empty() { 0o7755 } else { who.chars().try_fold(0, |mask, who| Some(mask | mask_of(who)?))? };
-    while let Some(operator) = rest.chars().next() {
-        let (letters, next) = rest[1..].split_at(rest[1..].find(OPERATORS).unwrap_or(rest.len() - 1));
-        let bits = letters.chars().try_fold(0, |bits, letter| {
-            Some(
-                bits | match letter {
-                    'r' => 0o444,
-                    'w' => 0o222,
-                    'x' => 0o111,
-                    'X' => u32::from(is_directory || mode & 0o111 != 0) * 0o111,
-                    's' => 0o6000,
-                    't' => 0o1000,
-                    _ => (mode >> (3 * "ogu".find(letter)?) & 7) * 0o111,
-                },
-            )
-        })? & mask;
-        mode = match operator {
-            '+' => mode | bits,
-            '-' => mode & !bits,
-            _ => mode & !(if who.is_empty() { 0o7777 } else { mask }) | bits,
-        };
-        rest = next;
-    }
-    Some(mode)
+/// The command as a shell's line, with the script's variable for the new file in the place of `%s`.
+fn validating_line(command: &str) -> Result<String> {
+    let words = shlex::split(command)
+        .filter(|_| command.contains("%s"))
+        .ok_or_else(|| format!("validate must contain %s: {command}"))?;
+    let quoted = |word: &String| word.split("%s").map(shell_quote).collect::<Vec<_>>().join("\"$t\"");
+    Ok(words.iter().map(quoted).collect::<Vec<_>>().join(" "))
 }

@@ -5,7 +5,8 @@ use rackwright_core::value::{Map, MapExt, Value, map, secret};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::filesystem::{Entry, Filesystem, Kind};
+use super::entry::{Entry, Kind};
+use super::filesystem::{Detail, Filesystem};
 use crate::connection::Command;
 use crate::modules::resource::yes;
 use crate::modules::{ModuleCall, Result};
@@ -46,12 +47,18 @@ pub fn stat(call: &ModuleCall<'_>) -> Result<Map> {
     if stat.get_mime || stat.get_attributes {
         return Err("`get_mime` and `get_attributes` are not supported".into());
     }
-    let filesystem = Filesystem::reading_up_to(call, if stat.get_checksum { 0 } else { -1 });
+    let detail = if stat.get_checksum { Detail::Checksum } else { Detail::Attributes };
+    let filesystem = Filesystem::with_detail(call, detail);
     let given = filesystem.expand(&stat.path)?;
     let path = if stat.follow { filesystem.resolve(&given)? } else { given.clone() };
     let Some(entry) = filesystem.look(&path)? else { return Ok(map! { "stat" => map! { "exists" => false } }) };
     let mut described = describe(&given, &entry);
-    described.extend(map! { "exists" => true, "readable" => entry.access.contains('r'), "writeable" => entry.access.contains('w'), "executable" => entry.access.contains('x') });
+    described.extend(map! {
+        "exists" => true,
+        "readable" => entry.access.contains('r'),
+        "writeable" => entry.access.contains('w'),
+        "executable" => entry.access.contains('x'),
+    });
     if entry.kind == Kind::Link {
         described.extend(map! { "lnk_target" => &entry.link_target, "lnk_source" => &entry.real_path });
     }
@@ -59,32 +66,48 @@ pub fn stat(call: &ModuleCall<'_>) -> Result<Map> {
         described.set("checksum", entry.checksum);
     } else if !entry.checksum.is_empty() {
         let program = format!("{:?}sum", stat.checksum_algorithm).to_lowercase();
-        described.set(
-            "checksum",
-            call.host.script(Command::script(r#""$1" < "$2""#, &[&program, &path]))?.stdout_text().split(' ').next(),
-        );
+        let printed = call.host.script(Command::script(r#""$1" < "$2""#, &[&program, &path]))?.stdout_text();
+        described.set("checksum", printed.split(' ').next());
     }
     Ok(map! { "stat" => described })
 }
 
 pub fn describe(path: &str, entry: &Entry) -> Map {
-    let mut described = map! {
-        "path" => path, "mode" => format!("{:04o}", entry.mode()), "size" => entry.size, "uid" => entry.uid, "gid" => entry.gid,
-        "pw_name" => &entry.owner, "gr_name" => &entry.group, "inode" => entry.inode, "dev" => entry.device, "nlink" => entry.links,
-        "isreg" => entry.kind == Kind::File, "isdir" => entry.kind == Kind::Directory, "islnk" => entry.kind == Kind::Link,
-    };
-    let times =
-        ["atime", "mtime", "ctime"].into_iter().zip(entry.times).map(|(name, time)| (name, Value::from(time as f64)));
-    let types = [("ischr", 2), ("isblk", 6), ("isfifo", 1), ("issock", 12)]
-        .map(|(name, code)| (name, (entry.raw_mode >> 12 == code).into()));
-    let bit_names = ["xoth", "woth", "roth", "xgrp", "wgrp", "rgrp", "xusr", "wusr", "rusr", "", "isgid", "isuid"];
-    let bits = bit_names
-        .into_iter()
-        .enumerate()
-        .filter(|(_, name)| !name.is_empty())
-        .map(|(bit, name)| (name, (entry.raw_mode >> bit & 1 == 1).into()));
-    times.chain(types).chain(bits).for_each(|(name, value)| described.set(name, value));
-    described
+    let is_of_type = |code: u32| entry.raw_mode >> 12 == code;
+    let has = |bit: u32| entry.raw_mode & bit != 0;
+    map! {
+        "path" => path,
+        "mode" => format!("{:04o}", entry.mode()),
+        "size" => entry.size,
+        "uid" => entry.uid,
+        "gid" => entry.gid,
+        "pw_name" => &entry.owner,
+        "gr_name" => &entry.group,
+        "inode" => entry.inode,
+        "dev" => entry.device,
+        "nlink" => entry.links,
+        "isreg" => entry.kind == Kind::File,
+        "isdir" => entry.kind == Kind::Directory,
+        "islnk" => entry.kind == Kind::Link,
+        "atime" => entry.accessed as f64,
+        "mtime" => entry.modified as f64,
+        "ctime" => entry.changed as f64,
+        "ischr" => is_of_type(0o02),
+        "isblk" => is_of_type(0o06),
+        "isfifo" => is_of_type(0o01),
+        "issock" => is_of_type(0o14),
+        "xoth" => has(0o001),
+        "woth" => has(0o002),
+        "roth" => has(0o004),
+        "xgrp" => has(0o010),
+        "wgrp" => has(0o020),
+        "rgrp" => has(0o040),
+        "xusr" => has(0o100),
+        "wusr" => has(0o200),
+        "rusr" => has(0o400),
+        "isgid" => has(0o2000),
+        "isuid" => has(0o4000),
+    }
 }
 
 /// Reads a file, as Base64.
@@ -101,7 +124,6 @@ pub fn slurp(call: &ModuleCall<'_>) -> Result<Map> {
     let text = String::from_utf8_lossy(&content);
     let encoded = Value::from(base64::engine::general_purpose::STANDARD.encode(&content));
     let is_secret = secret::is_secret(&path, &text) || secret::redact(&text) != text;
-    Ok(
-        map! { "content" => if is_secret { secret::mark(&encoded) } else { encoded }, "source" => path, "encoding" => "base64" },
-    )
+    let shown = if is_secret { secret::mark(&encoded) } else { encoded };
+    Ok(map! { "content" => shown, "source" => path, "encoding" => "base64" })
 }

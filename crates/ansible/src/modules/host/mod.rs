@@ -3,23 +3,29 @@
 mod command;
 mod copy;
 mod edit;
+mod entry;
+mod environment;
 mod facts;
 mod file;
 mod filesystem;
 mod find;
 mod goal;
 mod inspect;
+mod operation;
+mod permissions;
 mod service;
 mod sysctl;
 mod transfer;
 mod wait;
 
-pub use command::{already_done, finished, held_back};
-pub use copy::{Source, Template};
-pub use filesystem::{Filesystem, Kind, LARGEST_SHOWN, checksum};
-pub use goal::{Attributes, Content, write_file};
+pub(super) use command::already_done;
+pub(super) use entry::Kind;
+pub(super) use filesystem::Filesystem;
+pub(super) use goal::{Attributes, Content, write_file};
 
 use super::Foresight::{self, Exact, ReadOnly};
+use super::file_source::Template;
+pub use super::file_source::checksum;
 use super::{Module, arguments};
 use crate::template::Syntax;
 
@@ -51,7 +57,7 @@ pub static MODULES: &[Module] = &[
     Module {
         names: &["ansible.builtin.template"],
         arguments: &[
-            arguments::<copy::Template>(),
+            arguments::<Template>(),
             arguments::<copy::Destination>(),
             arguments::<Attributes>(),
             arguments::<Syntax>(),

@@ -36,63 +36,71 @@ struct Unit<'a> {
     wanted: &'a Service,
 }
 
+struct Step {
+    /// systemctl's.
+    verb: &'static str,
+    /// The properties that it leaves.
+    after: Map,
+}
+
 pub fn service(call: &ModuleCall<'_>) -> Result<Map> {
     let wanted: Service = call.parse()?;
-    let systemctl = |arguments: &[&str]| -> Result<()> {
-        call.journal.announce(Change::run(
-            "command",
-            &format!("systemctl {}", arguments.join(" ")),
-            call.host.name,
-            Value::Null,
-        ))?;
-        if call.mode == Mode::Apply {
-            call.host.script(Command::script(r#"exec systemctl "$@""#, arguments)).map(drop)
-        } else {
-            Ok(())
-        }
-    };
     if wanted.daemon_reload {
-        systemctl(&["daemon-reload"])?;
+        run_systemctl(call, &["daemon-reload"])?;
     }
     let Some(name) = &wanted.name else {
-        return if wanted.daemon_reload && wanted.state.is_none() && wanted.enabled.is_none() {
-            Ok(map! { "changed" => false })
-        } else {
-            Err("`name` is required".into())
-        };
+        if wanted.daemon_reload && wanted.state.is_none() && wanted.enabled.is_none() {
+            return Ok(map! { "changed" => false });
+        }
+        return Err("`name` is required".into());
     };
-    let (unit, changes_before) = (Unit { call, name, wanted: &wanted }, call.journal.change_count());
+    let unit = Unit { call, name, wanted: &wanted };
+    let changes_before = call.journal.change_count();
     let was_active = unit.observe()?["ActiveState"].as_str() == Some("active");
     let status = converge(call, &unit)?;
-    if let Some(verb) = [(State::Restarted, "restart"), (State::Reloaded, "reload")]
-        .iter()
-        .find(|(state, _)| was_active && wanted.state == Some(*state))
-    {
-        systemctl(&[verb.1, "--", name])?;
+    match wanted.state {
+        Some(State::Restarted) if was_active => run_systemctl(call, &["restart", "--", name])?,
+        Some(State::Reloaded) if was_active => run_systemctl(call, &["reload", "--", name])?,
+        _ => {}
     }
     let state = wanted.state.map(|state| if state == State::Stopped { "stopped" } else { "started" });
-    Ok(
-        map! { "name" => name, "state" => state, "enabled" => wanted.enabled, "status" => status, "changed" => call.journal.change_count() > changes_before },
-    )
+    Ok(map! {
+        "name" => name,
+        "state" => state,
+        "enabled" => wanted.enabled,
+        "status" => status,
+        "changed" => call.journal.change_count() > changes_before,
+    })
+}
+
+/// For what leaves no state to compare.
+fn run_systemctl(call: &ModuleCall<'_>, arguments: &[&str]) -> Result<()> {
+    let line = format!("systemctl {}", arguments.join(" "));
+    call.journal.announce(Change::run("command", &line, call.host.name, Value::Null))?;
+    if call.mode == Mode::Apply {
+        call.host.script(Command::script(r#"exec systemctl "$@""#, arguments))?;
+    }
+    Ok(())
+}
+
+impl Unit<'_> {
+    fn key(&self) -> String {
+        format!("unit {}", self.name)
+    }
 }
 
 impl Resource for Unit<'_> {
     type State = Value;
-    /// systemctl's verb, and the properties that it leaves.
-    type Step = (&'static str, Map);
+    type Step = Step;
 
     fn observe(&self) -> Result<Value> {
-        let show = || -> Result<Value> {
-            let shown =
-                self.call.host.script(Command::script(r#"exec systemctl show -- "$1""#, &[self.name]))?.stdout_text();
-            Ok(shown
-                .lines()
-                .filter_map(|line| line.split_once('='))
-                .map(|(name, value)| (name.into(), value.into()))
-                .collect::<Map>()
-                .into())
-        };
-        self.call.host.planned(&format!("unit {}", self.name)).map_or_else(show, Ok)
+        if let Some(planned) = self.call.host.planned(&self.key()) {
+            return Ok(planned);
+        }
+        let shown =
+            self.call.host.script(Command::script(r#"exec systemctl show -- "$1""#, &[self.name]))?.stdout_text();
+        let properties = shown.lines().filter_map(|line| line.split_once('='));
+        Ok(properties.map(|(name, value)| (name.into(), value.into())).collect::<Map>().into())
     }
 
     fn diff(&self, now: &Value) -> Result<Vec<(Change, Self::Step)>> {
@@ -104,43 +112,39 @@ impl Resource for Unit<'_> {
         let is_masked = is("LoadState", &["masked"]);
         let is_enabled = is("UnitFileState", &["enabled", "static", "generated"]);
         let runs = self.wanted.state.map(|state| state != State::Stopped);
-        let steps = [
-            (self.wanted.masked == Some(false) && is_masked, "unmask", "LoadState", "loaded"),
-            (self.wanted.enabled == Some(true) && !is_enabled, "enable", "UnitFileState", "enabled"),
-            (
-                self.wanted.enabled == Some(false) && is("UnitFileState", &["enabled"]),
-                "disable",
-                "UnitFileState",
-                "disabled",
-            ),
-            (
-                runs == Some(true) && !is("ActiveState", &["active", "activating", "reloading"]),
-                "start",
-                "ActiveState",
-                "active",
-            ),
-            (runs == Some(false) && !is("ActiveState", &["inactive", "failed"]), "stop", "ActiveState", "inactive"),
-            (self.wanted.masked == Some(true) && !is_masked, "mask", "LoadState", "masked"),
-        ];
+        let mut steps = Vec::new();
         let mut after = now.as_map().cloned().unwrap_or_default();
-        let needed = steps.into_iter().filter(|(is_needed, ..)| *is_needed).filter_map(|(_, verb, property, value)| {
+        let mut add_step = |verb: &'static str, property: &str, value: &str| {
             after.set(property, value);
-            Some((
-                Change::between(
-                    "unit",
-                    self.name,
-                    self.call.host.name,
-                    map! { property => &now[property] }.into(),
-                    map! { property => value }.into(),
-                )?,
-                (verb, after.clone()),
-            ))
-        });
-        Ok(needed.collect())
+            let old = map! { property => &now[property] };
+            let new = map! { property => value };
+            if let Some(change) = Change::between("unit", self.name, self.call.host.name, old.into(), new.into()) {
+                steps.push((change, Step { verb, after: after.clone() }));
+            }
+        };
+        if self.wanted.masked == Some(false) && is_masked {
+            add_step("unmask", "LoadState", "loaded");
+        }
+        if self.wanted.enabled == Some(true) && !is_enabled {
+            add_step("enable", "UnitFileState", "enabled");
+        }
+        if self.wanted.enabled == Some(false) && is("UnitFileState", &["enabled"]) {
+            add_step("disable", "UnitFileState", "disabled");
+        }
+        if runs == Some(true) && !is("ActiveState", &["active", "activating", "reloading"]) {
+            add_step("start", "ActiveState", "active");
+        }
+        if runs == Some(false) && !is("ActiveState", &["inactive", "failed"]) {
+            add_step("stop", "ActiveState", "inactive");
+        }
+        if self.wanted.masked == Some(true) && !is_masked {
+            add_step("mask", "LoadState", "masked");
+        }
+        Ok(steps)
     }
 
-    fn apply(&self, _: &Permit, (verb, after): &Self::Step) -> Result<()> {
-        if self.call.host.rehearses(&format!("unit {}", self.name), || after.clone().into()) {
+    fn apply(&self, _: &Permit, Step { verb, after }: &Step) -> Result<()> {
+        if self.call.host.rehearses(&self.key(), || after.clone().into()) {
             return Ok(());
         }
         self.call.host.script(Command::script(r#"exec systemctl "$1" -- "$2""#, &[verb, self.name])).map(drop)

@@ -50,59 +50,65 @@ pub fn wait_for(call: &ModuleCall<'_>) -> Result<Map> {
     if call.mode == Mode::Check {
         return Ok(map! { "skipped" => true, "msg" => "remote module (wait_for) does not support check mode" });
     }
-    let (started, timeout, host) =
-        (Instant::now(), wait.timeout.unwrap_or(300.0), wait.host.as_deref().unwrap_or("127.0.0.1"));
+    let started = Instant::now();
+    let timeout = wait.timeout.unwrap_or(300.0);
     let pattern = wait.search_regex.as_deref().map(|pattern| Pattern::with_flags(pattern, "m")).transpose()?;
     let what = match (wait.port, &wait.path) {
         (Some(_), Some(_)) => return Err("give `port` or `path`, not both".into()),
         (Some(_), None) if pattern.is_some() => return Err("`search_regex` is supported with `path` only".into()),
-        (Some(port), None) => Some(format!("{host}:{port}")),
+        (Some(port), None) => Some(format!("{}:{port}", wait.host())),
         (None, path) => path.clone(),
     };
-    runtime::sleep(seconds(if call.mode == Mode::Plan {
-        0.0
-    } else if what.is_some() {
-        wait.delay
-    } else {
-        wait.delay + timeout
-    }))?;
+    // With nothing to wait for, the task is a pause.
+    let pause = if what.is_some() { wait.delay } else { wait.delay + timeout };
+    runtime::sleep(seconds(if call.mode == Mode::Plan { 0.0 } else { pause }))?;
     let mut groups = Vec::new();
-    let mut is_there = || -> Result<bool> {
-        let filesystem = Filesystem::new(call);
-        match (wait.port, wait.path.as_deref().map(|path| filesystem.expand(path)).transpose()?, &pattern) {
-            (Some(port), ..) => {
-                Ok((call.host.connect)()?.reaches(host, port, seconds(wait.connect_timeout.unwrap_or(5.0)))?)
-            }
-            (_, Some(path), Some(pattern)) => {
-                let text = String::from_utf8_lossy(&filesystem.read(&path)?.unwrap_or_default()).into_owned();
-                let found = pattern.search(&text)?;
-                groups = found
-                    .iter()
-                    .flat_map(|found| found.iter().skip(1))
-                    .map(|group| Value::from(group.map(|group| group.as_str())))
-                    .collect();
-                Ok(found.is_some())
-            }
-            (_, path, _) => Ok(filesystem.look(&path.unwrap_or_default())?.is_some()),
-        }
-    };
     if let Some(what) = what {
-        let wanted = matches!(wait.state, State::Started | State::Present);
+        let should_be_there = matches!(wait.state, State::Started | State::Present);
         let outcome = call.waiter().poll(timeout - wait.delay, wait.sleep.unwrap_or(1.0), || {
-            Ok(if is_there()? == wanted {
-                Ok(())
-            } else {
-                Err(format!("{what} is {}there", if wanted { "not " } else { "still " }))
-            })
+            let found = wait.look(call, pattern.as_ref())?;
+            let is_there = found.is_some();
+            groups = found.unwrap_or_default();
+            if is_there == should_be_there {
+                return Ok(Ok(()));
+            }
+            Ok(Err(format!("{what} is {}there", if is_there { "still " } else { "not " })))
         })?;
         call.waiter().waited(&what, timeout, outcome).map_err(|failure| {
             Failure::with(wait.msg.unwrap_or(failure.message), map! { "elapsed" => started.elapsed().as_secs() })
         })?;
     }
-    let state = format!("{:?}", wait.state).to_lowercase();
-    Ok(
-        map! { "state" => state, "port" => wait.port, "path" => wait.path, "search_regex" => wait.search_regex, "match_groups" => groups, "elapsed" => started.elapsed().as_secs() },
-    )
+    Ok(map! {
+        "state" => format!("{:?}", wait.state).to_lowercase(),
+        "port" => wait.port,
+        "path" => wait.path,
+        "search_regex" => wait.search_regex,
+        "match_groups" => groups,
+        "elapsed" => started.elapsed().as_secs(),
+    })
+}
+
+impl WaitFor {
+    fn host(&self) -> &str {
+        self.host.as_deref().unwrap_or("127.0.0.1")
+    }
+
+    /// `None` if the port, file or pattern is not there. Else the pattern's groups, if there are any.
+    fn look(&self, call: &ModuleCall<'_>, pattern: Option<&Pattern>) -> Result<Option<Vec<Value>>> {
+        if let Some(port) = self.port {
+            let patience = seconds(self.connect_timeout.unwrap_or(5.0));
+            let is_open = (call.host.connect)()?.reaches(self.host(), port, patience)?;
+            return Ok(is_open.then(Vec::new));
+        }
+        let filesystem = Filesystem::new(call);
+        let path = filesystem.expand(self.path.as_deref().unwrap_or_default())?;
+        let Some(pattern) = pattern else { return Ok(filesystem.look(&path)?.map(|_| Vec::new())) };
+        let content = filesystem.read(&path)?.unwrap_or_default();
+        let text = String::from_utf8_lossy(&content);
+        let Some(found) = pattern.search(&text)? else { return Ok(None) };
+        let groups = found.iter().skip(1).map(|group| Value::from(group.map(|group| group.as_str())));
+        Ok(Some(groups.collect()))
+    }
 }
 
 /// Waits until the host can be reached.
@@ -120,11 +126,13 @@ pub struct WaitForConnection {
 
 pub fn wait_for_connection(call: &ModuleCall<'_>) -> Result<Map> {
     let wait: WaitForConnection = call.parse()?;
-    let (started, timeout) = (Instant::now(), wait.timeout.unwrap_or(600.0));
+    let started = Instant::now();
+    let timeout = wait.timeout.unwrap_or(600.0);
+    let patience = seconds(wait.connect_timeout.unwrap_or(5.0));
     runtime::sleep(seconds(if call.mode == Mode::Apply { wait.delay } else { 0.0 }))?;
     let outcome = call.waiter().poll(timeout, wait.sleep.unwrap_or(1.0), || {
         let attempt = || Ok::<_, Failure>((call.host.connect)()?.run_raw("echo pong", &[])?);
-        Ok(match runtime::with_time_limit(Some(seconds(wait.connect_timeout.unwrap_or(5.0))), attempt) {
+        Ok(match runtime::with_time_limit(Some(patience), attempt) {
             Ok(output) if output.status == 0 => Ok(()),
             Ok(output) => Err(output.stderr_text()),
             Err(failure) => Err(failure.message),
@@ -142,8 +150,12 @@ pub struct Ping {
 }
 
 pub fn ping(call: &ModuleCall<'_>) -> Result<Map> {
-    match call.parse::<Ping>()?.data.as_deref().unwrap_or("pong") {
-        "crash" => Err("boom".into()),
-        data => Ok(map! { "ping" => call.host.script(Command::script(r#"printf %s "$1""#, &[data]))?.stdout_text() }),
+    let ping: Ping = call.parse()?;
+    let data = ping.data.as_deref().unwrap_or("pong");
+    // Ansible's way to test a failing module.
+    if data == "crash" {
+        return Err("boom".into());
     }
+    let echo = call.host.script(Command::script(r#"printf %s "$1""#, &[data]))?;
+    Ok(map! { "ping" => echo.stdout_text() })
 }

@@ -5,9 +5,9 @@ use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Target;
-use super::readiness::Wait;
-use crate::modules::kubernetes::ClusterAccess;
+use super::access::ClusterAccess;
+use super::readiness::{Until, Wait};
+use super::target::Target;
 use crate::modules::{ModuleCall, Result};
 
 /// Lists Kubernetes objects.
@@ -20,12 +20,12 @@ pub struct Info {
 }
 
 pub fn info(call: &ModuleCall<'_>) -> Result<Map> {
-    let (info, target, wait, cluster): (Info, Target, Wait, _) =
-        (call.parse()?, call.parse()?, call.parse()?, call.cluster()?);
-    let (kind, name) = (
-        target.kind.as_deref().ok_or("missing required arguments: kind")?,
-        target.name.as_deref().filter(|name| !name.is_empty()),
-    );
+    let info: Info = call.parse()?;
+    let target: Target = call.parse()?;
+    let wait: Wait = call.parse()?;
+    let cluster = call.cluster()?;
+    let kind = target.kind.as_deref().ok_or("missing required arguments: kind")?;
+    let name = target.name.as_deref().filter(|name| !name.is_empty());
     let namespace = target.namespace.as_deref();
     let collection = match cluster.find(&target.api_version, kind, namespace)? {
         Some(collection) => collection,
@@ -35,16 +35,15 @@ pub fn info(call: &ModuleCall<'_>) -> Result<Map> {
                 "Failed to find API for resource with apiVersion \"{}\" and kind \"{kind}\"",
                 target.api_version
             );
-            return Ok(map! { "resources" => Value::Null.listed(), "api_found" => false, "msg" => message });
+            return Ok(map! { "resources" => Vec::<Value>::new(), "api_found" => false, "msg" => message });
         }
     };
-    let selector = Selector {
-        labels: info.label_selectors,
-        fields: [name.map(Selector::named).unwrap_or_default().fields, info.field_selectors].concat(),
-    };
+    let mut selector = name.map(Selector::named).unwrap_or_default();
+    selector.labels = info.label_selectors;
+    selector.fields.extend(info.field_selectors);
     let found = match name {
         _ if wait.wait => {
-            wait.until_settled(call, &cluster, (&target.api_version, kind, namespace), &selector, false)?
+            wait.until(Until::Ready, call, &cluster, (&target.api_version, kind, namespace), &selector)?
         }
         // A user may be allowed to get an object but not to list its kind.
         Some(name) if collection.namespace.is_some() || !collection.kind.namespaced => {
@@ -52,9 +51,9 @@ pub fn info(call: &ModuleCall<'_>) -> Result<Map> {
         }
         _ => Some(collection.list(&selector)?),
     };
-    let resources = found.map_or_else(
-        || Value::unknown(format!("{kind} {selector} being ready")),
-        |found| found.iter().map(|object| target.without_hidden(object)).collect(),
-    );
+    let resources = match found {
+        Some(found) => found.iter().map(|object| target.without_hidden(object)).collect(),
+        None => Value::unknown(format!("{kind} {selector} being ready")),
+    };
     Ok(map! { "resources" => resources, "api_found" => true })
 }

@@ -3,15 +3,16 @@
 use std::time::Instant;
 
 use rackwright_clients::kubernetes::objects::with_metadata;
-use rackwright_clients::kubernetes::{Cluster, Patch, Selector};
+use rackwright_clients::kubernetes::{Cluster, Collection, Patch, Selector};
 use rackwright_core::files;
-use rackwright_core::value::{Gap, Map, MapExt, Value, coerce, map, merge_patch, secret, yaml};
+use rackwright_core::value::{Gap, Map, MapExt, Value, coerce, map, merge_deep, merge_patch, secret, yaml};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::readiness::Wait;
-use super::{Intent, Object, Target};
-use crate::modules::kubernetes::ClusterAccess;
+use super::access::ClusterAccess;
+use super::object::{Converged, Intent, Object};
+use super::readiness::{Until, Wait, kind_of};
+use super::target::Target;
 use crate::modules::{FailureKind, ModuleCall, Result};
 use crate::template::Syntax;
 
@@ -75,7 +76,9 @@ struct ServerSide {
 }
 
 pub fn k8s(call: &ModuleCall<'_>) -> Result<Map> {
-    let (k8s, target, cluster): (K8s, Target, _) = (call.parse()?, call.parse()?, call.cluster()?);
+    let k8s: K8s = call.parse()?;
+    let target: Target = call.parse()?;
+    let cluster = call.cluster()?;
     if k8s.apply && !k8s.merge_type.is_empty() {
         return Err("parameters are mutually exclusive: merge_type|apply".into());
     }
@@ -89,66 +92,52 @@ pub fn k8s(call: &ModuleCall<'_>) -> Result<Map> {
             Err(failure) => return Err(failure),
         }
     }
-    Ok(if results.len() == 1 {
-        results.remove(0)
-    } else {
-        map! { "result" => map! { "results" => results } }
-    })
+    if results.len() == 1 {
+        return Ok(results.remove(0));
+    }
+    Ok(map! { "result" => map! { "results" => results } })
 }
 
 impl K8s {
+    /// Each object that the task defines, completed from the task's own arguments.
     fn definitions(&self, call: &ModuleCall<'_>, target: &Target) -> Result<Vec<Value>> {
+        let mut metadata = map! {
+            "name" => target.name.clone(),
+            "namespace" => target.namespace.clone(),
+            "generateName" => self.generate_name.clone(),
+        };
+        metadata.retain(|_, given| given.truthy());
+        let defaults =
+            map! { "apiVersion" => &target.api_version, "kind" => target.kind.clone(), "metadata" => metadata };
+        let mut definitions = Vec::new();
+        for source in self.sources(call)? {
+            for object in objects_in(source)? {
+                definitions.push(completed(&object, &defaults)?);
+            }
+        }
+        Ok(definitions)
+    }
+
+    /// Each is YAML text or data.
+    fn sources(&self, call: &ModuleCall<'_>) -> Result<Vec<Value>> {
         let mut sources = Value::from(self.resource_definition.clone()).listed();
         if let Some(src) = &self.src {
-            sources.push(files::read_text(&files::find_or_explain(call.templar.search_path, "files", src)?)?.into());
+            let path = files::find_or_explain(call.templar.search_path, "files", src)?;
+            sources.push(files::read_text(&path)?.into());
         }
         for template in Value::from(self.template.clone()).listed() {
-            let path = files::find_or_explain(
-                call.templar.search_path,
-                "templates",
-                &template.get("path").unwrap_or(&template).to_string(),
-            )?;
+            let name = template.get("path").unwrap_or(&template).to_string();
+            let path = files::find_or_explain(call.templar.search_path, "templates", &name)?;
             let syntax = if template.as_map().is_some() { coerce::from_value(&template)? } else { Syntax::default() };
             sources.push(call.templar.render_file(&path, &syntax, &Map::new())?);
         }
         if self.resource_definition.is_none() && sources.is_empty() {
             sources.push(Map::new().into());
         }
-        let mut metadata = map! { "name" => target.name.clone(), "namespace" => target.namespace.clone(), "generateName" => self.generate_name.clone() };
-        metadata.retain(|_, given| given.truthy());
-        let mut definitions = Vec::new();
-        for source in sources {
-            let documents = source
-                .as_str()
-                .map(yaml::parse_data)
-                .transpose()?
-                .map_or(vec![source.clone()], |parsed| secret::derive(parsed.into(), [&source]).listed());
-            for document in documents.iter().flat_map(Value::listed) {
-                let is_list = document["kind"].to_string().ends_with("List") && document["items"].as_list().is_some();
-                for definition in if is_list { document["items"].listed() } else { vec![document] } {
-                    let naming: Value = [
-                        &definition["apiVersion"],
-                        &definition["kind"],
-                        &definition["metadata"]["name"],
-                        &definition["metadata"]["namespace"],
-                    ]
-                    .into_iter()
-                    .collect();
-                    if let Some(why) = naming.waits_on().or(definition.as_gap().and(definition.waits_on())) {
-                        return Err(Gap::Unknown(why.to_owned()).into());
-                    }
-                    let mut completed = map! { "apiVersion" => &target.api_version, "kind" => target.kind.clone(), "metadata" => metadata.clone() };
-                    rackwright_core::value::merge_deep(
-                        &mut completed,
-                        definition.as_map().ok_or_else(|| format!("a definition must be a map, not {definition:?}"))?,
-                    );
-                    definitions.push(secret::mark_by_name("", &completed.into()));
-                }
-            }
-        }
-        Ok(definitions)
+        Ok(sources)
     }
 
+    /// Gives a result for each object that the definition stands for.
     fn converge(
         &self,
         call: &ModuleCall<'_>,
@@ -157,79 +146,80 @@ impl K8s {
         definition: &Value,
     ) -> Result<Vec<Map>> {
         let kind = definition["kind"].as_str().ok_or("the definition has no `kind`")?;
-        let collection = cluster.collection(
-            &definition["apiVersion"].to_string(),
-            kind,
-            definition["metadata"]["namespace"].as_str(),
-        )?;
-        let mut definition = definition.as_map().cloned().unwrap_or_default();
-        definition.extend(map! { "kind" => &collection.kind.name, "apiVersion" => &collection.kind.api_version });
-        let mut definition = Value::from(definition);
-        if !collection.kind.namespaced && definition["metadata"].get("namespace").is_some() {
-            definition = merge_patch(&definition, &with_metadata(map! { "namespace" => Value::Null }));
-        }
-        let selector = Selector { labels: self.label_selectors.clone(), fields: Vec::new() };
-        let name = Some(&definition["metadata"]["name"]).filter(|name| name.truthy()).map(Value::to_string);
-        let objects = match (&name, &self.state) {
-            (Some(name), State::Absent) if !selector.labels.is_empty() => {
-                collection.list(&Selector { fields: Selector::named(name).fields, ..selector })?
-            }
-            (None, State::Absent) if self.delete_all || !selector.labels.is_empty() => collection.list(&selector)?,
-            (None, _) if self.state != State::Present || !definition["metadata"]["generateName"].truthy() => {
-                return Err("At least one of metadata.name|metadata.generateName is required".into());
-            }
-            _ => Some(definition).filter(|definition| selector.matches(definition)).into_iter().collect(),
-        };
+        let api_version = definition["apiVersion"].to_string();
+        let collection = cluster.collection(&api_version, kind, definition["metadata"]["namespace"].as_str())?;
+        let objects = self.selected(&collection, fitted_to(&collection, definition))?;
         if objects.is_empty() {
             return Ok(vec![map! { "changed" => false, "result" => Map::new() }]);
         }
         let wait: Wait = call.parse()?;
-        let converge_one = |object: &Value| {
-            let (collection, name) = (
-                collection.around(object),
-                Some(&object["metadata"]["name"])
-                    .filter(|name| name.truthy())
-                    .map(Value::to_string)
-                    .unwrap_or_default(),
-            );
-            let converged = Object::converge(call, &collection, &name, self.intent(object))?;
-            let usual = if self.state == State::Absent { "delete" } else { "update" };
-            let method = if self.apply && self.state != State::Absent {
-                "apply"
-            } else if self.force && converged.before.is_some() {
-                "replace"
-            } else {
-                converged.method.unwrap_or(usual)
-            };
-            let mut result = map! { "changed" => converged.method.is_some(), "method" => method };
-            let mut latest = converged.result.filter(|_| self.state != State::Absent || converged.method.is_some());
+        let mut results = Vec::new();
+        for object in &objects {
+            let collection = collection.around(object);
+            let name = name_of(object);
+            let converged =
+                Object::converge(call, &collection, name.as_deref().unwrap_or_default(), self.intent(object))?;
+            let is_changed = converged.method.is_some();
+            let mut result = map! { "changed" => is_changed, "method" => self.method(&converged) };
+            let mut latest = converged.result.filter(|_| self.state != State::Absent || is_changed);
             if latest.is_none() && self.state == State::Patched {
-                call.journal.warn(format!("resource 'kind={kind},name={name}' was not found but will not be created as 'state' parameter has been set to 'patched'"));
+                call.journal.warn(format!(
+                    "resource 'kind={kind},name={}' was not found but will not be created as 'state' parameter has \
+                     been set to 'patched'",
+                    name.as_deref().unwrap_or_default()
+                ));
             }
-            if let Some(known) = latest.as_ref().filter(|_| wait.wait) {
-                let (started, name) =
-                    (Instant::now(), if name.is_empty() { known["metadata"]["name"].to_string() } else { name });
-                let kind = (&*collection.kind.api_version, &*collection.kind.name, collection.namespace.as_deref());
-                latest = wait
-                    .until_settled(call, cluster, kind, &Selector::named(&name), self.state == State::Absent)?
-                    .and_then(|mut ready| ready.pop())
-                    .or(latest);
+            if wait.wait
+                && let Some(known) = &latest
+            {
+                let started = Instant::now();
+                let name = name.unwrap_or_else(|| known["metadata"]["name"].to_string());
+                let until = if self.state == State::Absent { Until::Gone } else { Until::Ready };
+                let settled = wait.until(until, call, cluster, kind_of(&collection), &Selector::named(&name))?;
+                latest = settled.and_then(|mut ready| ready.pop()).or(latest);
                 result.set("duration", started.elapsed().as_secs());
             }
             result.set("result", target.without_hidden(&latest.unwrap_or(Map::new().into())));
-            Ok(result)
-        };
-        objects.iter().map(converge_one).collect()
+            results.push(result);
+        }
+        Ok(results)
+    }
+
+    /// The definition if it has the selected labels, or for a removal the objects that the server selects.
+    fn selected(&self, collection: &Collection, definition: Value) -> Result<Vec<Value>> {
+        let selector = Selector { labels: self.label_selectors.clone(), fields: Vec::new() };
+        let has_selector = !selector.labels.is_empty();
+        match (name_of(&definition), &self.state) {
+            (Some(name), State::Absent) if has_selector => {
+                Ok(collection.list(&Selector { fields: Selector::named(&name).fields, ..selector })?)
+            }
+            (None, State::Absent) if self.delete_all || has_selector => Ok(collection.list(&selector)?),
+            (None, _) if self.state != State::Present || !definition["metadata"]["generateName"].truthy() => {
+                Err("At least one of metadata.name|metadata.generateName is required".into())
+            }
+            _ if selector.matches(&definition) => Ok(vec![definition]),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// Ansible's word for what was done, or would have been.
+    fn method(&self, converged: &Converged) -> &'static str {
+        if self.apply && self.state != State::Absent {
+            return "apply";
+        }
+        if self.force && converged.before.is_some() {
+            return "replace";
+        }
+        converged.method.unwrap_or(if self.state == State::Absent { "delete" } else { "update" })
     }
 
     fn intent(&self, definition: &Value) -> Intent {
+        if self.state == State::Absent {
+            let kind = map! { "apiVersion" => "v1", "kind" => "DeleteOptions" };
+            let options = self.delete_options.clone().unwrap_or(Map::new().into());
+            return Intent::Absent(merge_patch(&kind.into(), &options));
+        }
         let patch = match &self.server_side_apply {
-            _ if self.state == State::Absent => {
-                return Intent::Absent(merge_patch(
-                    &map! { "apiVersion" => "v1", "kind" => "DeleteOptions" }.into(),
-                    &self.delete_options.clone().unwrap_or(Map::new().into()),
-                ));
-            }
             Some(server_side) if self.apply => Patch::Apply {
                 object: definition.clone(),
                 manager: server_side.field_manager.clone(),
@@ -242,4 +232,54 @@ impl K8s {
         };
         if self.state == State::Patched { Intent::Patched(patch) } else { Intent::Present(patch) }
     }
+}
+
+fn name_of(object: &Value) -> Option<String> {
+    let name = &object["metadata"]["name"];
+    name.truthy().then(|| name.to_string())
+}
+
+/// The objects in YAML text or in data, with each `List` kind unpacked.
+fn objects_in(source: Value) -> Result<Vec<Value>> {
+    let documents = match source.as_str() {
+        Some(text) => secret::derive(yaml::parse_data(text)?.into(), [&source]).listed(),
+        None => vec![source],
+    };
+    let mut objects = Vec::new();
+    for document in documents.iter().flat_map(Value::listed) {
+        let is_list = document["kind"].to_string().ends_with("List") && document["items"].as_list().is_some();
+        if is_list {
+            objects.extend(document["items"].listed());
+        } else {
+            objects.push(document);
+        }
+    }
+    Ok(objects)
+}
+
+fn completed(definition: &Value, defaults: &Map) -> Result<Value> {
+    // A dry run can plan an object with unknown fields, but not one that it cannot name.
+    let metadata = &definition["metadata"];
+    let naming = [&definition["apiVersion"], &definition["kind"], &metadata["name"], &metadata["namespace"]];
+    if let Some(why) = naming.into_iter().find_map(Value::waits_on) {
+        return Err(Gap::Unknown(why.to_owned()).into());
+    }
+    if let Some(unknown @ Gap::Unknown(_)) = definition.as_gap() {
+        return Err(unknown.clone().into());
+    }
+    let given = definition.as_map().ok_or_else(|| format!("a definition must be a map, not {definition:?}"))?;
+    let mut completed = defaults.clone();
+    merge_deep(&mut completed, given);
+    Ok(secret::mark_by_name("", &completed.into()))
+}
+
+/// With the server's own spelling of its kind, and no namespace if that kind has none.
+fn fitted_to(collection: &Collection, definition: &Value) -> Value {
+    let mut definition = definition.as_map().cloned().unwrap_or_default();
+    definition.extend(map! { "kind" => &collection.kind.name, "apiVersion" => &collection.kind.api_version });
+    let definition = Value::from(definition);
+    if !collection.kind.namespaced && definition["metadata"].get("namespace").is_some() {
+        return merge_patch(&definition, &with_metadata(map! { "namespace" => Value::Null }));
+    }
+    definition
 }

@@ -6,14 +6,13 @@ mod json_patch;
 mod k8s;
 mod object;
 mod readiness;
+mod target;
 
 pub use access::ClusterAccess;
 pub use object::{Intent, Object};
 use rackwright_clients::kubernetes::Credentials;
-use rackwright_core::value::{Value, map, merge_patch};
 pub use readiness::condition_status;
-use schemars::JsonSchema;
-use serde::Deserialize;
+use target::Target;
 
 use super::Foresight::{Exact, ReadOnly};
 use super::{Module, arguments};
@@ -53,32 +52,3 @@ pub static MODULES: &[Module] = &[
         run: json_patch::json_patch,
     },
 ];
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Target {
-    #[serde(default = "core_version", alias = "api", alias = "version")]
-    pub api_version: String,
-    pub kind: Option<String>,
-    pub name: Option<String>,
-    pub namespace: Option<String>,
-    /// Dotted paths to leave out of the result.
-    #[serde(default)]
-    hidden_fields: Vec<String>,
-}
-
-fn core_version() -> String {
-    "v1".into()
-}
-
-impl Target {
-    fn without_hidden(&self, object: &Value) -> Value {
-        self.hidden_fields.iter().fold(object.clone(), |object, path| {
-            let is_there = path.split('.').try_fold(&object, Value::get).is_some();
-            if is_there {
-                merge_patch(&object, &path.rsplit('.').fold(Value::Null, |inner, key| map! { key => inner }.into()))
-            } else {
-                object
-            }
-        })
-    }
-}

@@ -4,8 +4,10 @@ use parking_lot::Mutex;
 use rackwright_clients::kubernetes::objects::{with_metadata, without_noise};
 use rackwright_clients::kubernetes::{Collection, Patch, Selector};
 use rackwright_clients::{Fault, Permit};
+use rackwright_core::runtime::seconds;
 use rackwright_core::value::{Map, Value, json, map, merge_deep, merge_patch, secret};
 
+use super::readiness::kind_of;
 use crate::modules::resource::{Resource, SideBySide, converge};
 use crate::modules::{Change, Failure, ModuleCall, Result};
 
@@ -32,7 +34,12 @@ pub struct Object {
     name: String,
     intent: Intent,
     /// The last write and the server's reply to it.
-    written: Mutex<Option<(&'static str, Value)>>,
+    written: Mutex<Option<Written>>,
+}
+
+struct Written {
+    method: &'static str,
+    reply: Value,
 }
 
 pub struct Observed {
@@ -64,14 +71,17 @@ impl Object {
         let mut whole = map! { "apiVersion" => &collection.kind.api_version, "kind" => &collection.kind.name };
         whole.extend(definition);
         let whole = Value::from(whole);
-        Self::new(collection, &whole["metadata"]["name"].to_string(), Intent::Present(Patch::Strategic(whole.clone())))
+        let name = whole["metadata"]["name"].to_string();
+        Self::new(collection, &name, Intent::Present(Patch::Strategic(whole)))
     }
 
     pub fn converge(call: &ModuleCall<'_>, collection: &Collection, name: &str, intent: Intent) -> Result<Converged> {
         let object = Self::new(collection, name, intent);
         let before = converge(call, &object)?.live;
-        let (method, result) = object.written.into_inner().unzip();
-        Ok(Converged { result: result.or(before.clone()), before, method })
+        Ok(match object.written.into_inner() {
+            Some(Written { method, reply }) => Converged { before, result: Some(reply), method: Some(method) },
+            None => Converged { result: before.clone(), before, method: None },
+        })
     }
 
     /// Creates or repairs it. The definition needs no `apiVersion` or `kind`.
@@ -83,11 +93,8 @@ impl Object {
     pub fn ensure_side_by_side(call: &ModuleCall<'_>, definitions: Vec<(Collection, Map)>) -> Result<()> {
         let each =
             definitions.into_iter().map(|(collection, definition)| Self::defined(&collection, definition)).collect();
-        converge(
-            call,
-            &SideBySide { gate: &call.gate, each, goes_first: |object| object.collection.kind.name == "Namespace" },
-        )
-        .map(drop)
+        let goes_first = |object: &Self| object.collection.kind.name == "Namespace";
+        converge(call, &SideBySide { gate: &call.gate, each, goes_first }).map(drop)
     }
 
     /// Patches it if it is there.
@@ -113,17 +120,12 @@ impl Object {
 
     pub fn remove_and_wait(call: &ModuleCall<'_>, collection: &Collection, name: &str, timeout: f64) -> Result<()> {
         Self::remove(call, collection, name)?;
-        let kind = (&*collection.kind.api_version, &*collection.kind.name, collection.namespace.as_deref());
-        let outcome = collection.cluster().wait_for(
-            kind,
-            &Selector::named(name),
-            rackwright_core::runtime::seconds(timeout),
-            |found| {
-                found.first().map_or(Ok(()), |left| {
-                    Err(format!("it is still there, with the finalizers {}", left["metadata"]["finalizers"]))
-                })
-            },
-        )?;
+        let is_gone = |found: &[Value]| match found.first() {
+            Some(left) => Err(format!("it is still there, with the finalizers {}", left["metadata"]["finalizers"])),
+            None => Ok(()),
+        };
+        let outcome =
+            collection.cluster().wait_for(kind_of(collection), &Selector::named(name), seconds(timeout), is_gone)?;
         call.waiter().waited(&format!("{} to be gone", collection.describe(name)), timeout, outcome).map(drop)
     }
 
@@ -146,6 +148,16 @@ impl Object {
             Intent::Absent(_) => None,
         })
     }
+
+    /// What the patch would make of the object. Only the server knows its defaults and merge rules, so it is asked.
+    fn preview(&self, live: &Value, patch: &Patch) -> Result<Value> {
+        match self.collection.preview(&self.name, patch) {
+            Err(error) if error.fault == Fault::Status(404) => Ok(Value::Null),
+            // The object has changed since it was read. The real patch will be refused too, and made again.
+            Err(error) if error.fault == Fault::Status(409) => Ok(patch.applied_to(live)?),
+            previewed => Ok(previewed?),
+        }
+    }
 }
 
 impl Resource for Object {
@@ -154,21 +166,14 @@ impl Resource for Object {
 
     fn observe(&self) -> Result<Observed> {
         let live = if self.name.is_empty() { None } else { self.collection.get(&self.name)? };
-        let patch = live
-            .as_ref()
-            .map(|live| Ok::<_, Failure>(self.patch_for(live)?.filter(|patch| !is_plainly_settled(live, patch))))
-            .transpose()?
-            .flatten();
-        // Only the server knows its defaults and merge rules, so it is asked what the patch would do.
-        let preview = |patch: Patch| match self.collection.preview(&self.name, &patch) {
-            Err(error) if error.fault == Fault::Status(404) => Ok((patch, Value::Null)),
-            // The object has changed since it was read. The real patch will be refused too, and made again.
-            Err(error) if error.fault == Fault::Status(409) => {
-                Ok((patch.clone(), patch.applied_to(&live.clone().into())?))
-            }
-            previewed => Ok::<_, Failure>((patch, previewed?)),
-        };
-        let patched = patch.map(preview).transpose()?;
+        let mut patched = None;
+        if let Some(live) = &live
+            && let Some(patch) = self.patch_for(live)?
+            && !is_plainly_settled(live, &patch)
+        {
+            let after = self.preview(live, &patch)?;
+            patched = Some((patch, after));
+        }
         Ok(Observed { live, patched })
     }
 
@@ -184,36 +189,31 @@ impl Resource for Object {
             _ => return Ok(Vec::new()),
         };
         let is_deletion = matches!(step, Step::Delete(_));
-        let shown = |object: &Value| {
-            let mut shown = secret::mark_by_name("", &without_noise(object)).as_map().cloned().unwrap_or_default();
-            shown.retain(|key, _| {
-                !matches!((key.as_str(), is_deletion), (Some("apiVersion" | "kind"), _) | (Some("status"), true))
-            });
-            Value::from((!object.is_null()).then_some(shown))
-        };
+        let before = Value::from(observed.live.clone());
         let name = self.collection.qualified(if self.name.is_empty() { "(generated)" } else { &self.name });
         let change = Change::between(
             &self.collection.kind.name,
             &name,
             self.collection.server_url(),
-            shown(&observed.live.clone().into()),
-            shown(&after),
+            shown(&before, is_deletion),
+            shown(&after, is_deletion),
         );
         Ok(change.map(|change| (change, step)).into_iter().collect())
     }
 
     fn apply(&self, permit: &Permit, step: &Step) -> Result<()> {
         let written = match step {
-            Step::Create(object) => (
-                "create",
-                self.collection.create(permit, object).map_err(|error| {
-                    // Without a name, an object whose reply was lost cannot be looked up.
-                    if self.name.is_empty() { Failure::from(error.message) } else { error.into() }
-                })?,
-            ),
-            Step::Patch(patch) => ("update", self.collection.patch(permit, &self.name, patch)?),
+            Step::Create(object) => match self.collection.create(permit, object) {
+                // Without a name, an object whose reply was lost cannot be looked up, so the failure is final.
+                Err(error) if self.name.is_empty() => return Err(Failure::from(error.message)),
+                created => Written { method: "create", reply: created? },
+            },
+            Step::Patch(patch) => {
+                Written { method: "update", reply: self.collection.patch(permit, &self.name, patch)? }
+            }
             Step::Delete(options) => {
-                ("delete", self.collection.delete(permit, &self.name, options)?.unwrap_or(Map::new().into()))
+                let reply = self.collection.delete(permit, &self.name, options)?;
+                Written { method: "delete", reply: reply.unwrap_or(Map::new().into()) }
             }
         };
         *self.written.lock() = Some(written);
@@ -225,12 +225,27 @@ impl Resource for Object {
     }
 }
 
+/// An object as a change shows it.
+fn shown(object: &Value, is_deletion: bool) -> Value {
+    if object.is_null() {
+        return Value::Null;
+    }
+    let mut shown = secret::mark_by_name("", &without_noise(object)).as_map().cloned().unwrap_or_default();
+    shown.retain(|key, _| match key.as_str() {
+        Some("apiVersion" | "kind") => false,
+        Some("status") => !is_deletion,
+        _ => true,
+    });
+    shown.into()
+}
+
 /// Whether it is certain, without asking the server, that the patch changes nothing.
 fn is_plainly_settled(live: &Value, patch: &Patch) -> bool {
     let (Patch::Merge(wanted) | Patch::Strategic(wanted)) = patch else { return false };
     let mut merged = merge_patch(live, wanted);
     // The server adds a node port to each of a Service's ports, and a strategic patch keeps it.
-    let (have, want) = (live["spec"]["ports"].listed(), wanted["spec"]["ports"].listed());
+    let have = live["spec"]["ports"].listed();
+    let want = wanted["spec"]["ports"].listed();
     if matches!(patch, Patch::Strategic(_))
         && live["kind"].as_str() == Some("Service")
         && !want.is_empty()
@@ -248,6 +263,7 @@ fn without_empty_maps(object: &Value) -> Value {
     merge_patch(object, &with_metadata(empty.map(|key| (key.into(), Value::Null)).collect()))
 }
 
+/// The definition, with the record of itself that `kubectl apply` keeps.
 fn annotated(definition: &Value) -> Value {
     let style = json::Style { sort_keys: true, separators: Some((",".into(), ":".into())), ..json::Style::default() };
     let record = secret::derive(style.write(definition).into(), [&secret::mark_by_name("", definition)]);
@@ -256,12 +272,13 @@ fn annotated(definition: &Value) -> Value {
 
 /// `wanted`, with null for each key that only `last` has.
 fn with_removals(last: &Value, wanted: &Value) -> Value {
-    let Some((last, wanted)) = last.as_map().zip(wanted.as_map()) else { return wanted.clone() };
-    let removed = last.keys().filter(|key| !wanted.contains_key(*key)).map(|key| (key.clone(), Value::Null));
-    wanted
-        .iter()
-        .map(|(key, item)| (key.clone(), with_removals(&last.get(key).into(), item)))
-        .chain(removed)
-        .collect::<Map>()
-        .into()
+    let (Some(last), Some(wanted)) = (last.as_map(), wanted.as_map()) else { return wanted.clone() };
+    let mut patch = Map::new();
+    for (key, item) in wanted {
+        patch.insert(key.clone(), with_removals(&last.get(key).into(), item));
+    }
+    for key in last.keys() {
+        patch.entry(key.clone()).or_insert(Value::Null);
+    }
+    patch.into()
 }

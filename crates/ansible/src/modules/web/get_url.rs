@@ -1,10 +1,12 @@
 //! Downloads.
 
+use rackwright_clients::http::Request;
 use rackwright_core::value::{Map, digest, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Endpoint, download_path, status_message};
+use super::endpoint::{Endpoint, download_path, status_message};
+use crate::connection::LARGEST_FILE;
 use crate::modules::host::{Content, Filesystem, write_file};
 use crate::modules::{Failure, ModuleCall, Result};
 
@@ -21,70 +23,84 @@ pub struct GetUrl {
     backup: bool,
 }
 
+struct Checksum<'a> {
+    algorithm: &'a str,
+    digest: String,
+}
+
+impl Checksum<'_> {
+    fn fits(&self, content: &[u8]) -> Result<bool> {
+        Ok(digest(self.algorithm, content)? == self.digest)
+    }
+}
+
+struct Downloader<'a> {
+    call: &'a ModuleCall<'a>,
+    endpoint: &'a Endpoint,
+    filesystem: &'a Filesystem<'a>,
+}
+
 pub fn get_url(call: &ModuleCall<'_>) -> Result<Map> {
-    let (wanted, endpoint, filesystem): (GetUrl, Endpoint, _) = (call.parse()?, call.parse()?, Filesystem::new(call));
+    let wanted: GetUrl = call.parse()?;
+    let endpoint: Endpoint = call.parse()?;
+    let filesystem = Filesystem::new(call);
     let path = download_path(&filesystem, &wanted.dest, &endpoint.url)?;
-    let download = |url: &str| -> Result<(Vec<u8>, Map)> {
-        if let Some(path) = url.strip_prefix("file://") {
-            return Ok((
-                filesystem.read(path)?.ok_or_else(|| format!("Request failed: {path} does not exist"))?,
-                Map::new(),
-            ));
-        }
-        let reply = endpoint.send(
-            call,
-            rackwright_clients::http::Request {
-                url: url.to_owned(),
-                largest_reply: crate::connection::LARGEST_FILE,
-                ..endpoint.request(http::Method::GET)
-            },
-        )?;
-        let result = map! { "status_code" => reply.status.as_u16(), "msg" => status_message(&reply) };
-        if reply.status.is_success() {
-            Ok((reply.body.into(), result))
-        } else {
-            Err(Failure::with(reply.error(), map! { "status_code" => reply.status.as_u16() }))
-        }
-    };
-    let expected = match wanted
-        .checksum
-        .as_deref()
-        .filter(|checksum| !checksum.is_empty())
-        .map(|checksum| checksum.split_once(':'))
-    {
-        None => None,
-        Some(None) => return Err("The checksum parameter has to be in format <algorithm>:<checksum>".into()),
-        Some(Some((algorithm, url))) if url.contains("://") => {
-            Some((algorithm, listed_digest(&String::from_utf8_lossy(&download(url)?.0), &endpoint.url)?))
-        }
-        Some(Some((algorithm, digest))) => Some((algorithm, digest.trim().to_lowercase())),
-    };
-    let is_expected = |content: &[u8]| {
-        expected
-            .as_ref()
-            .map(|(algorithm, wanted)| Ok::<_, Failure>(digest(algorithm, content)? == *wanted))
-            .transpose()
-    };
-    let (bytes, mut result) = match filesystem.read(&path)? {
-        Some(present) if !wanted.force && is_expected(&present)? == Some(true) => {
+    let downloader = Downloader { call, endpoint: &endpoint, filesystem: &filesystem };
+    let given_checksum = wanted.checksum.unwrap_or_default();
+    let expected = downloader.checksum_of(&given_checksum)?;
+    let (bytes, mut result) = match (filesystem.read(&path)?, &expected) {
+        (Some(present), Some(expected)) if !wanted.force && expected.fits(&present)? => {
             (present, map! { "msg" => "file already exists" })
         }
-        _ => download(&endpoint.url)?,
+        _ => downloader.download(&endpoint.url)?,
     };
-    if is_expected(&bytes)? == Some(false) {
-        return Err(format!("The checksum for {path} did not match {}", wanted.checksum.unwrap_or_default()).into());
+    if let Some(expected) = &expected
+        && !expected.fits(&bytes)?
+    {
+        return Err(format!("The checksum for {path} did not match {given_checksum}").into());
     }
     result.extend(map! { "url" => &endpoint.url, "checksum_src" => digest("sha1", &bytes)? });
-    result.extend(write_file(
-        call,
-        &filesystem,
-        &path,
-        Content { bytes, backup: wanted.backup, ..Content::default() },
-        &call.parse()?,
-    )?);
+    let content = Content { bytes, backup: wanted.backup, ..Content::default() };
+    result.extend(write_file(call, &filesystem, &path, content, &call.parse()?)?);
     Ok(result)
 }
 
+impl Downloader<'_> {
+    /// The content, and what the task's result says of the request.
+    fn download(&self, url: &str) -> Result<(Vec<u8>, Map)> {
+        if let Some(path) = url.strip_prefix("file://") {
+            let content =
+                self.filesystem.read(path)?.ok_or_else(|| format!("Request failed: {path} does not exist"))?;
+            return Ok((content, Map::new()));
+        }
+        let request =
+            Request { url: url.to_owned(), largest_reply: LARGEST_FILE, ..self.endpoint.request(http::Method::GET) };
+        let reply = self.endpoint.send(self.call, request)?;
+        if !reply.status.is_success() {
+            return Err(Failure::with(reply.error(), map! { "status_code" => reply.status.as_u16() }));
+        }
+        let result = map! { "status_code" => reply.status.as_u16(), "msg" => status_message(&reply) };
+        Ok((reply.body.into(), result))
+    }
+
+    /// Reads the argument `checksum`.
+    fn checksum_of<'a>(&self, given: &'a str) -> Result<Option<Checksum<'a>>> {
+        if given.is_empty() {
+            return Ok(None);
+        }
+        let (algorithm, digest_or_url) =
+            given.split_once(':').ok_or("The checksum parameter has to be in format <algorithm>:<checksum>")?;
+        let digest = if digest_or_url.contains("://") {
+            let (list, _) = self.download(digest_or_url)?;
+            listed_digest(&String::from_utf8_lossy(&list), &self.endpoint.url)?
+        } else {
+            digest_or_url.trim().to_lowercase()
+        };
+        Ok(Some(Checksum { algorithm, digest }))
+    }
+}
+
+/// The digest that a list, as `sha256sum` writes one, has for the URL's file.
 fn listed_digest(list: &str, url: &str) -> Result<String> {
     let rows: Vec<Vec<&str>> = list.lines().map(|line| line.split_whitespace().collect()).collect();
     let name = url.rsplit('/').next().unwrap_or(url);

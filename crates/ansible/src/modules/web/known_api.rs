@@ -8,6 +8,7 @@ use rackwright_core::value::Value;
 
 use crate::modules::{Change, ModuleCall, Result};
 
+/// They are constants of the program, and so belong to no run.
 pub(crate) static KNOWN_APIS: OnceLock<&[KnownApi]> = OnceLock::new();
 
 pub struct KnownApi {

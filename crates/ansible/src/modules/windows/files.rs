@@ -8,8 +8,8 @@ use rackwright_core::value::{Map, MapExt, Value, map, secret};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::invoke;
-use crate::modules::host::{LARGEST_SHOWN, Source, checksum};
+use super::script::invoke;
+use crate::modules::file_source::{LARGEST_SHOWN, Source, checksum};
 use crate::modules::resource::{Resource, converge, yes};
 use crate::modules::{Change, ModuleCall, Result};
 
@@ -17,8 +17,10 @@ const LOOK: &str = "param($a)
 $item = Get-Item -LiteralPath ([Environment]::ExpandEnvironmentVariables($a.path)) -Force -ErrorAction SilentlyContinue
 if (-not $item) { return @{ exists = $false } }
 $seconds = { param($time) ($time - [DateTime]'1970-01-01').TotalSeconds }
-$found = @{ exists = $true; path = $item.FullName; filename = $item.Name; isdir = $item.PSIsContainer; isreg = -not $item.PSIsContainer
-  attributes = $item.Attributes.ToString(); lastwritetime = & $seconds $item.LastWriteTimeUtc; creationtime = & $seconds $item.CreationTimeUtc }
+$found = @{ exists = $true; path = $item.FullName; filename = $item.Name; isdir = $item.PSIsContainer; \
+    isreg = -not $item.PSIsContainer
+  attributes = $item.Attributes.ToString(); lastwritetime = & $seconds $item.LastWriteTimeUtc; \
+    creationtime = & $seconds $item.CreationTimeUtc }
 if ($found.isreg) {
   $found.size = $item.Length; $found.extension = $item.Extension; $found.isreadonly = $item.IsReadOnly
   $found.checksum = (Get-FileHash -LiteralPath $item.FullName -Algorithm SHA1).Hash.ToLower()
@@ -27,15 +29,18 @@ if ($found.isreg) {
 $found";
 
 const CHANGE: &str = "param($a)
-$path = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath([Environment]::ExpandEnvironmentVariables($a.path))
+$path = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath(\
+    [Environment]::ExpandEnvironmentVariables($a.path))
 switch ($a.state) {
   absent { Remove-Item -LiteralPath $path -Recurse -Force }
   directory { $null = [IO.Directory]::CreateDirectory($path) }
-  touch { if (Test-Path -LiteralPath $path) { (Get-Item -LiteralPath $path -Force).LastWriteTime = Get-Date } else { [IO.File]::WriteAllBytes($path, @()) } }
+  touch { if (Test-Path -LiteralPath $path) { (Get-Item -LiteralPath $path -Force).LastWriteTime = Get-Date } \
+    else { [IO.File]::WriteAllBytes($path, @()) } }
   file {
     $new = $path + '.' + [IO.Path]::GetRandomFileName()
     [IO.File]::WriteAllBytes($new, [Convert]::FromBase64String($a.content))
-    try { if ([IO.File]::Exists($path)) { [IO.File]::Replace($new, $path, [NullString]::Value) } else { [IO.File]::Move($new, $path) } } finally { [IO.File]::Delete($new) }
+    try { if ([IO.File]::Exists($path)) { [IO.File]::Replace($new, $path, [NullString]::Value) } \
+      else { [IO.File]::Move($new, $path) } } finally { [IO.File]::Delete($new) }
   }
 }
 $true";
@@ -46,7 +51,10 @@ fn key(path: &str) -> String {
 
 /// A file under `limit` bytes comes with its content.
 pub fn look(call: &ModuleCall<'_>, path: &str, limit: u64) -> Result<Value> {
-    call.host.planned(&key(path)).map_or_else(|| invoke(call, LOOK, map! { "path" => path, "limit" => limit }), Ok)
+    match call.host.planned(&key(path)) {
+        Some(planned) => Ok(planned),
+        None => invoke(call, LOOK, map! { "path" => path, "limit" => limit }),
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -66,11 +74,17 @@ struct Goal<'a> {
 }
 
 impl Goal<'_> {
+    /// What a look would find once the goal is reached.
     fn after(&self) -> Value {
-        let mut after = map! { "exists" => self.state != State::Absent, "isdir" => self.state == State::Directory, "isreg" => matches!(self.state, State::File | State::Touch) };
+        let mut after = map! {
+            "exists" => self.state != State::Absent,
+            "isdir" => self.state == State::Directory,
+            "isreg" => matches!(self.state, State::File | State::Touch),
+        };
         if self.state == State::File {
-            let content = (self.source.bytes.len() < LARGEST_SHOWN as usize).then(|| BASE64.encode(&self.source.bytes));
-            after.extend(map! { "checksum" => checksum(&self.source.bytes), "size" => self.source.bytes.len(), "content" => content });
+            let bytes = &self.source.bytes;
+            let content = (bytes.len() < LARGEST_SHOWN as usize).then(|| BASE64.encode(bytes));
+            after.extend(map! { "checksum" => checksum(bytes), "size" => bytes.len(), "content" => content });
         }
         after.into()
     }
@@ -97,25 +111,30 @@ impl Resource for Goal<'_> {
     }
 
     fn diff(&self, now: &Value) -> Result<Vec<(Change, ())>> {
-        if matches!(
-            (self.state, now["isdir"].truthy(), now["isreg"].truthy()),
-            (State::File, true, _) | (State::Directory, _, true)
-        ) {
+        let is_in_the_way = match self.state {
+            State::File => now["isdir"].truthy(),
+            State::Directory => now["isreg"].truthy(),
+            State::Absent | State::Touch => false,
+        };
+        if is_in_the_way {
             return Err(format!("{} exists, but is a {}", self.path, self.shown(now)["state"]).into());
         }
         let after =
             if self.state == State::Touch { map! { "state" => "touched" }.into() } else { self.shown(&self.after()) };
-        Ok(Change::between("file", self.path, self.call.host.name, self.shown(now), after)
-            .map(|change| (change, ()))
-            .into_iter()
-            .collect())
+        let change = Change::between("file", self.path, self.call.host.name, self.shown(now), after);
+        Ok(change.map(|change| (change, ())).into_iter().collect())
     }
 
     fn apply(&self, _: &Permit, (): &()) -> Result<()> {
         if self.call.host.rehearses(&key(self.path), || self.after()) {
             return Ok(());
         }
-        invoke(self.call, CHANGE, map! { "path" => self.path, "state" => format!("{:?}", self.state), "content" => BASE64.encode(&self.source.bytes) }).map(drop)
+        let change = map! {
+            "path" => self.path,
+            "state" => format!("{:?}", self.state),
+            "content" => BASE64.encode(&self.source.bytes),
+        };
+        invoke(self.call, CHANGE, change).map(drop)
     }
 
     fn needs_reading_back(&self) -> bool {
@@ -139,24 +158,23 @@ pub struct Destination {
 }
 
 pub fn win_copy(call: &ModuleCall<'_>) -> Result<Map> {
-    let (copy, destination): (Copy, Destination) = (call.parse()?, call.parse()?);
-    let (src, path) = match (copy.src, copy.content) {
+    let copy: Copy = call.parse()?;
+    let destination: Destination = call.parse()?;
+    let src = match (copy.src, copy.content) {
         (None, Some(content)) => return destination.put(call, &destination.dest, Source::of_content(&content)?),
-        (Some(src), None) => (src.clone(), files::find_or_explain(call.templar.search_path, "files", &src)?),
+        (Some(src), None) => src,
         _ => return Err("give either `src` or `content`".into()),
     };
+    let path = files::find_or_explain(call.templar.search_path, "files", &src)?;
     if !files::is_dir(&path) {
         return destination.put(call, &destination.dest, Source::of_file(call, &path, true)?);
     }
+    // A folder that ends in `/` stands for its content.
+    let root = if src.ends_with('/') { &path } else { files::parent(&path) };
     for file in files::walk(&path)? {
-        let inside = files::parent(&file)
-            .strip_prefix(if src.ends_with('/') { &path } else { files::parent(&path) })
-            .unwrap_or(&path);
-        destination.put(
-            call,
-            &format!("{}/{}/", destination.dest, inside.display()),
-            Source::of_file(call, &file, true)?,
-        )?;
+        let inside = files::parent(&file).strip_prefix(root).unwrap_or(&path);
+        let folder = format!("{}/{}/", destination.dest, inside.display());
+        destination.put(call, &folder, Source::of_file(call, &file, true)?)?;
     }
     Ok(map! { "dest" => destination.dest })
 }
@@ -165,7 +183,7 @@ pub fn win_template(call: &ModuleCall<'_>) -> Result<Map> {
     let destination: Destination = call.parse()?;
     let mut source = Source::of_template(call, &destination.dest)?;
     if !call.arguments.contains_key("newline_sequence") {
-        source.bytes = String::from_utf8_lossy(&source.bytes).replace('\n', "\r\n").into();
+        source.end_lines_with("\r\n");
     }
     destination.put(call, &destination.dest, source)
 }
@@ -199,13 +217,13 @@ pub struct File {
 }
 
 pub fn win_file(call: &ModuleCall<'_>) -> Result<Map> {
-    match call.parse()? {
-        File { path, state: State::File } if look(call, &path, 0)?["isreg"].truthy() => Ok(Map::new()),
-        File { path, state: State::File } => Err(format!("path {path} is not a file, and will not be created").into()),
-        File { path, state } => {
-            converge(call, &Goal { call, path: &path, state, source: Source::default() }).map(|_| Map::new())
-        }
+    let File { path, state } = call.parse()?;
+    if state != State::File {
+        converge(call, &Goal { call, path: &path, state, source: Source::default() })?;
+    } else if !look(call, &path, 0)?["isreg"].truthy() {
+        return Err(format!("path {path} is not a file, and will not be created").into());
     }
+    Ok(Map::new())
 }
 
 /// Describes a path on a Windows host.
@@ -221,6 +239,9 @@ pub struct Stat {
 pub fn win_stat(call: &ModuleCall<'_>) -> Result<Map> {
     let stat: Stat = call.parse()?;
     let mut found = look(call, &stat.path, 0)?.as_map().cloned().unwrap_or_default();
-    found.retain(|key, _| key.as_str() != Some("content") && (stat.get_checksum || key.as_str() != Some("checksum")));
+    found.shift_remove("content");
+    if !stat.get_checksum {
+        found.shift_remove("checksum");
+    }
     Ok(map! { "stat" => found })
 }

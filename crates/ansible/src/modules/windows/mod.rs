@@ -2,24 +2,24 @@
 
 mod command;
 mod files;
+mod script;
+mod system;
 
-pub use command::run_script;
-use rackwright_core::value::{Map, Value, map};
-use schemars::JsonSchema;
-use serde::Deserialize;
+pub(super) use command::run_script;
+pub use script::invoke;
+pub(super) use system::facts;
 
 use super::Foresight::{self, Exact, ReadOnly};
-use super::host::Template;
-use super::{Effect, Module, ModuleCall, Result, arguments};
-use crate::connection::powershell;
+use super::file_source::Template;
+use super::{Module, arguments};
 use crate::template::Syntax;
 
 pub static MODULES: &[Module] = &[
     Module {
         names: &["ansible.windows.win_ping", "win_ping"],
-        arguments: &[arguments::<Ping>()],
+        arguments: &[arguments::<system::Ping>()],
         foresight: ReadOnly,
-        run: ping,
+        run: system::ping,
     },
     Module {
         names: &["ansible.windows.win_command", "win_command"],
@@ -58,28 +58,3 @@ pub static MODULES: &[Module] = &[
         run: files::win_stat,
     },
 ];
-
-pub fn invoke(call: &ModuleCall<'_>, script: &'static str, argument: impl Into<Value>) -> Result<Value> {
-    Ok(powershell::invoke(&*(call.host.connect)()?, script, argument.into())?)
-}
-
-/// Checks that PowerShell can be run on the host.
-#[derive(Deserialize, JsonSchema)]
-struct Ping {
-    /// What to answer. Default `pong`.
-    data: Option<String>,
-}
-
-fn ping(call: &ModuleCall<'_>) -> Result<Map> {
-    Ok(map! { "ping" => invoke(call, "param($a) $a", call.parse::<Ping>()?.data.unwrap_or("pong".into()))? })
-}
-
-pub fn facts(call: &ModuleCall<'_>) -> Result<Map> {
-    const GATHER: &str = "@{ ansible_os_family = 'Windows'; ansible_system = [Environment]::OSVersion.Platform.ToString()
-        ansible_hostname = [Environment]::MachineName; ansible_user_id = [Environment]::UserName
-        ansible_distribution_version = [Environment]::OSVersion.Version.ToString(); ansible_processor_vcpus = [Environment]::ProcessorCount
-        ansible_powershell_version = $PSVersionTable.PSVersion.Major }";
-    let facts = invoke(call, GATHER, Value::Null)?.as_map().cloned().unwrap_or_default();
-    call.journal.report(Effect::GatheredFacts(facts.clone()));
-    Ok(map! { "ansible_facts" => facts })
-}
