@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use indexmap::IndexMap;
-use rackwright_ansible::modules::dns::{WantedSets, await_sync};
+use rackwright_ansible::modules::dns::{WantedSets, await_sync, shown};
 use rackwright_ansible::modules::resource::{Resource, converge};
 use rackwright_ansible::modules::{Change, Foresight, Module, ModuleCall, Result, arguments};
 use rackwright_clients::dns::aws::Account;
@@ -58,81 +58,80 @@ enum State {
 
 pub fn dns_records(call: &ModuleCall<'_>) -> Result<Map> {
     let wanted: Records = call.parse()?;
-    let (zone_name, settings) = (canonical(&wanted.zone), wanted.rfc2136.clone().unwrap_or_default());
-    let (zone, usual_resolver): (Box<dyn Zone>, _) = match wanted
-        .provider
-        .trim()
-        .to_lowercase()
-        .trim_start_matches("dns.")
-        .trim_end_matches(".dns")
-    {
+    let zone_name = canonical(&wanted.zone);
+    let settings = wanted.rfc2136.clone().unwrap_or_default();
+    let provider = wanted.provider.trim().to_lowercase();
+    let mut usual_resolver = None;
+    let zone: Box<dyn Zone> = match provider.trim_start_matches("dns.").trim_end_matches(".dns") {
         "none" | "noop" => return Ok(map! { "msg" => "no DNS provider is set, so no record was touched" }),
-        "route53" => (
-            Box::new(Route53::open(
-                &call.parse()?,
-                ZoneChoice::Named { name: &zone_name, private: false },
-                &call.environment(),
-                &call.gate,
-            )?),
-            None,
-        ),
-        "rfc2136" => (Box::new(Rfc2136::new(&zone_name, &settings, &call.gate)?), Some(&settings.server)),
-        _ => return Err(format!(
-            "the DNS provider {:?} is not supported: set DNS_CLASS to dns.route53.dns, dns.rfc2136.dns or dns.noop.dns",
-            wanted.provider
-        )
-        .into()),
+        "route53" => {
+            let choice = ZoneChoice::Named { name: &zone_name, private: false };
+            Box::new(Route53::open(&call.parse()?, choice, &call.environment(), &call.gate)?)
+        }
+        "rfc2136" => {
+            usual_resolver = Some(&settings.server);
+            Box::new(Rfc2136::new(&zone_name, &settings, &call.gate)?)
+        }
+        _ => {
+            let advice = "set DNS_CLASS to dns.route53.dns, dns.rfc2136.dns or dns.noop.dns";
+            return Err(format!("the DNS provider {:?} is not supported: {advice}", wanted.provider).into());
+        }
     };
     let sets = WantedSets { zone: &*zone, rehearsal: call.rehearsal.clone(), sets: wanted.sets(&zone_name)? };
     if wanted.state == State::Reachable {
-        return sets.observe().map(|_| Map::new());
+        sets.observe()?;
+        return Ok(Map::new());
     }
-    // In a dry run. Should the address turn out to be IPv6, a run that is held to the plan stops there.
-    for (name, later) in wanted.records.iter().filter(|(_, address)| address.waits_on().is_some()) {
-        let (name, after) = (canonical(name), map! { "values" => later, "ttl" => wanted.ttl.unwrap_or(1800) });
-        let change = Change::between(
-            "DNS A record",
-            &name,
-            &zone.describe(),
-            rackwright_ansible::modules::dns::shown(zone.read(&name, "A")?.as_ref()),
-            after.into(),
-        );
-        change.map_or(Ok(()), |change| call.journal.announce(change))?;
-    }
+    wanted.foresee_unknown_addresses(call, &*zone)?;
     converge(call, &sets)?;
     let timeout = wanted.timeout.unwrap_or(1800.0);
     // A resolver that is asked too early would keep the old answer, or "no such name", for that answer's whole life.
     await_sync(call, &*zone, timeout)?;
     if wanted.state == State::Present {
-        let resolver = wanted.resolver.as_ref().filter(|resolver| !resolver.trim().is_empty()).or(usual_resolver);
-        let resolvers = resolver.map_or_else(
-            || NameServer::of_this_machine(&call.gate),
-            |server| Ok(vec![NameServer::new(server, &call.gate)]),
-        )?;
-        let outcome = call
-            .waiter()
-            .poll(timeout, 2.0, || Ok(sets.sets.iter().try_for_each(|set| answers_rightly(&resolvers, set))))?;
+        let given_resolver = wanted.resolver.as_ref().filter(|resolver| !resolver.trim().is_empty());
+        let resolvers = match given_resolver.or(usual_resolver) {
+            Some(server) => vec![NameServer::new(server, &call.gate)],
+            None => NameServer::of_this_machine(&call.gate)?,
+        };
+        let look = || Ok(sets.sets.iter().try_for_each(|set| answers_rightly(&resolvers, set)));
+        let outcome = call.waiter().poll(timeout, 2.0, look)?;
         call.waiter().waited("DNS to give the new addresses", timeout, outcome)?;
     }
     Ok(Map::new())
 }
 
 impl Records {
+    fn ttl(&self) -> u32 {
+        self.ttl.unwrap_or(1800)
+    }
+
+    /// In a dry run. Should the address turn out to be IPv6, a run that is held to the plan stops there.
+    fn foresee_unknown_addresses(&self, call: &ModuleCall<'_>, zone: &dyn Zone) -> Result<()> {
+        for (name, later) in self.records.iter().filter(|(_, address)| address.waits_on().is_some()) {
+            let name = canonical(name);
+            let before = shown(zone.read(&name, "A")?.as_ref());
+            let after = map! { "values" => later, "ttl" => self.ttl() };
+            if let Some(change) = Change::between("DNS A record", &name, &zone.describe(), before, after.into()) {
+                call.journal.announce(change)?;
+            }
+        }
+        Ok(())
+    }
+
     fn sets(&self, zone: &str) -> Result<Vec<RecordSet>> {
         let set = |name: &str, kind: &str, values| RecordSet {
             name: canonical(name),
             kind: kind.to_owned(),
-            ttl: self.ttl.unwrap_or(1800),
+            ttl: self.ttl(),
             values,
         };
         let mut sets: Vec<_> =
             self.names.iter().flat_map(|name| ["A", "AAAA"].map(|kind| set(name, kind, Vec::new()))).collect();
-        let known = self
-            .records
-            .iter()
-            .filter(|(_, address)| address.truthy())
-            .map(|(name, address)| (name, address.to_string()));
-        for (name, address) in known.filter(|(_, address)| !address.trim().is_empty()) {
+        for (name, given) in &self.records {
+            let address = given.to_string();
+            if !given.truthy() || address.trim().is_empty() {
+                continue;
+            }
             let address: IpAddr =
                 address.trim().parse().map_err(|_| format!("{address:?}, given for {name}, is not an IP address"))?;
             let values = if self.state == State::Present { vec![address.to_string()] } else { Vec::new() };
@@ -155,24 +154,22 @@ fn answers_rightly(resolvers: &[NameServer], set: &RecordSet) -> Waited<()> {
     let name = set.name.replace('*', "default-router");
     let mut seen = "this machine has no resolver".to_owned();
     for resolver in resolvers {
-        match resolver
-            .ask(&name, &set.kind)
-            .map(|records| records.iter().map(|record| record.data.to_string()).collect::<Vec<_>>())
-        {
-            Ok(answers) if answers == set.values => return Ok(()),
-            Ok(answers) if answers.is_empty() => {
-                return Err(format!("{} has no {} record for {name}", resolver.address, set.kind));
+        let records = match resolver.ask(&name, &set.kind) {
+            Ok(records) => records,
+            Err(error) => {
+                seen = error.to_string();
+                continue;
             }
-            Ok(answers) => {
-                return Err(format!(
-                    "{} answers {} for {name}, not {}",
-                    resolver.address,
-                    answers.join(", "),
-                    set.values.join(", ")
-                ));
-            }
-            Err(error) => seen = error.to_string(),
+        };
+        let answers: Vec<_> = records.iter().map(|record| record.data.to_string()).collect();
+        if answers == set.values {
+            return Ok(());
         }
+        let server = &resolver.address;
+        if answers.is_empty() {
+            return Err(format!("{server} has no {} record for {name}", set.kind));
+        }
+        return Err(format!("{server} answers {} for {name}, not {}", answers.join(", "), set.values.join(", ")));
     }
     Err(seen)
 }

@@ -10,6 +10,16 @@ use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+const LIST_RULES: &str = r#"exec ip netns exec "$1" iptables -w -t nat -S PREROUTING"#;
+/// A router that is gone has no rules left to remove.
+const LIST_RULES_IF_ANY: &str =
+    r#"[ ! -e "/run/netns/$1" ] || exec ip netns exec "$1" iptables -w -t nat -S PREROUTING"#;
+const EDIT_RULE: &str =
+    r#"n=$1; [ "$2" = add ] && verb=-A || verb=-D; shift 3; exec ip netns exec "$n" iptables -w -t nat "$verb" "$@""#;
+const LIST_ROUTES: &str = "exec vtysh -c 'show running-config'";
+const EDIT_ROUTE: &str =
+    r#"[ "$2" = add ] && no= || no='no '; shift 2; exec vtysh -c 'configure terminal' -c "$no$*" -c end >&2"#;
+
 /// Makes the DNAT rules for `addresses` in a router namespace exactly `rules`.
 #[derive(Deserialize, JsonSchema)]
 pub struct Dnat {
@@ -47,6 +57,11 @@ struct Lines<'a> {
     wanted: Vec<String>,
 }
 
+enum Edit {
+    Add(String),
+    Remove(String),
+}
+
 pub fn agentless_dnat(call: &ModuleCall<'_>) -> Result<Map> {
     let dnat: Dnat = call.parse()?;
     if dnat.router.is_empty() || !dnat.router.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
@@ -59,13 +74,8 @@ pub fn agentless_dnat(call: &ModuleCall<'_>) -> Result<Map> {
         call,
         kind: "DNAT rule",
         router: &dnat.router,
-        // A router that is gone has no rules left to remove.
-        list: if dnat.rules.is_empty() {
-            r#"[ ! -e "/run/netns/$1" ] || exec ip netns exec "$1" iptables -w -t nat -S PREROUTING"#
-        } else {
-            r#"exec ip netns exec "$1" iptables -w -t nat -S PREROUTING"#
-        },
-        edit: r#"n=$1; [ "$2" = add ] && verb=-A || verb=-D; shift 3; exec ip netns exec "$n" iptables -w -t nat "$verb" "$@""#,
+        list: if dnat.rules.is_empty() { LIST_RULES_IF_ANY } else { LIST_RULES },
+        edit: EDIT_RULE,
         is_ours: &|line| {
             line.contains(" -j DNAT ")
                 && dnat.addresses.iter().any(|address| line.contains(&format!(" -d {address}/32 ")))
@@ -77,18 +87,18 @@ pub fn agentless_dnat(call: &ModuleCall<'_>) -> Result<Map> {
 
 pub fn agentless_routes(call: &ModuleCall<'_>) -> Result<Map> {
     let routes: Routes = call.parse()?;
+    let wanted = match routes.next_hop {
+        Some(hop) => routes.addresses.iter().map(|address| format!("ip route {address}/32 {hop}")).collect(),
+        None => Vec::new(),
+    };
     let lines = Lines {
         call,
         kind: "route",
         router: "FRR",
-        list: "exec vtysh -c 'show running-config'",
-        edit: r#"[ "$2" = add ] && no= || no='no '; shift 2; exec vtysh -c 'configure terminal' -c "$no$*" -c end >&2"#,
+        list: LIST_ROUTES,
+        edit: EDIT_ROUTE,
         is_ours: &|line| routes.addresses.iter().any(|address| line.starts_with(&format!("ip route {address}/32 "))),
-        wanted: routes
-            .next_hop
-            .iter()
-            .flat_map(|hop| routes.addresses.iter().map(move |address| format!("ip route {address}/32 {hop}")))
-            .collect(),
+        wanted,
     };
     converge(call, &lines).map(|_| Map::new())
 }
@@ -99,65 +109,68 @@ impl Lines<'_> {
     }
 
     fn all(&self) -> Result<Vec<String>> {
-        let list = || {
-            Ok(self
-                .call
-                .host
-                .script(Command::script(self.list, &[self.router]))?
-                .stdout_text()
-                .lines()
-                .map(|line| line.trim_end().to_owned())
-                .collect())
-        };
-        self.call
-            .host
-            .planned(&self.key())
-            .map_or_else(list, |planned| Ok(planned.listed().iter().map(Value::to_string).collect()))
+        if let Some(planned) = self.call.host.planned(&self.key()) {
+            return Ok(planned.listed().iter().map(Value::to_string).collect());
+        }
+        let listing = self.call.host.script(Command::script(self.list, &[self.router]))?.stdout_text();
+        Ok(listing.lines().map(|line| line.trim_end().to_owned()).collect())
+    }
+
+    fn change(&self, edit: &Edit) -> Option<Change> {
+        let there = Value::from(map! { "in" => self.router });
+        match edit {
+            Edit::Add(line) => Change::between(self.kind, line, self.call.host.name, Value::Null, there),
+            Edit::Remove(line) => Change::between(self.kind, line, self.call.host.name, there, Value::Null),
+        }
+    }
+
+    fn rehearse(&self, edit: &Edit) -> Result<()> {
+        let mut all = self.all()?;
+        match edit {
+            Edit::Add(line) => all.push(line.clone()),
+            Edit::Remove(line) => {
+                if let Some(at) = all.iter().position(|own| own == line) {
+                    all.remove(at);
+                }
+            }
+        }
+        self.call.host.rehearses(&self.key(), || all.into());
+        Ok(())
     }
 }
 
 impl Resource for Lines<'_> {
     type State = Vec<String>;
-    /// Whether to add the line, or remove it.
-    type Step = (bool, String);
+    type Step = Edit;
 
     fn observe(&self) -> Result<Vec<String>> {
         Ok(self.all()?.into_iter().filter(|line| (self.is_ours)(line)).collect())
     }
 
     /// Adding comes first, so that an address is never without a rule.
-    fn diff(&self, now: &Vec<String>) -> Result<Vec<(Change, Self::Step)>> {
-        let missing = self.wanted.iter().filter(|line| !now.contains(line)).map(|line| (true, line));
-        let surplus = now
-            .iter()
-            .enumerate()
-            .filter(|(at, line)| !self.wanted.contains(line) || now[..*at].contains(line))
-            .map(|(_, line)| (false, line));
-        let steps = missing.chain(surplus).filter_map(|(adds, line)| {
-            let side = |is_there: bool| Value::from(is_there.then(|| map! { "in" => self.router }));
-            Some((
-                Change::between(self.kind, line, self.call.host.name, side(!adds), side(adds))?,
-                (adds, line.clone()),
-            ))
-        });
-        Ok(steps.collect())
+    fn diff(&self, now: &Vec<String>) -> Result<Vec<(Change, Edit)>> {
+        let missing = self.wanted.iter().filter(|line| !now.contains(line));
+        let mut edits: Vec<_> = missing.cloned().map(Edit::Add).collect();
+        for (at, line) in now.iter().enumerate() {
+            let is_repeated = now[..at].contains(line);
+            if is_repeated || !self.wanted.contains(line) {
+                edits.push(Edit::Remove(line.clone()));
+            }
+        }
+        Ok(edits.into_iter().filter_map(|edit| Some((self.change(&edit)?, edit))).collect())
     }
 
-    fn apply(&self, _: &Permit, (adds, line): &Self::Step) -> Result<()> {
+    fn apply(&self, _: &Permit, edit: &Edit) -> Result<()> {
         if self.call.rehearsal.is_some() {
-            let mut all = self.all()?;
-            match all.iter().position(|own| own == line).filter(|_| !adds) {
-                Some(at) => drop(all.remove(at)),
-                None => all.push(line.clone()),
-            }
-            self.call.host.rehearses(&self.key(), || all.into());
-            return Ok(());
+            return self.rehearse(edit);
         }
+        let (verb, line) = match edit {
+            Edit::Add(line) => ("add", line),
+            Edit::Remove(line) => ("remove", line),
+        };
         let words = shlex::split(line).ok_or_else(|| format!("cannot read the rule {line:?}"))?;
-        let arguments: Vec<&str> = [self.router, if *adds { "add" } else { "remove" }]
-            .into_iter()
-            .chain(words.iter().map(String::as_str))
-            .collect();
+        let mut arguments = vec![self.router, verb];
+        arguments.extend(words.iter().map(String::as_str));
         self.call.host.script(Command::script(self.edit, &arguments)).map(drop)
     }
 }
