@@ -1,5 +1,6 @@
 //! The way into a hosted cluster.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use base64::Engine;
@@ -35,28 +36,41 @@ pub struct GuestCluster {
 /// When a look ahead found the guest ready, and its kubeconfig.
 type Sighting = Mutex<Option<(Instant, Value)>>;
 
-pub fn guest_cluster(call: &ModuleCall<'_>) -> Result<Map> {
-    let (wanted, hub): (GuestCluster, _) = (call.parse()?, call.cluster()?);
+fn sighting_of(hub: &Cluster, wanted: &GuestCluster) -> Result<Arc<Sighting>> {
     let key = format!("{} {}/{}", hub.url(), wanted.namespace, wanted.name);
-    let sighting = cache::client(&key, || Ok(Sighting::default()))?;
+    Ok(cache::client(&key, || Ok(Sighting::default()))?)
+}
+
+pub fn guest_cluster(call: &ModuleCall<'_>) -> Result<Map> {
+    let wanted: GuestCluster = call.parse()?;
     if wanted.look_ahead {
-        call.in_background(move || look_ahead(&hub.impatient(), &wanted, &sighting));
-        return Ok(Map::new());
+        return read_guest_ahead(call);
     }
-    let seen = sighting.lock().take().filter(|(at, _)| at.elapsed() < SIGHTING_HOLDS_FOR);
+    let hub = call.cluster()?;
+    let seen = sighting_of(&hub, &wanted)?.lock().take();
     let kubeconfig = match seen {
-        Some((_, kubeconfig)) => Some(kubeconfig),
-        None => await_guest(&hub, &wanted.name, &wanted.namespace, wanted.timeout, &|what, outcome| {
-            call.waiter().waited(what, wanted.timeout, outcome)
-        })?,
+        Some((at, kubeconfig)) if at.elapsed() < SIGHTING_HOLDS_FOR => Some(kubeconfig),
+        _ => {
+            let judge = |what: &str, outcome| call.waiter().waited(what, wanted.timeout, outcome);
+            Watch { timeout: wanted.timeout, judge: &judge }.await_guest(&hub, &wanted)?
+        }
     };
     let later = || Value::unknown(format!("the kubeconfig of the cluster {}", wanted.name));
     Ok(map! { "kubeconfig" => kubeconfig.unwrap_or_else(later) })
 }
 
-fn look_ahead(hub: &Cluster, wanted: &GuestCluster, sighting: &Sighting) -> Result<()> {
-    let ready = await_guest(hub, &wanted.name, &wanted.namespace, 0.0, &|_, outcome| Ok(Some(outcome?)))?;
-    if let Some(kubeconfig) = ready {
+/// Starts one look in the background. If the guest is ready, [`guest_cluster`] need not look again for some seconds.
+pub fn read_guest_ahead(call: &ModuleCall<'_>) -> Result<Map> {
+    let wanted: GuestCluster = call.parse()?;
+    let hub = call.cluster()?;
+    let sighting = sighting_of(&hub, &wanted)?;
+    call.in_background(move || look_once(&hub.impatient(), &wanted, &sighting));
+    Ok(Map::new())
+}
+
+fn look_once(hub: &Cluster, wanted: &GuestCluster, sighting: &Sighting) -> Result<()> {
+    let watch = Watch { timeout: 0.0, judge: &|_, outcome| Ok(Some(outcome?)) };
+    if let Some(kubeconfig) = watch.await_guest(hub, wanted)? {
         *sighting.lock() = Some((Instant::now(), kubeconfig.clone()));
         hub.guest(&kubeconfig)?.find_each(&wanted.definitions);
     }
@@ -66,55 +80,81 @@ fn look_ahead(hub: &Cluster, wanted: &GuestCluster, sighting: &Sighting) -> Resu
 /// Judges the end of a wait for something. `None` gives up on the guest.
 type Judge<'a> = dyn Fn(&str, Waited<Value>) -> Result<Option<Value>> + 'a;
 
-/// Gives the guest's kubeconfig.
-fn await_guest(hub: &Cluster, name: &str, namespace: &str, timeout: f64, judge: &Judge<'_>) -> Result<Option<Value>> {
-    let wait = |cluster: &Cluster,
-                kind: (&str, &str, Option<&str>),
-                selector: Selector,
-                check: &dyn Fn(&[Value]) -> Waited<Value>| {
-        let what =
-            format!("{} {selector}{}", kind.1, kind.2.map(|namespace| format!(" in {namespace}")).unwrap_or_default());
-        judge(&what, cluster.wait_for(kind, &selector, seconds(timeout), check)?)
-    };
-    let field = |value: &Value, lack: &str| Some(value.clone()).filter(Value::truthy).ok_or_else(|| lack.to_owned());
-    let Some(secret_name) =
-        wait(hub, (HYPERSHIFT_API, "HostedCluster", Some(namespace)), Selector::named(name), &|found| {
-            field(&only(found)?["status"]["kubeconfig"]["name"], "its status names no kubeconfig")
-        })?
-    else {
-        return Ok(None);
-    };
-    let Some(encoded) =
-        wait(hub, ("v1", "Secret", Some(namespace)), Selector::named(&secret_name.to_string()), &|found| {
-            field(&only(found)?["data"]["kubeconfig"], "it has no key `kubeconfig`")
-        })?
-    else {
-        return Ok(None);
-    };
+/// How long to wait for each thing, and what to make of a wait that ends unmet.
+struct Watch<'a> {
+    timeout: f64,
+    judge: &'a Judge<'a>,
+}
 
-    let text = base64::engine::general_purpose::STANDARD
-        .decode(encoded.to_string())
-        .ok()
-        .and_then(|bytes| String::from_utf8(bytes).ok());
-    let parsed = text.and_then(|text| yaml::parse_data(&text).ok()?.pop()).filter(|parsed| parsed.as_map().is_some());
-    let kubeconfig = secret::mark_by_name(
-        "",
-        &parsed.ok_or_else(|| format!("the Secret {namespace}/{secret_name} does not hold a kubeconfig"))?,
-    );
-    let guest = hub.guest(&kubeconfig)?;
-    let network = wait(&guest, CLUSTER_OPERATORS, Selector::named("network"), &|found| {
-        condition_status(only(found)?, "Available", "True", None).map(Value::from)
-    })?;
-    if network.is_none() {
-        return Ok(None);
-    }
-    wait(&guest, ("v1", "Pod", Some("kube-system")), Selector::labelled("app=konnectivity-agent"), &|pods| {
-        let phases: Vec<_> = pods.iter().map(|pod| &pod["status"]["phase"]).collect();
-        if phases.contains(&&"Running".into()) {
-            Ok(Value::Null)
-        } else {
-            Err(format!("none is Running; their phases are {phases:?}"))
+impl Watch<'_> {
+    /// Gives the guest's kubeconfig.
+    fn await_guest(&self, hub: &Cluster, wanted: &GuestCluster) -> Result<Option<Value>> {
+        let Some(kubeconfig) = self.await_kubeconfig(hub, wanted)? else { return Ok(None) };
+        let guest = hub.guest(&kubeconfig)?;
+        if self.wait(&guest, CLUSTER_OPERATORS, Selector::named("network"), is_available)?.is_none() {
+            return Ok(None);
         }
-    })?;
-    Ok(Some(kubeconfig))
+        let pods = ("v1", "Pod", Some("kube-system"));
+        self.wait(&guest, pods, Selector::labelled("app=konnectivity-agent"), one_is_running)?;
+        Ok(Some(kubeconfig))
+    }
+
+    fn await_kubeconfig(&self, hub: &Cluster, wanted: &GuestCluster) -> Result<Option<Value>> {
+        let namespace = wanted.namespace.as_str();
+        let clusters = (HYPERSHIFT_API, "HostedCluster", Some(namespace));
+        let secret_name = self.wait(hub, clusters, Selector::named(&wanted.name), |found| {
+            if_set(&only(found)?["status"]["kubeconfig"]["name"], "its status names no kubeconfig")
+        })?;
+        let Some(secret_name) = secret_name else { return Ok(None) };
+
+        let secrets = ("v1", "Secret", Some(namespace));
+        let encoded = self.wait(hub, secrets, Selector::named(&secret_name.to_string()), |found| {
+            if_set(&only(found)?["data"]["kubeconfig"], "it has no key `kubeconfig`")
+        })?;
+        let Some(encoded) = encoded else { return Ok(None) };
+
+        let kubeconfig = decoded(&encoded)
+            .ok_or_else(|| format!("the Secret {namespace}/{secret_name} does not hold a kubeconfig"))?;
+        Ok(Some(secret::mark_by_name("", &kubeconfig)))
+    }
+
+    fn wait(
+        &self,
+        cluster: &Cluster,
+        watched: (&str, &str, Option<&str>),
+        selector: Selector,
+        check: impl Fn(&[Value]) -> Waited<Value>,
+    ) -> Result<Option<Value>> {
+        let what = match watched {
+            (_, kind, Some(namespace)) => format!("{kind} {selector} in {namespace}"),
+            (_, kind, None) => format!("{kind} {selector}"),
+        };
+        let outcome = cluster.wait_for(watched, &selector, seconds(self.timeout), check)?;
+        (self.judge)(&what, outcome)
+    }
+}
+
+fn if_set(field: &Value, lack: &str) -> Waited<Value> {
+    if field.truthy() { Ok(field.clone()) } else { Err(lack.to_owned()) }
+}
+
+/// A YAML map, from Base64.
+fn decoded(encoded: &Value) -> Option<Value> {
+    let bytes = base64::engine::general_purpose::STANDARD.decode(encoded.to_string()).ok()?;
+    let text = String::from_utf8(bytes).ok()?;
+    let parsed = yaml::parse_data(&text).ok()?.pop()?;
+    parsed.as_map().is_some().then_some(parsed)
+}
+
+fn is_available(operators: &[Value]) -> Waited<Value> {
+    condition_status(only(operators)?, "Available", "True", None)?;
+    Ok(Value::Null)
+}
+
+fn one_is_running(pods: &[Value]) -> Waited<Value> {
+    let phases: Vec<_> = pods.iter().map(|pod| &pod["status"]["phase"]).collect();
+    if phases.iter().any(|phase| phase.as_str() == Some("Running")) {
+        return Ok(Value::Null);
+    }
+    Err(format!("none is Running; their phases are {phases:?}"))
 }

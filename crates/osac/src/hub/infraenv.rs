@@ -62,7 +62,8 @@ impl Selection {
         }
         let mut labels = self.labels.clone();
         labels.set(ORDER_LABEL, Value::Null);
-        let expressions = Some(self.expressions.clone()).filter(|left| !left.is_empty());
+        // Null removes the key.
+        let expressions = if self.expressions.is_empty() { Value::Null } else { self.expressions.clone().into() };
         let selector = map! { "matchLabels" => labels, "matchExpressions" => expressions };
         map! { "spec" => map! { "nmStateConfigLabelSelector" => selector } }
     }

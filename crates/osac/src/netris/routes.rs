@@ -6,7 +6,7 @@ use rackwright_clients::Rehearsal;
 use rackwright_clients::http::Request;
 use rackwright_clients::netris::id_of;
 use rackwright_clients::netris::nat::Rule;
-use rackwright_core::value::{Map, Value, map, merge_patch};
+use rackwright_core::value::{Map, MapExt, Value, map, merge_patch};
 
 pub const API: KnownApi = KnownApi { is_login, route_of: |request| Some(Box::new(Route::of(request)?)) };
 
@@ -14,11 +14,14 @@ fn is_login(request: &Request, body: &Value) -> bool {
     request.url.trim_end_matches('/').ends_with("/api/auth") && body.get("auth_scheme_id").is_some()
 }
 
+const NAT_RULE: &str = "NAT rule";
+const VNET: &str = "V-Net";
+
 /// The path that is written, the kind, and the path that lists it.
 const ROUTES: [(&str, &str, &str); 7] = [
-    ("nat", "NAT rule", "nat"),
+    ("nat", NAT_RULE, "nat"),
     ("l4lb", "load balancer", "l4lb"),
-    ("vnet", "V-Net", "vnet"),
+    ("vnet", VNET, "vnet"),
     ("vpc", "VPC", "vpc"),
     ("server-cluster", "server cluster", "server-cluster"),
     ("ipam/subnet", "IPAM subnet", "ipam/subnets"),
@@ -34,15 +37,13 @@ struct Route {
 
 impl Route {
     fn of(request: &Request) -> Option<Self> {
-        let (controller, rest) = request.url.split('?').next()?.trim_end_matches('/').split_once("/api/v2/")?;
-        let (path, id) =
-            rest.rsplit_once('/').and_then(|(path, id)| Some((path, Some(id.parse().ok()?)))).unwrap_or((rest, None));
-        let has_session = request
-            .headers
-            .iter()
-            .any(|(name, value)| name.eq_ignore_ascii_case("cookie") && value.contains("connect.sid="));
-        let (_, kind, list) =
-            ROUTES.iter().find(|(written, _, listed)| has_session && [written, listed].contains(&&path))?;
+        if !has_session(request) {
+            return None;
+        }
+        let url = request.url.split('?').next()?.trim_end_matches('/');
+        let (controller, rest) = url.split_once("/api/v2/")?;
+        let (path, id) = split_off_id(rest);
+        let (_, kind, list) = ROUTES.iter().find(|(written, _, listed)| path == *written || path == *listed)?;
         Some(Self { controller: controller.to_owned(), kind, list_url: format!("{controller}/api/v2/{list}"), id })
     }
 
@@ -51,57 +52,89 @@ impl Route {
         format!("{}#{}", self.list_url, object["name"])
     }
 
+    /// A written object, as Netris would give it back.
     fn read_shape(&self, object: &Value) -> Value {
-        if self.kind != "NAT rule" {
+        if self.kind != NAT_RULE {
             return object.clone();
         }
-        let labelled = ["action", "state", "protocol"]
-            .into_iter()
-            .filter(|key| object[*key].as_str().is_some())
-            .map(|key| (key.into(), map! { "value" => &object[key] }.into()));
-        let bare = object["destinationAddress"]
-            .as_str()
-            .filter(|_| Rule::read(object).action == "DNAT")
-            .map(|address| ("destinationAddress".into(), address.trim_end_matches("/32").into()));
-        merge_patch(object, &labelled.chain(bare).collect::<Map>().into())
+        let mut patch = Map::new();
+        for key in ["action", "state", "protocol"] {
+            if object[key].as_str().is_some() {
+                patch.set(key, map! { "value" => &object[key] });
+            }
+        }
+        if let Some(address) = object["destinationAddress"].as_str()
+            && Rule::read(object).action == "DNAT"
+        {
+            patch.set("destinationAddress", address.trim_end_matches("/32"));
+        }
+        merge_patch(object, &patch.into())
     }
+
+    fn shown(&self, object: &Value) -> Value {
+        if self.kind == NAT_RULE && !object.is_null() { Rule::read(object).summary() } else { object.clone() }
+    }
+
+    /// A list or one object, as it would be after the planned writes.
+    fn as_planned(&self, rehearsal: &Rehearsal, data: &Value) -> Value {
+        if data.as_list().is_none() {
+            return self.one_as_planned(rehearsal, data);
+        }
+        rehearsal.overlay(data.listed(), |object| self.key(object), |key, object| key == self.key(object)).into()
+    }
+
+    fn one_as_planned(&self, rehearsal: &Rehearsal, object: &Value) -> Value {
+        rehearsal.get(&self.key(object)).flatten().unwrap_or(object.clone())
+    }
+
+    /// The object that `request` writes to, read in the same session.
+    fn read(&self, call: &ModuleCall<'_>, request: &Request, id: i64) -> Result<Option<Value>> {
+        let url = if self.kind == VNET { format!("{}/{id}", self.list_url) } else { self.list_url.clone() };
+        let read = Request {
+            headers: request.headers.clone(),
+            tls: request.tls.clone(),
+            timeout: request.timeout,
+            ..Request::get(&url)
+        };
+        let envelope = read.send(&call.gate)?.success()?.json()?;
+        let data = match (envelope.get("data"), &call.rehearsal) {
+            (None, _) => return Ok(None),
+            (Some(data), Some(rehearsal)) => self.as_planned(rehearsal, data),
+            (Some(data), None) => data.clone(),
+        };
+        Ok(data.listed().into_iter().find(|object| id_of(object) == Some(id)))
+    }
+}
+
+fn has_session(request: &Request) -> bool {
+    request.headers.iter().any(|(name, value)| name.eq_ignore_ascii_case("cookie") && value.contains("connect.sid="))
+}
+
+fn split_off_id(path: &str) -> (&str, Option<i64>) {
+    if let Some((collection, last)) = path.rsplit_once('/')
+        && let Ok(id) = last.parse()
+    {
+        return (collection, Some(id));
+    }
+    (path, None)
 }
 
 impl KnownRoute for Route {
     fn overlaid(&self, rehearsal: &Rehearsal, envelope: &Value) -> Value {
-        let data = match (&envelope["data"], self.id) {
-            (list @ Value::List(_), None) => rehearsal
-                .overlay(list.listed(), |object| self.key(object), |key, object| key == self.key(object))
-                .into(),
-            (one, _) => rehearsal.get(&self.key(one)).flatten().unwrap_or(one.clone()),
-        };
-        envelope
-            .as_map()
-            .into_iter()
-            .flatten()
-            .map(|(key, value)| (key.clone(), if key.as_str() == Some("data") { data.clone() } else { value.clone() }))
-            .collect::<Map>()
-            .into()
+        let mut envelope = envelope.as_map().cloned().unwrap_or_default();
+        if let Some(data) = envelope.get_mut("data") {
+            *data = match self.id {
+                Some(_) => self.one_as_planned(rehearsal, data),
+                None => self.as_planned(rehearsal, data),
+            };
+        }
+        envelope.into()
     }
 
     fn change(&self, call: &ModuleCall<'_>, request: &Request, body: &Value) -> Result<Option<Change>> {
         let before = match self.id {
             Some(id) => {
-                let url = if self.kind == "V-Net" { format!("{}/{id}", self.list_url) } else { self.list_url.clone() };
-                let read = Request {
-                    headers: request.headers.clone(),
-                    tls: request.tls.clone(),
-                    timeout: request.timeout,
-                    ..Request::get(&url)
-                };
-                let mut envelope = read.send(&call.gate)?.success()?.json()?;
-                envelope = call.rehearsal.as_ref().map_or(envelope.clone(), |rehearsal| {
-                    Self { id: None, controller: String::new(), list_url: self.list_url.clone(), ..*self }
-                        .overlaid(rehearsal, &envelope)
-                });
-                let Some(found) = envelope["data"].listed().into_iter().find(|object| id_of(object) == Some(id)) else {
-                    return Ok(None);
-                };
+                let Some(found) = self.read(call, request, id)? else { return Ok(None) };
                 found
             }
             None => Value::Null,
@@ -109,18 +142,16 @@ impl KnownRoute for Route {
         let after = if request.method == http::Method::DELETE { Value::Null } else { merge_patch(&before, body) };
         let named = if after.is_null() { &before } else { &after };
         if let Some(rehearsal) = &call.rehearsal {
-            let id = self
-                .id
-                .map_or_else(|| Value::unknown(format!("the id of the {} {}", self.kind, named["name"])), Value::from);
-            rehearsal.put(
-                self.key(named),
-                (!after.is_null()).then(|| merge_patch(&self.read_shape(&after), &map! { "id" => id }.into())),
-            );
+            let id = match self.id {
+                Some(id) => id.into(),
+                None => Value::unknown(format!("the id of the {} {}", self.kind, named["name"])),
+            };
+            let planned =
+                (!after.is_null()).then(|| merge_patch(&self.read_shape(&after), &map! { "id" => id }.into()));
+            rehearsal.put(self.key(named), planned);
         }
-        let shown = |object: &Value| {
-            if self.kind == "NAT rule" && !object.is_null() { Rule::read(object).summary() } else { object.clone() }
-        };
-        Ok(Change::between(self.kind, &named["name"].to_string(), &self.controller, shown(&before), shown(&after)))
+        let name = named["name"].to_string();
+        Ok(Change::between(self.kind, &name, &self.controller, self.shown(&before), self.shown(&after)))
     }
 
     fn acceptance(&self, later: &Value) -> Value {

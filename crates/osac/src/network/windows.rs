@@ -5,13 +5,15 @@ use rackwright_ansible::modules::Result;
 use rackwright_ansible::modules::windows::invoke;
 use rackwright_core::value::{coerce, map};
 
-use super::{Addressing, Interface, Platform};
+use super::addressing::Addressing;
+use super::interface::{Ending, Interface, Platform};
 
 const TEMPLATE: &str = "windows-network.ps1.j2";
 
 const READ: &str = "param($a)
 @{ dhcp = (Get-NetIPInterface -InterfaceAlias $a.name -AddressFamily $a.family).Dhcp -eq 'Enabled'
-   addresses = @(Get-NetIPAddress -InterfaceAlias $a.name -AddressFamily $a.family -ErrorAction SilentlyContinue | Where-Object { $_.PrefixOrigin -ne 'WellKnown' } |
+   addresses = @(Get-NetIPAddress -InterfaceAlias $a.name -AddressFamily $a.family -ErrorAction SilentlyContinue | \
+     Where-Object { $_.PrefixOrigin -ne 'WellKnown' } |
      ForEach-Object { $_.IPAddress + '/' + $_.PrefixLength })
    routes = @(Get-NetRoute -InterfaceAlias $a.name -AddressFamily $a.family -ErrorAction SilentlyContinue |
      ForEach-Object { @{ destination = $_.DestinationPrefix; gateway = $_.NextHop; metric = $_.RouteMetric } }) }";
@@ -27,7 +29,8 @@ Start-ScheduledTask -TaskName $a.job
 $true";
 
 /// 267009 is "running", and 267011 "has not run yet".
-const OUTCOME: &str = "param($a) $result = (Get-ScheduledTaskInfo -TaskName $a).LastTaskResult; @{ done = $result -notin 267009, 267011; result = $result }";
+const OUTCOME: &str = "param($a) $result = (Get-ScheduledTaskInfo -TaskName $a).LastTaskResult; \
+    @{ done = $result -notin 267009, 267011; result = $result }";
 
 const UNCONFIRMED: &str = "param($a)
 @{ names = @(Get-ScheduledTask -TaskName $a -ErrorAction SilentlyContinue | ForEach-Object { $_.TaskName } |
@@ -35,7 +38,8 @@ const UNCONFIRMED: &str = "param($a)
 
 const COMMIT: &str = "param($a)
 if ((Get-ScheduledTaskInfo -TaskName ($a + '-undo')).LastTaskResult -ne 267011) { throw 'the undo has started already' }
-Unregister-ScheduledTask -TaskName ($a + '-undo') -Confirm:$false; Unregister-ScheduledTask -TaskName $a -Confirm:$false; $true";
+Unregister-ScheduledTask -TaskName ($a + '-undo') -Confirm:$false; \
+    Unregister-ScheduledTask -TaskName $a -Confirm:$false; $true";
 
 const UNDO: &str = "param($a)
 $undo = $a + '-undo'
@@ -47,11 +51,9 @@ pub struct Windows;
 
 impl Platform for Windows {
     fn read(&self, interface: &Interface<'_>) -> Result<Addressing> {
-        Ok(coerce::from_value(&invoke(
-            interface.call,
-            READ,
-            map! { "name" => &interface.wanted.interface, "family" => interface.family() },
-        )?)?)
+        let which = map! { "name" => &interface.wanted.interface, "family" => interface.wanted.family() };
+        let found = invoke(interface.call, READ, which)?;
+        Ok(coerce::from_value(&found)?)
     }
 
     fn unconfirmed_change(&self, interface: &Interface<'_>) -> Result<Option<String>> {
@@ -60,13 +62,18 @@ impl Platform for Windows {
     }
 
     fn begin(&self, interface: &Interface<'_>, before: &Addressing, after: &Addressing) -> Result<()> {
-        let [undo, change] = [(after, before), (before, after)].map(|(replaced, wanted)| {
-            interface.render(TEMPLATE, replaced, wanted).map(|script| powershell::arguments(&script))
-        });
-        invoke(interface.call, BEGIN, map! { "job" => &interface.job, "undo" => undo?, "change" => change?, "seconds" => interface.rollback_after() }).map(drop)
+        let undo = interface.render(TEMPLATE, after, before)?;
+        let change = interface.render(TEMPLATE, before, after)?;
+        let tasks = map! {
+            "job" => &interface.job,
+            "undo" => powershell::arguments(&undo),
+            "change" => powershell::arguments(&change),
+            "seconds" => interface.wanted.rollback_after(),
+        };
+        invoke(interface.call, BEGIN, tasks).map(drop)
     }
 
-    fn outcome(&self, interface: &Interface<'_>) -> Result<Option<std::result::Result<(), String>>> {
+    fn outcome(&self, interface: &Interface<'_>) -> Result<Option<Ending>> {
         let task = invoke(interface.call, OUTCOME, &interface.job)?;
         Ok(task["done"].truthy().then(|| {
             if task["result"] == 0.into() { Ok(()) } else { Err(format!("the script exited with {}", task["result"])) }

@@ -1,25 +1,25 @@
 //! The static addresses of a cluster's Agents, as NMStateConfigs that the InfraEnv selects.
 
+mod offsets;
+
 use std::net::IpAddr;
-use std::ops::RangeInclusive;
 
 use indexmap::IndexMap;
 use ipnet::IpNet;
+use offsets::{HostNetwork, OFFSET};
 use rackwright_ansible::modules::kubernetes::{ClusterAccess, Object};
 use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_ansible::template::Syntax;
 use rackwright_clients as clients;
 use rackwright_clients::kubernetes::{Cluster, Collection, Selector};
-use rackwright_core::value::address::{host_numbers, offset, to_number};
+use rackwright_core::value::address::offset;
 use rackwright_core::value::{Map, Value, map, yaml};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ORDER_LABEL;
-use super::agents::{AGENT_API, CLASS_LABEL};
+use super::agents::{AGENT_API, CLASS_LABEL, config_name};
 use super::infraenv::Selection;
-
-const OFFSET: &str = "osac.openshift.io/ip-offset";
 
 /// Gives each Agent an NMStateConfig with an address that it then keeps, and removes the cluster's others. Gives
 /// `hosts`: each one's `name`, `approved`, `ssh_address`, `management_interface`, `interface`, `address` and `nmstate`.
@@ -51,11 +51,6 @@ struct Interfaces {
     vpc_interfaces: Vec<String>,
 }
 
-/// The name of the NMStateConfig that a cluster has for an Agent.
-pub fn config_name(cluster: &str, agent: &Value) -> String {
-    format!("{cluster}-{}", agent["metadata"]["name"])
-}
-
 /// The static addresses that a cluster's hosts have been given.
 pub fn host_addresses(hub: &Cluster, namespace: &str, cluster: &str) -> clients::Result<Vec<IpAddr>> {
     let Some(all) = hub.find(AGENT_API, "NMStateConfig", Some(namespace))? else { return Ok(Vec::new()) };
@@ -65,49 +60,44 @@ pub fn host_addresses(hub: &Cluster, namespace: &str, cluster: &str) -> clients:
     Ok(entries.filter_map(|entry| entry["ip"].as_str()?.parse().ok()).collect())
 }
 
-/// The discovery image would hold both configs of such a host, and may apply the wrong one.
-fn warn_of_leftovers(call: &ModuleCall<'_>, configs: &Collection, own: &[Map], cluster: &str) -> Result<()> {
-    let hardware_of = |config: &Value| {
-        let interfaces = config["spec"]["interfaces"].listed();
-        interfaces.iter().map(|interface| interface["macAddress"].to_string().to_lowercase()).collect::<Vec<_>>()
-    };
-    let ours: Vec<String> = own.iter().flat_map(|config| hardware_of(&config.clone().into())).collect();
-    for other in configs.list(&Selector::default())? {
-        let is_foreign = other["metadata"]["labels"][ORDER_LABEL].as_str() != Some(cluster);
-        if is_foreign && hardware_of(&other).iter().any(|address| ours.contains(address)) {
-            let described = configs.describe(&other["metadata"]["name"].to_string());
-            call.journal
-                .warn(format!("{described} is for one of this cluster's hosts too. Delete it if it is left over"));
-        }
+/// What the hub has of a cluster's NMStateConfigs, and what they need of it.
+struct Survey {
+    configs: Collection,
+    infraenvs: Collection,
+    /// The cluster's own.
+    present: Vec<Value>,
+    /// With which the InfraEnv selects a config.
+    labels: Map,
+}
+
+impl Survey {
+    fn read(call: &ModuleCall<'_>, wanted: &Configs) -> Result<Self> {
+        let hub = call.cluster()?;
+        let configs = hub.collection(AGENT_API, "NMStateConfig", Some(&wanted.namespace))?;
+        let infraenvs = hub.collection(AGENT_API, "InfraEnv", Some(&wanted.namespace))?;
+        let present = configs.list(&Selector::label_is(ORDER_LABEL, &wanted.cluster)?)?;
+        let labels = if wanted.agents.is_empty() { Map::new() } else { wanted.labels(&infraenvs)? };
+        Ok(Self { configs, infraenvs, present, labels })
     }
-    Ok(())
+}
+
+/// What each Agent gets, in the Agents' order.
+#[derive(Default)]
+struct Assignment {
+    /// The entries of the result's `hosts`.
+    hosts: Vec<Map>,
+    /// The NMStateConfigs.
+    definitions: Vec<Map>,
 }
 
 pub fn nmstate_configs(call: &ModuleCall<'_>) -> Result<Map> {
     let wanted: Configs = call.parse()?;
-    let hub = call.cluster()?;
-    let configs = hub.collection(AGENT_API, "NMStateConfig", Some(&wanted.namespace))?;
-    let infraenvs = hub.collection(AGENT_API, "InfraEnv", Some(&wanted.namespace))?;
-    let present = configs.list(&Selector::label_is(ORDER_LABEL, &wanted.cluster)?)?;
-    let labels = if wanted.agents.is_empty() { Map::new() } else { wanted.labels(&infraenvs)? };
-    let Some(gateway) = wanted.gateway()? else {
-        let hosts = wanted.agents.iter().map(|agent| wanted.host(agent));
-        return Ok(map! { "hosts" => hosts.collect::<Result<Value>>()? });
-    };
-    let mut definitions = Vec::new();
-    let mut hosts = Vec::new();
-    for (agent, step) in wanted.agents.iter().zip(wanted.offsets(gateway, &present)?) {
-        let name = config_name(&wanted.cluster, agent);
-        let address = offset(gateway.addr(), step).ok_or_else(|| format!("{name} has no address"))?;
-        let (host, spec) = wanted.describe(call, agent, address, gateway)?;
-        let annotations = map! { OFFSET => step.to_string() };
-        let metadata = map! { "name" => name, "labels" => labels.clone(), "annotations" => annotations };
-        definitions.push(map! { "metadata" => metadata, "spec" => spec });
-        hosts.push(host);
-    }
     if wanted.check_only {
-        return Ok(map! { "hosts" => hosts });
+        return check_nmstate_configs(call);
     }
+    let survey = Survey::read(call, &wanted)?;
+    let Assignment { hosts, definitions } = wanted.assign(call, &survey)?;
+    let Survey { configs, infraenvs, present, .. } = survey;
     warn_of_leftovers(call, &configs, &definitions, &wanted.cluster)?;
     for definition in definitions {
         Object::ensure(call, &configs, definition)?;
@@ -125,17 +115,64 @@ pub fn nmstate_configs(call: &ModuleCall<'_>) -> Result<Map> {
     Ok(map! { "hosts" => hosts })
 }
 
+/// Checks that it can be done, and gives `hosts`. While the gateway is not known, they have no address.
+pub fn check_nmstate_configs(call: &ModuleCall<'_>) -> Result<Map> {
+    let wanted: Configs = call.parse()?;
+    let survey = Survey::read(call, &wanted)?;
+    let hosts = match wanted.gateway {
+        Value::Null | Value::Gap(_) => wanted.agents.iter().map(|agent| wanted.host(agent)).collect::<Result<_>>()?,
+        _ => wanted.assign(call, &survey)?.hosts,
+    };
+    Ok(map! { "hosts" => hosts })
+}
+
+/// The discovery image would hold both configs of such a host, and may apply the wrong one.
+fn warn_of_leftovers(call: &ModuleCall<'_>, configs: &Collection, own: &[Map], cluster: &str) -> Result<()> {
+    let hardware_of = |config: &Value| {
+        let interfaces = config["spec"]["interfaces"].listed();
+        interfaces.iter().map(|interface| interface["macAddress"].to_string().to_lowercase()).collect::<Vec<_>>()
+    };
+    let ours: Vec<String> = own.iter().flat_map(|config| hardware_of(&config.clone().into())).collect();
+    for other in configs.list(&Selector::default())? {
+        let is_foreign = other["metadata"]["labels"][ORDER_LABEL].as_str() != Some(cluster);
+        if is_foreign && hardware_of(&other).iter().any(|address| ours.contains(address)) {
+            let described = configs.describe(&other["metadata"]["name"].to_string());
+            let advice = "Delete it if it is left over";
+            call.journal.warn(format!("{described} is for one of this cluster's hosts too. {advice}"));
+        }
+    }
+    Ok(())
+}
+
 impl Configs {
-    /// `None` only for a check. A removal needs no gateway, and gets one that has no address to give.
-    fn gateway(&self) -> Result<Option<IpNet>> {
+    fn assign(&self, call: &ModuleCall<'_>, survey: &Survey) -> Result<Assignment> {
+        let mut assignment = Assignment::default();
+        // A removal needs no gateway.
+        if self.agents.is_empty() {
+            return Ok(assignment);
+        }
+        let gateway = self.gateway()?;
+        let reserved = self.reserved.iter().filter_map(|address| address.to_string().trim().parse().ok()).collect();
+        let names: Vec<_> = self.agents.iter().map(|agent| config_name(&self.cluster, agent)).collect();
+        let offsets = HostNetwork { gateway, reserved }.offsets(&names, &survey.present)?;
+        for ((agent, name), step) in self.agents.iter().zip(names).zip(offsets) {
+            let address = offset(gateway.addr(), step).ok_or_else(|| format!("{name} has no address"))?;
+            let (host, spec) = self.describe(call, agent, address, gateway)?;
+            let annotations = map! { OFFSET => step.to_string() };
+            let metadata = map! { "name" => name, "labels" => survey.labels.clone(), "annotations" => annotations };
+            assignment.definitions.push(map! { "metadata" => metadata, "spec" => spec });
+            assignment.hosts.push(host);
+        }
+        Ok(assignment)
+    }
+
+    fn gateway(&self) -> Result<IpNet> {
         match &self.gateway {
-            _ if self.agents.is_empty() => Ok(Some(IpNet::default())),
-            Value::Null | Value::Gap(_) if self.check_only => Ok(None),
             Value::Null => Err("`gateway` is needed for the Agents' addresses".into()),
             Value::Gap(gap) => Err((**gap).clone().into()),
             given => {
                 let parsed = given.to_string().trim().parse();
-                Ok(Some(parsed.map_err(|_| format!("the gateway {given:?} is not an address with its prefix length"))?))
+                Ok(parsed.map_err(|_| format!("the gateway {given:?} is not an address with its prefix length"))?)
             }
         }
     }
@@ -145,47 +182,10 @@ impl Configs {
         let infraenv = infraenvs
             .get(&self.infraenv)?
             .ok_or_else(|| format!("{described} does not exist. Check hosted_cluster_default_infraenv"))?;
-        let labels = Selection::of(&infraenv, &self.namespace).labels_for(&self.cluster, &self.namespace);
-        Ok(labels
-            .map_err(|term| format!("{described} would not select the hosts' NMStateConfigs, as it asks for {term}"))?)
-    }
-
-    /// Each Agent's distance from the gateway: the one that it has, or else a free one. Below the gateway it is negative.
-    fn offsets(&self, gateway: IpNet, present: &[Value]) -> Result<Vec<i128>> {
-        let stored_in = |config: &Value| config["metadata"]["annotations"][OFFSET].to_string().parse::<i128>().ok();
-        let mut taken: Vec<i128> = present.iter().filter_map(stored_in).collect();
-        let mut offsets = Vec::new();
-        for agent in &self.agents {
-            let name = config_name(&self.cluster, agent);
-            let stored =
-                present.iter().find(|config| config["metadata"]["name"].as_str() == Some(&name)).and_then(stored_in);
-            let step = match stored.filter(|step| usable_offsets(gateway).contains(step) && *step != 0) {
-                Some(step) if self.is_reserved(gateway, step) => {
-                    let address = Value::from(offset(gateway.addr(), step).map(|address| address.to_string()));
-                    let advice = "Set netris_metallb_ingress_ip to another address";
-                    return Err(format!("the ingress VIP {address} is the address of the host {name}. {advice}").into());
-                }
-                Some(step) => step,
-                None => self.next_offset(gateway, &taken)?,
-            };
-            taken.push(step);
-            offsets.push(step);
-        }
-        Ok(offsets)
-    }
-
-    fn is_reserved(&self, gateway: IpNet, step: i128) -> bool {
-        let address = offset(gateway.addr(), step);
-        self.reserved.iter().any(|reserved| reserved.to_string().trim().parse::<IpAddr>().ok() == address)
-    }
-
-    /// After the highest, as OSAC's role has it; at the end of the network, the lowest that is free.
-    fn next_offset(&self, gateway: IpNet, taken: &[i128]) -> Result<i128> {
-        let usable = usable_offsets(gateway);
-        let after_highest = taken.iter().filter(|step| usable.contains(step)).max().map_or(1, |highest| highest + 1);
-        let mut candidates = (after_highest..=*usable.end()).chain(usable.clone());
-        let free = candidates.find(|step| *step != 0 && !taken.contains(step) && !self.is_reserved(gateway, *step));
-        Ok(free.ok_or_else(|| format!("no address is left in {}", gateway.trunc()))?)
+        let selection = Selection::of(&infraenv, &self.namespace);
+        selection.labels_for(&self.cluster, &self.namespace).map_err(|term| {
+            format!("{described} would not select the hosts' NMStateConfigs, as it asks for {term}").into()
+        })
     }
 
     fn interfaces_of(&self, agent: &Value) -> Result<&Interfaces> {
@@ -200,7 +200,9 @@ impl Configs {
             let class = &agent["metadata"]["labels"][CLASS_LABEL];
             format!("the class {class} has no vpc_interfaces in NETRIS_RESOURCE_CLASS_MAP")
         })?;
-        vpc_interfaces.iter().try_for_each(|name| interface(agent, name).map(drop))?;
+        for name in vpc_interfaces {
+            interface(agent, name)?;
+        }
         let addresses = interface(agent, mgmt_interface)?["ipV4Addresses"].listed();
         let ssh_address = addresses.first().and_then(|own| own.as_str()?.split('/').next());
         Ok(map! {
@@ -241,11 +243,4 @@ fn interface(agent: &Value, name: &str) -> Result<Value> {
     let inventory = agent["status"]["inventory"]["interfaces"].listed();
     let found = inventory.into_iter().find(|interface| interface["name"].as_str() == Some(name));
     Ok(found.ok_or_else(|| format!("the Agent {} has no interface {name}", agent["metadata"]["name"]))?)
-}
-
-/// The distances from the gateway that stay among the network's host addresses.
-fn usable_offsets(gateway: IpNet) -> RangeInclusive<i128> {
-    let distance = |number: u128| number.wrapping_sub(to_number(gateway.addr())).cast_signed();
-    let (first, last) = host_numbers(gateway).into_inner();
-    distance(first)..=distance(last)
 }
