@@ -50,7 +50,8 @@ macro_rules! fields {
 fields! {
     /// Makes, changes or removes a NICo VPC. Gives `resource`.
     Vpc {
-        name, description, site_id, network_virtualization_type, routing_profile, network_security_group_id, nv_link_logical_partition_id: String;
+        name, description, site_id, network_virtualization_type, routing_profile: String;
+        network_security_group_id, nv_link_logical_partition_id: String;
         vni: u32;
         labels: indexmap::IndexMap<String, String>;
     }
@@ -71,18 +72,21 @@ fields! {
 fields! {
     /// Makes, changes or removes a NICo instance. Gives `resource`.
     Instance {
-        name, description, tenant_id, vpc_id, instance_type_id, machine_id, operating_system_id, ipxe_script, user_data, network_security_group_id: String;
+        name, description, tenant_id, vpc_id, instance_type_id, machine_id, operating_system_id: String;
+        ipxe_script, user_data, network_security_group_id: String;
         ssh_key_group_ids, secondary_vpc_ids: Vec<String>;
         interfaces, infiniband_interfaces, nv_link_interfaces, dpu_extension_service_deployments: Vec<Value>;
         labels: indexmap::IndexMap<String, String>;
-        always_boot_with_custom_ipxe, phone_home_enabled, allow_unhealthy_machine, trigger_reboot, reboot_with_custom_ipxe, apply_updates_on_reboot, is_repair_tenant: bool;
+        always_boot_with_custom_ipxe, phone_home_enabled, allow_unhealthy_machine: bool;
+        trigger_reboot, reboot_with_custom_ipxe, apply_updates_on_reboot, is_repair_tenant: bool;
         machine_health_issue: Value;
     }
 }
 fields! {
     /// Lists NICo instances as `resources`, or with `id` gives one as `resource`.
     InstanceInfo {
-        infrastructure_provider_id, site_id, vpc_id, instance_type_id, operating_system_id, machine_id, name, status, ip_address, query, network_security_group_id: String;
+        infrastructure_provider_id, site_id, vpc_id, instance_type_id, operating_system_id, machine_id: String;
+        name, status, ip_address, query, network_security_group_id: String;
     }
 }
 fields! {
@@ -94,13 +98,14 @@ fields! {
 }
 
 pub fn manage<T: DeserializeOwned + Serialize>(call: &ModuleCall<'_>, kind: Kind) -> Result<Map> {
-    let ((nico, id), goal) = (connect(call)?, call.parse::<Goal>()?);
+    let (nico, id) = connect(call)?;
+    let goal: Goal = call.parse()?;
     let wait = goal.wait.then(|| goal.wait_timeout.unwrap_or(600.0));
-    let object = Wanted { kind, state: goal.state, id, fields: fields_of::<T>(call)?, wait }.converge(call, &nico)?;
-    Ok(object
-        .filter(|_| goal.state == Presence::Present)
-        .map(|object| map! { "resource" => respelt(&object, snake_case) })
-        .unwrap_or_default())
+    let wanted = Wanted { kind, state: goal.state, id, fields: fields_of::<T>(call)?, wait };
+    match wanted.converge(call, &nico)? {
+        Some(object) if goal.state == Presence::Present => Ok(map! { "resource" => respelt(&object, snake_case) }),
+        _ => Ok(Map::new()),
+    }
 }
 
 pub fn describe<T: DeserializeOwned + Serialize>(call: &ModuleCall<'_>, kind: Kind) -> Result<Map> {
@@ -114,9 +119,11 @@ pub fn describe<T: DeserializeOwned + Serialize>(call: &ModuleCall<'_>, kind: Ki
     Ok(map! { "resources" => respelt(&nico.list(kind, &filters)?.into(), snake_case) })
 }
 
+/// The client, and the id that the task gives for its object.
 fn connect(call: &ModuleCall<'_>) -> Result<(Nico, Option<Value>)> {
     call.host.require_local()?;
-    let (given, environment): (Endpoint, _) = (call.parse()?, call.environment());
+    let given: Endpoint = call.parse()?;
+    let environment = call.environment();
     let setting = |name: &str| environment.first(&[&format!("NVIDIA_BMM_{name}")]);
     let api = Api {
         url: given.api_url.or(setting("API_URL")).unwrap_or_default(),
@@ -125,16 +132,18 @@ fn connect(call: &ModuleCall<'_>) -> Result<(Nico, Option<Value>)> {
         token: given.api_token.or(setting("API_TOKEN").map(Secret::from)),
         ..Api::from_environment(&environment)
     };
-    Ok((Nico::connect(&api, &call.gate, call.rehearsal.clone())?, given.id.filter(|id| id.as_str() != Some(""))))
+    let nico = Nico::connect(&api, &call.gate, call.rehearsal.clone())?;
+    Ok((nico, given.id.filter(|id| id.as_str() != Some(""))))
 }
 
 /// The given fields in the API's spelling. In a dry run an id may be unknown, and is passed on as such.
 fn fields_of<T: DeserializeOwned + Serialize>(call: &ModuleCall<'_>) -> Result<Map> {
-    let own =
-        call.arguments.clone().into_iter().filter(|(name, _)| coerce::field_names::<T>().contains(&&*name.to_string()));
+    let names = coerce::field_names::<T>();
+    let own = call.arguments.clone().into_iter().filter(|(name, _)| names.contains(&name.to_string().as_str()));
     let (unknown, known): (Map, Map) = own.partition(|(_, value)| value.waits_on().is_some());
     let typed: T = coerce::from_value(&known.into()).map_err(|why| format!("bad argument: {why}"))?;
-    let mut fields = Value::from(serde_json::to_value(typed).unwrap_or_default()).as_map().cloned().unwrap_or_default();
+    let coerced = Value::from(serde_json::to_value(typed).unwrap_or_default());
+    let mut fields = coerced.as_map().cloned().unwrap_or_default();
     fields.extend(unknown);
     // A blank id is what an unset variable leaves, and the server refuses one.
     if let Some(groups) = fields.get_mut("ssh_key_group_ids").filter(|groups| !groups.is_null()) {
@@ -150,13 +159,12 @@ fn respelt(value: &Value, spell: fn(&str) -> String) -> Value {
     match value {
         Value::List(items) => items.iter().map(|item| respelt(item, spell)).collect(),
         Value::Map(map) => {
-            let entry = |(key, item): (&Value, &Value)| {
-                (
-                    spell(&key.to_string()).into(),
-                    if key.as_str() == Some("labels") { item.clone() } else { respelt(item, spell) },
-                )
-            };
-            map.iter().map(entry).collect::<Map>().into()
+            let mut entries = Map::new();
+            for (key, item) in map.iter() {
+                let item = if key.as_str() == Some("labels") { item.clone() } else { respelt(item, spell) };
+                entries.insert(spell(&key.to_string()).into(), item);
+            }
+            entries.into()
         }
         other => other.clone(),
     }
