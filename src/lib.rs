@@ -4,6 +4,7 @@
 //! `cli/mod.rs`. `docs/architecture.md` explains the crates below it.
 
 mod built_in;
+mod capture;
 mod cli;
 #[cfg(test)]
 mod properties;

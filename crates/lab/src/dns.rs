@@ -1,115 +1,148 @@
 //! A DNS server for one zone, over TCP: address queries, wildcards, and updates signed with TSIG.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 
-use hickory_proto::op::{Message, OpCode, ResponseCode};
+use hickory_proto::op::{Message, OpCode, Query, ResponseCode};
+use hickory_proto::rr::rdata::tsig::TsigAlgorithm;
 use hickory_proto::rr::{DNSClass, Name, RData, Record, TSigResponseContext, TSigner};
 use parking_lot::Mutex;
-use rackwright_clients::dns::query::parse_name;
-use rackwright_clients::dns::{canonical, rfc2136};
-use rackwright_core::runtime;
-use rackwright_core::value::Value;
+use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
-use super::site;
-use super::tap::{Effect, Tap};
+use crate::runtime::Runtime;
+use crate::site;
+use crate::tap::{Effect, Passed, Tap};
+
+/// The name of the key that signs updates.
+pub const KEY_NAME: &str = "rackwright-lab";
+/// In seconds.
+const ALLOWED_CLOCK_SKEW: u16 = 300;
 
 pub struct Zone {
     origin: Name,
     signer: TSigner,
     records: Mutex<Vec<Record>>,
-    tap: Tap,
 }
 
 /// Also gives the server's address.
-pub fn serve(zone: &site::Dns, key_name: &str, secret: &str, tap: &Tap) -> io::Result<(Arc<Zone>, String)> {
-    let name = |name: &str| parse_name(&canonical(name)).map_err(io::Error::other);
-    let records = zone
-        .records
-        .iter()
-        .map(|record| Ok(Record::from_rdata(name(&record.name)?, record.ttl, RData::from(record.address))));
-    let signer = rfc2136::signer(key_name, &secret.to_owned().into(), "hmac-sha256").map_err(io::Error::other)?;
-    let zone = Arc::new(Zone {
-        origin: name(&zone.zone)?,
-        signer,
-        records: Mutex::new(records.collect::<io::Result<_>>()?),
-        tap: tap.clone(),
-    });
-    let listener = super::listen()?;
-    let served = (zone.clone(), listener.local_addr()?.to_string());
-    runtime::handle().spawn(async move {
+pub fn serve(runtime: &Runtime, tap: &Tap, site: &site::Dns, key: &[u8]) -> io::Result<(Arc<Zone>, String)> {
+    let zone = Arc::new(Zone::new(site, key)?);
+    let listener = runtime.listen()?;
+    let address = listener.local_addr()?.to_string();
+    let served = zone.clone();
+    let tap = tap.clone();
+    runtime.spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
-            tokio::spawn(converse(zone.clone(), stream));
+            tokio::spawn(converse(served.clone(), tap.clone(), stream));
         }
     });
-    Ok(served)
+    Ok((zone, address))
 }
 
-async fn converse(zone: Arc<Zone>, mut stream: tokio::net::TcpStream) -> io::Result<()> {
+fn parse_name(name: &str) -> io::Result<Name> {
+    let name = name.trim().trim_end_matches('.').to_lowercase();
+    Name::from_ascii(format!("{name}."))
+        .map_err(|error| io::Error::other(format!("{name:?} is not a DNS name: {error}")))
+}
+
+fn is_update(message: &Message) -> bool {
+    message.metadata.op_code == OpCode::Update
+}
+
+/// For the log: the first name that it updates, or else asks for.
+fn label_of(message: &Message) -> Option<String> {
+    let updated = message.authorities.first().map(|record| &record.name);
+    let name = updated.or(message.queries.first().map(Query::name))?;
+    let verb = if is_update(message) { "UPDATE" } else { "QUERY" };
+    Some(format!("{verb} {name}"))
+}
+
+async fn converse(zone: Arc<Zone>, tap: Tap, mut stream: TcpStream) -> io::Result<()> {
     loop {
         let mut request = vec![0; stream.read_u16().await?.into()];
         stream.read_exact(&mut request).await?;
         let message = Message::from_vec(&request).map_err(io::Error::other)?;
-        let is_update = message.metadata.op_code == OpCode::Update;
-        let subject = message
-            .authorities
-            .first()
-            .map(|record| &record.name)
-            .or(message.queries.first().map(|query| query.name()));
-        let label =
-            format!("{} {}", if is_update { "UPDATE" } else { "QUERY" }, subject.ok_or(io::ErrorKind::InvalidData)?);
-        let reply = match zone.tap.pass("dns", &label, is_update, || {
-            zone.answer(&message, &request)
-                .map_or((None, "FormErr".into()), |(reply, code)| (Some(reply), format!("{code:?}")))
-        }) {
-            (Some(Some(reply)), None) => reply,
-            (_, Some(Effect::Hang | Effect::HangAfter | Effect::Late(_))) => std::future::pending().await,
+        let label = label_of(&message).ok_or(io::ErrorKind::InvalidData)?;
+        let act = async {
+            match zone.answer(&message, &request) {
+                Some((reply, code)) => (Some(reply), format!("{code:?}")),
+                None => (None, "FormErr".into()),
+            }
+        };
+        let reply = match tap.pass("dns", &label, is_update(&message), act).await {
+            Passed { answer: Some(Some(reply)), effect: None } => reply,
+            Passed { effect: Some(Effect::Hang | Effect::HangAfter | Effect::Late(_)), .. } => {
+                std::future::pending().await
+            }
+            // Any other fault closes the connection.
             _ => return Ok(()),
         };
-        stream
-            .write_all(&[&u16::try_from(reply.len()).map_err(io::Error::other)?.to_be_bytes()[..], &reply].concat())
-            .await?;
+        let length = u16::try_from(reply.len()).map_err(io::Error::other)?;
+        stream.write_all(&[&length.to_be_bytes()[..], &reply].concat()).await?;
     }
 }
 
 impl Zone {
+    fn new(site: &site::Dns, key: &[u8]) -> io::Result<Self> {
+        let signer = TSigner::new(key.to_vec(), TsigAlgorithm::HmacSha256, parse_name(KEY_NAME)?, ALLOWED_CLOCK_SKEW)
+            .map_err(io::Error::other)?;
+        let origin = parse_name(&site.zone)?;
+        let mut records = Vec::new();
+        for record in &site.records {
+            records.push(Record::from_rdata(parse_name(&record.name)?, record.ttl, RData::from(record.address)));
+        }
+        Ok(Self { origin, signer, records: Mutex::new(records) })
+    }
+
     pub fn state(&self) -> Value {
-        let sorted: std::collections::BTreeSet<_> = self.records.lock().iter().map(ToString::to_string).collect();
+        let sorted: BTreeSet<String> = self.records.lock().iter().map(ToString::to_string).collect();
         sorted.into_iter().collect()
     }
 
+    /// `bytes` is the request as it came, which is what its signature covers.
     fn answer(&self, request: &Message, bytes: &[u8]) -> Option<(Vec<u8>, ResponseCode)> {
-        let (question, is_update) = (request.queries.first()?, request.metadata.op_code == OpCode::Update);
+        let question = request.queries.first()?;
+        let now = jiff::Timestamp::now().as_second().unsigned_abs();
+        let request_mac = self.verified_mac(bytes, now);
         let mut reply = Message::response(request.metadata.id, request.metadata.op_code);
         reply.add_query(question.clone());
         reply.metadata.authoritative = true;
-        let now = jiff::Timestamp::now().as_second().unsigned_abs();
-        let signature =
-            self.signer.verify_message_byte(bytes, None, true).ok().filter(|(_, _, window)| window.contains(&now));
-        reply.metadata.response_code = match (is_update, &signature) {
-            _ if !self.origin.zone_of(question.name()) => ResponseCode::Refused,
-            (true, None) => ResponseCode::NotAuth,
-            (true, Some(_)) => self.update(&request.authorities),
-            (false, _) => {
-                let records = self.records.lock();
-                let owner = [question.name().clone(), question.name().clone().into_wildcard()]
-                    .into_iter()
-                    .find(|name| records.iter().any(|record| record.name == *name));
-                let found = records.iter().filter(|record| {
-                    Some(&record.name) == owner.as_ref() && record.record_type() == question.query_type()
-                });
-                reply.answers = found
-                    .map(|record| Record::from_rdata(question.name().clone(), record.ttl, record.data.clone()))
-                    .collect();
-                if owner.is_some() { ResponseCode::NoError } else { ResponseCode::NXDomain }
-            }
+        reply.metadata.response_code = if !self.origin.zone_of(question.name()) {
+            ResponseCode::Refused
+        } else if is_update(request) && request_mac.is_none() {
+            ResponseCode::NotAuth
+        } else if is_update(request) {
+            self.update(&request.authorities)
+        } else if let Some(answers) = self.look_up(question) {
+            reply.answers = answers;
+            ResponseCode::NoError
+        } else {
+            ResponseCode::NXDomain
         };
-        if let Some((request_mac, ..)) = signature {
+        if let Some(request_mac) = request_mac {
             let context = TSigResponseContext::new(request.metadata.id, now, self.signer.clone(), request_mac, None);
             reply.set_signature(context.sign(&reply.to_vec().ok()?).ok()?);
         }
         Some((reply.to_vec().ok()?, reply.metadata.response_code))
+    }
+
+    fn verified_mac(&self, request: &[u8], now: u64) -> Option<Vec<u8>> {
+        let (mac, _, valid_during) = self.signer.verify_message_byte(request, None, true).ok()?;
+        valid_during.contains(&now).then_some(mac)
+    }
+
+    /// `None` if neither the name nor its wildcard has a record of any type.
+    fn look_up(&self, question: &Query) -> Option<Vec<Record>> {
+        let records = self.records.lock();
+        let asked = question.name();
+        let candidates = [asked.clone(), asked.clone().into_wildcard()];
+        let owner = candidates.into_iter().find(|name| records.iter().any(|record| record.name == *name))?;
+        let found =
+            records.iter().filter(|record| record.name == owner && record.record_type() == question.query_type());
+        Some(found.map(|record| Record::from_rdata(asked.clone(), record.ttl, record.data.clone())).collect())
     }
 
     fn update(&self, updates: &[Record]) -> ResponseCode {
@@ -118,12 +151,15 @@ impl Zone {
         }
         let mut records = self.records.lock();
         for update in updates {
-            let is_same_set =
-                |record: &Record| record.name == update.name && record.record_type() == update.record_type();
-            records.retain(|record| {
-                !(is_same_set(record) && (update.dns_class == DNSClass::ANY || record.data == update.data))
-            });
-            records.extend((update.dns_class == DNSClass::IN).then(|| update.clone()));
+            // The class ANY removes a whole set, NONE removes one record, and IN adds one.
+            let is_replaced = |record: &Record| {
+                let is_same_set = record.name == update.name && record.record_type() == update.record_type();
+                is_same_set && (update.dns_class == DNSClass::ANY || record.data == update.data)
+            };
+            records.retain(|record| !is_replaced(record));
+            if update.dns_class == DNSClass::IN {
+                records.push(update.clone());
+            }
         }
         ResponseCode::NoError
     }

@@ -2,9 +2,12 @@
 
 use std::net::IpAddr;
 
-use ipnet::IpNet;
-use rackwright_core::value::{Map, Value};
+use indexmap::IndexMap;
+use ipnet::{IpNet, Ipv4Net};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::json::Map;
 
 pub const VERSION: u32 = 1;
 
@@ -30,7 +33,7 @@ pub struct Netris {
     pub username: String,
     pub password: String,
     pub site_id: i64,
-    #[serde(default = "first")]
+    #[serde(default = "first_tenant")]
     pub tenant_id: i64,
     pub management_vpc_id: i64,
     /// The site's ACL Default Policy. Netris's own default is `permit`.
@@ -65,6 +68,10 @@ pub struct Netris {
     pub behaviour: Behaviour,
 }
 
+fn first_tenant() -> i64 {
+    1
+}
+
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Vpc {
@@ -76,10 +83,6 @@ pub struct Vpc {
     pub default: bool,
     /// Default: the site's tenant.
     pub tenant_id: Option<i64>,
-}
-
-fn first() -> i64 {
-    1
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -181,10 +184,10 @@ pub struct Nico {
     pub ingress_cidr: IpNet,
     pub ip_block: IpBlock,
     /// Each type's name, and how many machines it has.
-    pub machines: indexmap::IndexMap<String, usize>,
+    pub machines: IndexMap<String, usize>,
     /// By route (`vpc`, `instance`, ...), as they are read.
     #[serde(default)]
-    pub objects: indexmap::IndexMap<String, Vec<Value>>,
+    pub objects: IndexMap<String, Vec<Value>>,
     /// Simulated seconds in each real one. With 0, time passes only on request.
     pub clock_speed: f64,
     #[serde(default)]
@@ -195,7 +198,7 @@ pub struct Nico {
 #[serde(deny_unknown_fields)]
 pub struct IpBlock {
     pub id: String,
-    pub prefix: ipnet::Ipv4Net,
+    pub prefix: Ipv4Net,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]

@@ -12,10 +12,9 @@ pub type Log = Arc<dyn Fn(&str, &str, &str) + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Tap {
-    pub log: Log,
+    log: Log,
     pub fault: Arc<Mutex<Fault>>,
-    /// Wakes the stand-in controllers.
-    pub wrote: SyncSender<()>,
+    wake: SyncSender<()>,
 }
 
 /// Lets `skip` of the matching requests pass, and strikes the next `times`.
@@ -62,34 +61,68 @@ pub enum Effect {
 }
 
 impl Effect {
-    pub fn lets_it_act(self) -> bool {
+    fn lets_it_act(self) -> bool {
         matches!(self, Self::HangAfter | Self::DropReply | Self::Truncate)
     }
 }
 
 impl Tap {
-    /// For the lab's own requests.
-    pub fn bypassed(&self) -> Self {
-        Self { log: Arc::new(|_, _, _| {}), fault: Arc::default(), wrote: self.wrote.clone() }
+    pub fn new(log: Log, wake: SyncSender<()>) -> Self {
+        Self { log, fault: Arc::default(), wake }
     }
 
-    /// Gives what `act` made of the request, unless the fault keeps it from acting, and the fault's effect.
-    pub fn pass<T>(
+    pub fn without_faults(&self) -> Self {
+        Self::new(self.log.clone(), self.wake.clone())
+    }
+
+    /// For the lab's own requests, which meet no log and no fault.
+    pub fn bypassed(&self) -> Self {
+        Self::new(Arc::new(|_, _, _| {}), self.wake.clone())
+    }
+
+    pub fn log(&self, service: &str, request: &str, outcome: &str) {
+        (self.log)(service, request, outcome);
+    }
+
+    pub fn wake_controllers(&self) {
+        // If the channel is full, they are about to wake anyway.
+        self.wake.try_send(()).ok();
+    }
+
+    /// Lets the service `act` on a request, unless the fault keeps it from acting. `act` gives its answer, and the
+    /// outcome to log.
+    pub async fn pass<T>(
         &self,
         service: &str,
         request: &str,
         is_write: bool,
-        act: impl FnOnce() -> (T, String),
-    ) -> (Option<T>, Option<Effect>) {
+        act: impl Future<Output = (T, String)>,
+    ) -> Passed<T> {
         let effect = self.fault.lock().effect_on(&format!("{service} {request}"), is_write);
-        let (answer, outcome) = effect.is_none_or(Effect::lets_it_act).then(act).unzip();
-        (self.log)(service, request, &outcome.unwrap_or("fault".into()));
+        let answer = if effect.is_none_or(Effect::lets_it_act) {
+            let (answer, outcome) = act.await;
+            self.log(service, request, &outcome);
+            Some(answer)
+        } else {
+            self.log(service, request, "fault");
+            None
+        };
         if is_write {
-            self.wrote.try_send(()).ok();
+            self.wake_controllers();
         }
-        self.fault.lock().struck += u64::from(effect.is_some());
-        (answer, effect)
+        // Counted last, so that whoever sees the count also sees what was done.
+        if effect.is_some() {
+            self.fault.lock().struck += 1;
+        }
+        Passed { answer, effect }
     }
+}
+
+/// What became of a request.
+pub struct Passed<T> {
+    /// `None` if the service did not act.
+    pub answer: Option<T>,
+    pub effect: Option<Effect>,
 }
 
 impl Fault {
@@ -102,6 +135,7 @@ impl Fault {
             return None;
         }
         self.seen += 1;
-        self.effect.filter(|_| self.seen > self.skip && self.seen - self.skip <= self.times)
+        let is_due = self.seen > self.skip && self.seen - self.skip <= self.times;
+        if is_due { self.effect } else { None }
     }
 }

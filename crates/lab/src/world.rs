@@ -5,61 +5,75 @@ use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rackwright_clients::nico::Kind;
-use rackwright_core::runtime;
-use rackwright_core::value::{Map, Value, map};
+use serde_json::{Value, json};
 
-use super::control::Order;
-use super::controllers::Controllers;
-use super::kubernetes::Simulated;
-use super::{dns, netris, nico};
+use crate::control::Order;
+use crate::controllers::Controllers;
+use crate::json::Map;
+use crate::kubernetes::Cluster;
+use crate::runtime::Runtime;
+use crate::{dns, netris, nico};
 
 /// Nothing tells the lab of a write to a real hub, or that NICo's clock has moved an instance on.
 const LOOK_EVERY: Duration = Duration::from_millis(150);
 const MOST_ROUNDS: usize = 10;
 
-pub type Shared<T> = Arc<Mutex<T>>;
-
-#[derive(Default)]
 pub struct World {
-    pub hub: Option<Simulated>,
-    pub guests: Vec<(String, Simulated)>,
-    pub netris: Option<Shared<netris::Controller>>,
-    pub nico: Option<Shared<nico::Store>>,
+    runtime: Runtime,
+    /// `None` if the hub is real.
+    pub hub: Option<Cluster>,
+    /// Those of the site's file, by their kubeconfig's Secret.
+    pub guests: Vec<(String, Cluster)>,
+    pub netris: Option<Arc<Mutex<netris::Controller>>>,
+    pub nico: Option<Arc<Mutex<nico::Store>>>,
     pub dns: Option<Arc<dns::Zone>>,
     pub controllers: Option<Controllers>,
 }
 
 impl World {
-    pub fn turn(mut self, writes: &Receiver<()>, orders: &Receiver<Order>) {
-        while !runtime::is_stopping() {
-            let (instances, has_written) = (self.instances(0.0), writes.recv_timeout(LOOK_EVERY).is_ok());
-            if has_written || self.hub.is_none() || instances != self.instances(0.0) {
+    pub fn new(runtime: Runtime) -> Self {
+        Self { runtime, hub: None, guests: Vec::new(), netris: None, nico: None, dns: None, controllers: None }
+    }
+
+    /// Until the lab is stopped.
+    pub fn run(mut self, wakings: &Receiver<()>, orders: &Receiver<Order>) {
+        while !self.runtime.is_stopping() {
+            let instances = self.instances();
+            let was_woken = wakings.recv_timeout(LOOK_EVERY).is_ok();
+            if was_woken || self.hub.is_none() || instances != self.instances() {
                 self.settle();
             }
             for order in orders.try_iter() {
-                self.instances(order.seconds);
+                if let Some(store) = &self.nico {
+                    store.lock().advance(order.seconds);
+                }
                 self.settle();
                 order.state_to.send(self.state()).ok();
             }
         }
     }
 
-    /// As they are after `seconds` more.
-    fn instances(&self, seconds: f64) -> Vec<Value> {
-        let Some(mut store) = self.nico.as_ref().map(|store| store.lock()) else { return Vec::new() };
-        store.pass(seconds);
-        store.all(Kind::Instance).cloned().collect()
+    /// NICo's, as they are now.
+    fn instances(&self) -> Vec<Value> {
+        let Some(store) = &self.nico else { return Vec::new() };
+        let mut store = store.lock();
+        store.advance(0.0);
+        store.all(nico::Kind::Instance).cloned().collect()
     }
 
+    /// Runs the controllers until they have nothing left to do.
     pub fn settle(&mut self) {
         for round in 1..=MOST_ROUNDS {
-            let instances = self.instances(0.0);
-            match self.controllers.as_mut().map_or(Ok(false), |controllers| controllers.reconcile(&instances)) {
-                Ok(false) if instances == self.instances(0.0) => return,
+            let instances = self.instances();
+            let has_written = match &mut self.controllers {
+                Some(controllers) => controllers.reconcile(&instances),
+                None => Ok(false),
+            };
+            match has_written {
+                Ok(false) if instances == self.instances() => return,
                 // An error is most often a job that deleted something meanwhile.
-                Err(error) if round == MOST_ROUNDS && !runtime::is_stopping() => {
-                    tracing::warn!("a stand-in controller: {error}")
+                Err(error) if round == MOST_ROUNDS && !self.runtime.is_stopping() => {
+                    tracing::warn!("a stand-in controller: {error}");
                 }
                 _ => {}
             }
@@ -67,19 +81,16 @@ impl World {
     }
 
     fn state(&self) -> Value {
-        let guests = self
-            .guests
-            .iter()
-            .map(|(name, guest)| (name, guest))
-            .chain(self.controllers.iter().flat_map(Controllers::guests));
-        map! {
-            "hub" => self.hub.as_ref().map(Simulated::state),
-            "guests" => guests.map(|(name, guest)| (name.into(), guest.state())).collect::<Map>(),
-            "netris" => self.netris.as_ref().map(|controller| controller.lock().state()),
-            "nico" => self.nico.as_ref().map(|store| store.lock().state()),
-            "discovery_images" => self.controllers.as_ref().map(Controllers::discovery_images),
-            "dns" => self.dns.as_ref().map(|zone| zone.state()),
-        }
-        .into()
+        let given = self.guests.iter().map(|(name, guest)| (name, guest));
+        let hosted = self.controllers.iter().flat_map(Controllers::guests);
+        let guests = given.chain(hosted).map(|(name, guest)| (name.clone(), guest.state()));
+        json!({
+            "hub": self.hub.as_ref().map(Cluster::state),
+            "guests": guests.collect::<Map>(),
+            "netris": self.netris.as_ref().map(|controller| controller.lock().state()),
+            "nico": self.nico.as_ref().map(|store| store.lock().state()),
+            "discovery_images": self.controllers.as_ref().map(Controllers::discovery_images),
+            "dns": self.dns.as_ref().map(|zone| zone.state()),
+        })
     }
 }

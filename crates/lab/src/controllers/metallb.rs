@@ -1,61 +1,99 @@
 //! MetalLB's allocator: a Service gets the address that it is pinned to if it may share it or no other has it,
 //! and one without a pin gets a free one. As in MetalLB, a pin reserves nothing: those without one may come first.
 
+use std::collections::HashSet;
+use std::io;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use rackwright_clients::Result;
-use rackwright_core::value::address::{first_free, host_numbers};
-use rackwright_core::value::{Value, map};
-use rackwright_osac::hub::metallb::{PIN, POOL, assigned};
+use serde_json::{Value, json};
 
-use super::{Controllers, name_of};
+use super::hub::Hub;
+use super::objects::name_of;
+use crate::json::ValueExt;
 
-fn may_share(one: &Value, other: &Value) -> bool {
-    let key = |service: &Value| service["metadata"]["annotations"]["metallb.universe.tf/allow-shared-ip"].clone();
-    let ports = |service: &Value| service["spec"]["ports"].listed().into_iter().map(|port| port["port"].clone());
-    key(one).truthy() && key(one) == key(other) && ports(one).all(|own| ports(other).all(|port| port != own))
+const POOL: &str = "metallb.universe.tf/address-pool";
+const PIN: &str = "metallb.universe.tf/loadBalancerIPs";
+const SHARING_KEY: &str = "metallb.universe.tf/allow-shared-ip";
+
+pub fn assign_addresses(hub: &Hub) -> io::Result<()> {
+    if hub.own_pools.is_empty() {
+        return Ok(());
+    }
+    for pool in hub.client.list("metallb.io/v1beta1", "IPAddressPool", Some("metallb-system"))? {
+        if hub.own_pools.contains(&name_of(&pool)) {
+            assign_from(hub, &pool)?;
+        }
+    }
+    Ok(())
 }
 
-impl Controllers {
-    pub(super) fn assign_addresses(&self) -> Result<()> {
-        let own = self.given_names(&["ExternalIPPool", "PublicIPPool"]);
-        let pools = if own.is_empty() {
-            Vec::new()
-        } else {
-            self.hub.list("metallb.io/v1beta1", "IPAddressPool", Some("metallb-system"))?
-        };
-        for pool in pools.iter().filter(|pool| own.contains(&name_of(pool))) {
-            let networks: Vec<IpNet> = pool["spec"]["addresses"]
-                .listed()
-                .iter()
-                .filter_map(|network| network.to_string().parse().ok())
-                .collect();
-            let mut services = self.hub.list("v1", "Service", None)?;
-            services.retain(|service| service["metadata"]["annotations"][POOL] == pool["metadata"]["name"]);
-            services.sort_by_key(|service| service["metadata"]["annotations"][PIN].truthy());
-            let mut taken: Vec<(IpAddr, &Value)> =
-                services.iter().filter_map(|service| Some((assigned(service)?, service))).collect();
-            for service in services.iter().filter(|service| assigned(service).is_none()) {
-                let is_open = |pin: &IpAddr| {
-                    taken.iter().all(|(address, holder)| address != pin || may_share(holder, service))
-                        && networks.iter().any(|network| network.contains(pin))
-                };
-                let free = match service["metadata"]["annotations"][PIN].as_str() {
-                    Some(pin) => pin.parse().ok().filter(is_open),
-                    None => networks.iter().find_map(|network| {
-                        first_free(*network, host_numbers(*network), taken.iter().map(|(address, _)| (*address).into()))
-                    }),
-                };
-                if let Some(address) = free {
-                    self.hub.set_status(
-                        service,
-                        map! { "loadBalancer" => map! { "ingress" => vec![map! { "ip" => address.to_string() }] } },
-                    )?;
-                    taken.push((address, service));
-                }
-            }
+fn assign_from(hub: &Hub, pool: &Value) -> io::Result<()> {
+    let networks: Vec<IpNet> =
+        pool["spec"]["addresses"].items().iter().filter_map(|network| network.as_str()?.parse().ok()).collect();
+    let mut services = hub.client.list("v1", "Service", None)?;
+    services.retain(|service| *annotation(service, POOL) == pool["metadata"]["name"]);
+    services.sort_by_key(|service| annotation(service, PIN).is_set());
+    let mut holders: Vec<(IpAddr, &Value)> =
+        services.iter().filter_map(|service| Some((address_of(service)?, service))).collect();
+    for service in services.iter().filter(|service| address_of(service).is_none()) {
+        if let Some(address) = choose(service, &networks, &holders) {
+            hub.client.set_status(service, json!({"loadBalancer": {"ingress": [{"ip": address.to_string()}]}}))?;
+            holders.push((address, service));
         }
-        Ok(())
+    }
+    Ok(())
+}
+
+/// `holders` are the pool's Services that have an address.
+fn choose(service: &Value, networks: &[IpNet], holders: &[(IpAddr, &Value)]) -> Option<IpAddr> {
+    let Some(pin) = annotation(service, PIN).as_str() else {
+        let taken: HashSet<IpAddr> = holders.iter().map(|(address, _)| *address).collect();
+        return networks.iter().flat_map(usable_addresses).find(|address| !taken.contains(address));
+    };
+    let pin: IpAddr = pin.parse().ok()?;
+    let is_open = holders.iter().all(|(address, holder)| *address != pin || may_share(holder, service));
+    let is_in_pool = networks.iter().any(|network| network.contains(&pin));
+    (is_open && is_in_pool).then_some(pin)
+}
+
+/// Without the network's own address, and in IPv4 its broadcast address, if it is big enough to have them.
+fn usable_addresses(network: &IpNet) -> impl Iterator<Item = IpAddr> {
+    let is_tiny = network.max_prefix_len() - network.prefix_len() < 2;
+    network.hosts().filter(move |address| is_tiny || *address != network.network())
+}
+
+fn annotation<'a>(service: &'a Value, key: &str) -> &'a Value {
+    &service["metadata"]["annotations"][key]
+}
+
+fn address_of(service: &Value) -> Option<IpAddr> {
+    service["status"]["loadBalancer"]["ingress"][0]["ip"].as_str()?.parse().ok()
+}
+
+fn may_share(one: &Value, other: &Value) -> bool {
+    let key = annotation(one, SHARING_KEY);
+    let shares_a_port = ports_of(one).any(|own| ports_of(other).any(|port| port == own));
+    key.is_set() && key == annotation(other, SHARING_KEY) && !shares_a_port
+}
+
+fn ports_of(service: &Value) -> impl Iterator<Item = &Value> {
+    service["spec"]["ports"].items().iter().map(|port| &port["port"])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_service_without_a_pin_gets_the_lowest_free_host() {
+        let chosen = |network: &str, taken: &[&str]| {
+            let holders: Vec<_> = taken.iter().map(|address| (address.parse().unwrap(), &Value::Null)).collect();
+            choose(&Value::Null, &[network.parse().unwrap()], &holders).map(|address| address.to_string())
+        };
+        assert_eq!(chosen("192.0.2.0/30", &["192.0.2.1"]).as_deref(), Some("192.0.2.2"));
+        assert_eq!(chosen("192.0.2.0/30", &["192.0.2.1", "192.0.2.2"]), None);
+        assert_eq!(chosen("192.0.2.0/31", &[]).as_deref(), Some("192.0.2.0"));
+        assert_eq!(chosen("2001:db8::/32", &[]).as_deref(), Some("2001:db8::1"));
     }
 }

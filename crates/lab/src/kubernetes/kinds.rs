@@ -1,6 +1,9 @@
 //! The kinds that a simulated cluster serves.
 
-use rackwright_core::value::{Value, map};
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Value, json};
+
+use crate::json::ValueExt;
 
 /// Each version, with its kinds. A `*` marks one that has no namespace.
 const USUAL: [(&str, &str); 13] = [
@@ -35,54 +38,62 @@ impl Kind {
     }
 
     pub fn is_of(&self, object: &Value) -> bool {
-        object["apiVersion"].as_str() == Some(&self.api_version) && object["kind"].as_str() == Some(&self.name)
+        object["apiVersion"] == self.api_version && object["kind"] == self.name
+    }
+
+    fn described(&self) -> Value {
+        json!({
+            "name": self.plural(),
+            "singularName": self.name.to_lowercase(),
+            "kind": self.name,
+            "namespaced": self.namespaced,
+            "verbs": ["create", "delete", "get", "list", "patch", "update", "watch"],
+        })
     }
 }
 
 /// The usual kinds, and those of the site's own objects.
 pub fn all(objects: &[Value]) -> Vec<Kind> {
-    let usual = USUAL.iter().flat_map(|(version, names)| {
-        names.split(' ').map(|name| Kind {
-            api_version: (*version).to_owned(),
+    let mut kinds = Vec::new();
+    for (api_version, names) in USUAL {
+        kinds.extend(names.split(' ').map(|name| Kind {
+            api_version: api_version.to_owned(),
             name: name.trim_end_matches('*').to_owned(),
             namespaced: !name.ends_with('*'),
-        })
-    });
-    let mut kinds: Vec<_> = usual.collect();
+        }));
+    }
     for object in objects {
         if !kinds.iter().any(|kind| kind.is_of(object)) {
             kinds.push(Kind {
-                api_version: object["apiVersion"].to_string(),
-                name: object["kind"].to_string(),
-                namespaced: object["metadata"]["namespace"].truthy(),
+                api_version: object["apiVersion"].text(),
+                name: object["kind"].text(),
+                namespaced: object["metadata"]["namespace"].is_set(),
             });
         }
     }
     kinds
 }
 
+/// `None` if no kind has this version.
 pub fn resource_list(kinds: &[Kind], api_version: &str) -> Option<Value> {
-    let verbs = vec!["create", "delete", "get", "list", "patch", "update", "watch"];
-    let resources: Value = kinds.iter().filter(|kind| kind.api_version == api_version).map(|kind| {
-        map! { "name" => kind.plural(), "singularName" => kind.name.to_lowercase(), "kind" => &kind.name, "namespaced" => kind.namespaced, "verbs" => verbs.clone() }
-    }).collect();
-    resources
-        .truthy()
-        .then(|| map! { "kind" => "APIResourceList", "groupVersion" => api_version, "resources" => resources }.into())
+    let resources: Vec<Value> =
+        kinds.iter().filter(|kind| kind.api_version == api_version).map(Kind::described).collect();
+    if resources.is_empty() {
+        return None;
+    }
+    Some(json!({"kind": "APIResourceList", "groupVersion": api_version, "resources": resources}))
 }
 
 pub fn group_list(kinds: &[Kind]) -> Value {
-    let mut groups = indexmap::IndexMap::<&str, indexmap::IndexSet<&str>>::new();
-    kinds
-        .iter()
-        .filter_map(|kind| kind.api_version.split_once('/'))
-        .for_each(|(group, version)| groups.entry(group).or_default().extend([version]));
-    let described = groups.iter().map(|(group, versions)| {
-        let versions: Vec<_> = versions
-            .iter()
-            .map(|version| map! { "groupVersion" => format!("{group}/{version}"), "version" => *version })
-            .collect();
-        map! { "name" => *group, "preferredVersion" => versions.first().cloned(), "versions" => versions }
-    });
-    map! { "kind" => "APIGroupList", "apiVersion" => "v1", "groups" => described.collect::<Value>() }.into()
+    let mut versions_by_group = IndexMap::<&str, IndexSet<&str>>::new();
+    for (group, version) in kinds.iter().filter_map(|kind| kind.api_version.split_once('/')) {
+        versions_by_group.entry(group).or_default().insert(version);
+    }
+    let mut groups = Vec::new();
+    for (group, versions) in versions_by_group {
+        let describe = |version| json!({"groupVersion": format!("{group}/{version}"), "version": version});
+        let versions: Vec<Value> = versions.into_iter().map(describe).collect();
+        groups.push(json!({"name": group, "preferredVersion": versions.first(), "versions": versions}));
+    }
+    json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": groups})
 }

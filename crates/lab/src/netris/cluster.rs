@@ -1,149 +1,146 @@
 //! The simulated controller's server clusters.
 
-use rackwright_clients::netris::id_of;
-use rackwright_core::value::{Value, map};
+use ipnet::Ipv4Net;
+use serde_json::{Value, json};
 
-use super::{Answer, Controller, Refusal, bad, created, name_in, reference, require, site_reference};
+use super::body::{id_of, name_in, reference_in};
+use super::controller::{Cluster, Controller, site_reference};
+use super::refusal::{Answer, Result, bad, require, stored};
+use crate::json::ValueExt;
 use crate::site::ServerCluster;
 
-pub struct Cluster {
-    pub of: ServerCluster,
-    /// How many more reads show it as Provisioning, or as Deleting.
-    busy_for: u32,
-    is_leaving: bool,
-}
-
-impl Cluster {
-    pub fn active(of: &ServerCluster) -> Self {
-        Self { of: of.clone(), busy_for: 0, is_leaving: false }
-    }
-}
+/// As a cluster's VPC, it asks for a new one.
+const NEW_VPC: i64 = 0;
 
 /// A template names the gateway, or an allocation of which each cluster gets the next subnet.
-fn gateway_for(cluster: i64, planned: &Value) -> Option<String> {
+fn gateway_for(cluster_id: i64, planned: &Value) -> Option<String> {
     let Some(allocation) = planned["allocation"].as_str() else { return planned.as_str().map(str::to_owned) };
-    let length = u8::try_from(planned["childSubnetPrefixLength"].as_int()?).ok()?;
-    let subnet = allocation.parse::<ipnet::Ipv4Net>().ok()?.subnets(length).ok()?.nth(cluster.try_into().ok()?)?;
-    let host = subnet.hosts().nth(usize::try_from(planned["hostnum"].as_int()?).ok()?.checked_sub(1)?)?;
+    let allocation: Ipv4Net = allocation.parse().ok()?;
+    let length = u8::try_from(planned["childSubnetPrefixLength"].as_i64()?).ok()?;
+    let host_number = usize::try_from(planned["hostnum"].as_i64()?).ok()?;
+    let subnet = allocation.subnets(length).ok()?.nth(cluster_id.try_into().ok()?)?;
+    let host = subnet.hosts().nth(host_number.checked_sub(1)?)?;
     Some(format!("{host}/{length}"))
 }
 
+fn tags_in(body: &Value) -> Vec<String> {
+    body["tags"].items().iter().map(Value::text).collect()
+}
+
+impl Cluster {
+    fn status(&self) -> Value {
+        if self.is_leaving {
+            json!({"label": "Deleting", "value": "warning"})
+        } else if self.busy_for > 0 {
+            json!({"label": "Provisioning", "value": "warning"})
+        } else {
+            json!({"label": "Active", "value": "success"})
+        }
+    }
+}
+
 impl Controller {
-    pub(super) fn template(&self, id: i64) -> Result<&Value, Refusal> {
-        self.site
-            .cluster_templates
-            .iter()
-            .find(|template| id_of(template) == Some(id))
-            .ok_or_else(|| bad("Invalid template"))
+    pub(super) fn template(&self, id: i64) -> Result<&Value> {
+        let templates = &self.site.cluster_templates;
+        templates.iter().find(|template| id_of(template) == Some(id)).ok_or_else(|| bad("Invalid template"))
     }
 
+    /// A cluster's work goes on by one step with each read.
     pub(super) fn advance_clusters(&mut self) -> &Self {
-        self.clusters.rows_mut().for_each(|cluster| cluster.busy_for = cluster.busy_for.saturating_sub(1));
-        let gone: Vec<_> = self
-            .clusters
-            .iter()
-            .filter(|(_, cluster)| cluster.is_leaving && cluster.busy_for == 0)
-            .map(|(id, _)| id)
-            .collect();
-        for cluster in gone.into_iter().flat_map(|id| self.clusters.remove(id)).collect::<Vec<_>>() {
+        for cluster in self.clusters.rows_mut() {
+            cluster.busy_for = cluster.busy_for.saturating_sub(1);
+        }
+        let gone = self.clusters.iter().filter(|(_, cluster)| cluster.is_leaving && cluster.busy_for == 0);
+        let gone: Vec<(i64, i64)> = gone.map(|(id, cluster)| (id, cluster.spec.vpc_id)).collect();
+        for (id, vpc_id) in gone {
+            self.clusters.remove(id).ok();
             if self.site.behaviour.clusters_take_their_vpc {
-                self.delete_vpc(cluster.of.vpc_id).ok();
+                // One that is in use stays.
+                self.delete_vpc(vpc_id).ok();
             }
         }
         self
     }
 
     pub(super) fn cluster_list(&self) -> Value {
-        self.clusters.iter().flat_map(|(id, _)| self.cluster(id)).collect()
+        self.clusters.iter().map(|(id, cluster)| self.cluster_as_read(id, cluster)).collect()
     }
 
-    pub(super) fn cluster(&self, id: i64) -> Answer {
-        let Cluster { of, busy_for, is_leaving } = self.clusters.get(id)?;
-        let label = if *is_leaving {
-            "Deleting"
-        } else if *busy_for > 0 {
-            "Provisioning"
-        } else {
-            "Active"
+    pub(super) fn read_cluster(&self, id: i64) -> Answer {
+        Ok(self.cluster_as_read(id, self.clusters.get(id)?))
+    }
+
+    fn cluster_as_read(&self, id: i64, cluster: &Cluster) -> Value {
+        let spec = &cluster.spec;
+        let template = spec.template_id.and_then(|id| self.template(id).ok());
+        let planned_vnets = template.map(|template| template["vnets"].items()).unwrap_or_default();
+        let vnet_as_read = |planned: &Value| {
+            let gateway = gateway_for(id, &planned["ipv4Gateway"]).map(|prefix| json!({"prefix": prefix}));
+            json!({"name": format!("{}-{}", spec.name, planned["postfix"].text()), "ipv4Gateways": gateway.as_slice()})
         };
-        let planned = of
-            .template_id
-            .and_then(|id| self.template(id).ok())
-            .map(|template| template["vnets"].listed())
-            .unwrap_or_default();
-        let vnets = planned.iter().map(|vnet| {
-            let gateway = gateway_for(id, &vnet["ipv4Gateway"]).map(|prefix| map! { "prefix" => prefix });
-            let gateways: Value = gateway.into_iter().collect();
-            map! { "name" => format!("{}-{}", of.name, vnet["postfix"]), "ipv4Gateways" => gateways }
-        });
-        let servers: Value = self
-            .servers()
-            .listed()
-            .into_iter()
-            .filter(|server| of.servers.contains(&server["name"].to_string()))
-            .collect();
-        Ok(map! {
-            "id" => id, "name" => &of.name, "site" => site_reference(self.site.site_id), "vpc" => self.vpc_reference(of.vpc_id), "state" => "active",
-            "status" => map! { "label" => label, "value" => if label == "Active" { "success" } else { "warning" } }, "tags" => of.tags.clone(),
-            "srvClusterTemplate" => map! { "id" => of.template_id }, "servers" => servers, "resources" => map! { "vnets" => vnets.collect::<Value>() },
+        let servers: Value = self.servers().filter(|server| spec.servers.contains(&server["name"].text())).collect();
+        json!({
+            "id": id,
+            "name": spec.name,
+            "site": site_reference(self.site.site_id),
+            "vpc": self.vpc_reference(spec.vpc_id),
+            "state": "active",
+            "status": cluster.status(),
+            "tags": spec.tags,
+            "srvClusterTemplate": {"id": spec.template_id},
+            "servers": servers,
+            "resources": {"vnets": planned_vnets.iter().map(vnet_as_read).collect::<Value>()},
+        })
+    }
+
+    /// Their names.
+    fn servers_in(&self, body: &Value, cluster_id: Option<i64>) -> Result<Vec<String>> {
+        let known: Vec<Value> = self.servers().collect();
+        let mut names = Vec::new();
+        for given in body["servers"].items() {
+            let server = known.iter().find(|server| id_of(server) == id_of(given));
+            let name = server.ok_or_else(|| bad("Invalid server"))?["name"].text();
+            let is_free = self.clusters.others(cluster_id).all(|other| !other.spec.servers.contains(&name));
+            require(is_free, &format!("The server {name} is in another cluster"))?;
+            names.push(name);
         }
-        .into())
+        Ok(names)
     }
 
-    /// The servers' names, and the tags.
-    fn members_in(&self, id: Option<i64>, body: &Value) -> Result<(Vec<String>, Vec<String>), Refusal> {
-        let name_of = |given: &Value| {
-            let known = self
-                .servers()
-                .listed()
-                .into_iter()
-                .find(|server| id_of(server) == id_of(given))
-                .ok_or_else(|| bad("Invalid server"))?;
-            let name = known["name"].to_string();
-            require(
-                self.clusters.others(id).all(|other| !other.of.servers.contains(&name)),
-                &format!("The server {name} is in another cluster"),
-            )
-            .map(|()| name)
-        };
-        Ok((
-            body["servers"].listed().iter().map(name_of).collect::<Result<_, _>>()?,
-            body["tags"].listed().iter().map(Value::to_string).collect(),
-        ))
+    /// A cluster that has just been written.
+    fn busy(&self, spec: ServerCluster) -> Cluster {
+        Cluster { spec, busy_for: self.site.behaviour.slow_cluster_reads, is_leaving: false }
     }
 
     pub(super) fn create_cluster(&mut self, body: &Value) -> Answer {
         self.check_keys(body, "name admin site vpc srvClusterTemplate tags servers", "")?;
         self.check_tenant(body, "admin")?;
-        require(reference(body, "site")? == self.site.site_id, "Invalid site")?;
-        let (name, template_id) = (name_in(body)?, id_of(self.template(reference(body, "srvClusterTemplate")?)?));
-        require(
-            self.site.behaviour.allow_duplicate_names || self.clusters.rows().all(|other| other.of.name != name),
-            "Server cluster with this name already exists",
-        )?;
-        let (servers, tags) = self.members_in(None, body)?;
-        let vpc_id = if reference(body, "vpc")? == 0 { self.add_vpc(name.clone())? } else { self.vpc_in(body)? };
-        let of = ServerCluster { name, vpc_id, template_id, servers, tags };
-        created(
-            self.clusters
-                .store(None, Cluster { of, busy_for: self.site.behaviour.slow_cluster_reads, is_leaving: false })?,
-        )
+        self.check_site(body)?;
+        let name = name_in(body)?;
+        let template_id = id_of(self.template(reference_in(body, "srvClusterTemplate")?)?);
+        let is_new = self.clusters.rows().all(|other| other.spec.name != name);
+        require(is_new || self.site.behaviour.allow_duplicate_names, "Server cluster with this name already exists")?;
+        let servers = self.servers_in(body, None)?;
+        let vpc_id = match reference_in(body, "vpc")? {
+            NEW_VPC => self.add_vpc(name.clone())?,
+            _ => self.vpc_in(body)?,
+        };
+        let cluster = self.busy(ServerCluster { name, vpc_id, template_id, servers, tags: tags_in(body) });
+        stored(self.clusters.store(None, cluster)?)
     }
 
     pub(super) fn update_cluster(&mut self, id: i64, body: &Value) -> Answer {
         self.check_keys(body, "servers tags", "name admin site vpc srvClusterTemplate")?;
-        let (servers, tags) = self.members_in(Some(id), body)?;
-        let of = ServerCluster { servers, tags, ..self.clusters.get(id)?.of.clone() };
-        created(
-            self.clusters
-                .store(Some(id), Cluster { of, busy_for: self.site.behaviour.slow_cluster_reads, is_leaving: false })?,
-        )
+        let servers = self.servers_in(body, Some(id))?;
+        let old = self.clusters.get(id)?.spec.clone();
+        let cluster = self.busy(ServerCluster { servers, tags: tags_in(body), ..old });
+        stored(self.clusters.store(Some(id), cluster)?)
     }
 
     pub(super) fn delete_cluster(&mut self, id: i64) -> Answer {
-        let of = self.clusters.get(id)?.of.clone();
-        self.clusters
-            .store(Some(id), Cluster { of, busy_for: self.site.behaviour.slow_cluster_reads, is_leaving: true })?;
+        let spec = self.clusters.get(id)?.spec.clone();
+        let leaving = Cluster { is_leaving: true, ..self.busy(spec) };
+        self.clusters.store(Some(id), leaving)?;
         self.advance_clusters();
         Ok(Value::Null)
     }

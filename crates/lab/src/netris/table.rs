@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::value::{Value, map, merge_patch};
+use serde_json::{Value, json};
 
-use super::Refusal;
+use super::refusal::{Refusal, Result};
+use crate::json::ValueExt;
 
 pub struct Table<T> {
     rows: BTreeMap<i64, T>,
@@ -12,15 +13,16 @@ pub struct Table<T> {
 }
 
 fn missing() -> Refusal {
-    (404, "Not found".into())
+    Refusal::new(404, "Not found")
 }
 
 impl<T> Table<T> {
-    pub fn of(rows: impl IntoIterator<Item = T>) -> Self {
-        Self::with_ids((1..).zip(rows))
+    /// With ids from 1.
+    pub fn numbered(rows: impl IntoIterator<Item = T>) -> Self {
+        Self::by_id((1..).zip(rows))
     }
 
-    pub fn with_ids(rows: impl Iterator<Item = (i64, T)>) -> Self {
+    pub fn by_id(rows: impl Iterator<Item = (i64, T)>) -> Self {
         let rows: BTreeMap<_, _> = rows.collect();
         Self { last_id: rows.keys().max().copied().unwrap_or_default(), rows }
     }
@@ -42,26 +44,30 @@ impl<T> Table<T> {
         self.rows.values_mut()
     }
 
-    pub fn get(&self, id: i64) -> Result<&T, Refusal> {
+    pub fn get(&self, id: i64) -> Result<&T> {
         self.rows.get(&id).ok_or_else(missing)
     }
 
     /// Replaces the one with this id, or adds one. Gives the id.
-    pub fn store(&mut self, id: Option<i64>, row: T) -> Result<i64, Refusal> {
-        id.map(|id| self.get(id)).transpose()?;
-        self.last_id += i64::from(id.is_none());
+    pub fn store(&mut self, id: Option<i64>, row: T) -> Result<i64> {
+        match id {
+            Some(id) if !self.rows.contains_key(&id) => return Err(missing()),
+            Some(_) => {}
+            None => self.last_id += 1,
+        }
         let id = id.unwrap_or(self.last_id);
         self.rows.insert(id, row);
         Ok(id)
     }
 
-    pub fn remove(&mut self, id: i64) -> Result<T, Refusal> {
+    pub fn remove(&mut self, id: i64) -> Result<T> {
         self.rows.remove(&id).ok_or_else(missing)
     }
 }
 
 impl Table<Value> {
-    pub fn listed(&self) -> Value {
-        self.iter().map(|(id, row)| merge_patch(row, &map! { "id" => id }.into())).collect()
+    /// Each row, with its id in it.
+    pub fn with_ids(&self) -> impl Iterator<Item = Value> {
+        self.iter().map(|(id, row)| row.clone().extended(json!({"id": id})))
     }
 }

@@ -1,9 +1,13 @@
-//! The simulated controller's servers and V-Nets. Servers and ports count from 1, in the order of the site's file.
+//! The simulated controller's V-Nets.
 
-use rackwright_clients::netris::id_of;
-use rackwright_core::value::{Map, MapExt, Value, map};
+use ipnet::IpNet;
+use serde_json::{Value, json};
 
-use super::{Answer, Controller, Refusal, bad, created, name_in, require, settings_in, site_reference};
+use super::body::{id_of, name_in, settings_in};
+use super::controller::{Controller, site_reference};
+use super::refusal::{Answer, Refusal, Result, bad, require, stored};
+use super::servers::Port;
+use crate::json::ValueExt;
 use crate::site::Vnet;
 
 /// What a write stores as it is given, and resets if it is left out.
@@ -28,181 +32,155 @@ const SETTINGS: [&str; 17] = [
 ];
 const READ_ONLY: &str = "id portsCount status tenant vpc";
 
-#[derive(Default)]
-pub struct History {
-    /// Stands in for the date of the last write, which the list shows.
-    writes: i64,
-    /// How many more reads show it as Provisioning.
-    busy_for: u32,
-}
-
-/// The entry of a list whose `key` is `value`.
-fn entry_with(list: Option<&Value>, key: &str, value: &Value) -> Map {
-    let entries = Value::from(list).listed();
-    entries.iter().find(|entry| entry[key] == *value).and_then(Value::as_map).cloned().unwrap_or_default()
-}
-
-pub fn missing() -> Refusal {
+fn missing() -> Refusal {
     bad("Invalid circuit ID")
 }
 
+/// What was written for one of a V-Net's `gateways` or `ports`: the entry whose `key` is `value`, or null.
+fn written_entry<'a>(vnet: &'a Vnet, list: &str, key: &str, value: &Value) -> &'a Value {
+    let entries = vnet.settings.get(list).map(Value::items).unwrap_or_default();
+    entries.iter().find(|entry| entry[key] == *value).unwrap_or(&Value::Null)
+}
+
+fn gateway_as_listed(prefix: &IpNet) -> Value {
+    let family = if prefix.addr().is_ipv4() { "ipv4" } else { "ipv6" };
+    json!({"prefix": prefix.to_string(), "ipFamily": family})
+}
+
+/// Also in the spellings that a playbook may send.
+fn is_false(value: &Value) -> bool {
+    match value {
+        Value::String(text) => ["n", "no", "off", "0", "false", "f"].contains(&text.trim().to_lowercase().as_str()),
+        Value::Bool(flag) => !flag,
+        other => other.as_f64() == Some(0.0),
+    }
+}
+
 impl Controller {
-    pub(super) fn servers(&self) -> Value {
-        self.site
-            .servers
-            .iter()
-            .zip(1..)
-            .map(|(server, id): (_, i64)| map! { "id" => id, "name" => &server.name, "type" => "server" })
-            .collect()
-    }
-
-    /// Each port as `port@server`, and as it is read.
-    fn ports(&self) -> Vec<(String, Map)> {
-        let all = self
-            .site
-            .servers
-            .iter()
-            .zip(1..)
-            .flat_map(|(server, id): (_, i64)| server.ports.iter().map(move |port| (server, id, port)));
-        let describe = |((server, switch, port), id): ((&crate::site::Server, i64, &String), i64)| {
-            let name = format!("{port}@{}", server.name);
-            let described = map! {
-                "id" => id,
-                "port" => port,
-                "shortName" => &name,
-                "switchId" => switch,
-                "switchName" => &server.name,
-                "switch" => map! { "id" => switch, "name" => &server.name, "type" => "server" },
-                "site" => site_reference(self.site.site_id),
-            };
-            (name, described)
-        };
-        all.zip(1..).map(describe).collect()
-    }
-
-    pub(super) fn ports_of(&self, server: Option<&String>) -> Value {
-        self.ports()
-            .into_iter()
-            .map(|(_, port)| Value::from(port))
-            .filter(|port| server.is_none_or(|id| port["switchId"].to_string() == *id))
-            .collect()
+    fn vpc_of_vnet(&self, vnet: &Vnet) -> i64 {
+        vnet.vpc_id.unwrap_or_else(|| self.default_vpc())
     }
 
     /// What the list and a read by id both have.
-    fn described(&self, id: i64, vnet: &Vnet) -> Map {
+    fn vnet_summary(&self, id: i64, vnet: &Vnet) -> Value {
         let is_busy = self.vnet_histories.get(&id).is_some_and(|history| history.busy_for > 0);
-        let (label, value) = if is_busy { ("Provisioning", "warning") } else { ("Active", "success") };
-        let mut described =
-            map! { "state" => "active", "tags" => Value::Null.listed(), "guestTenants" => Value::Null.listed() };
-        described.extend(vnet.settings.clone());
-        described.shift_remove("ports");
-        let gateways = vnet.gateways.iter().map(|prefix| {
-            map! { "prefix" => prefix.to_string(), "ipFamily" => if prefix.addr().is_ipv4() { "ipv4" } else { "ipv6" } }
-        });
-        described.extend(map! {
-            "id" => id,
-            "name" => &vnet.name,
-            "vlan" => vnet.settings.get("vlan").and_then(id_of).unwrap_or(0),
-            "sites" => vec![site_reference(self.site.site_id)],
-            "gateways" => gateways.collect::<Value>(),
-            "portsCount" => vnet.ports.len(),
-            "tenant" => map! { "id" => self.site.tenant_id },
-            "vpc" => self.vpc_reference(self.vpc_of_vnet(vnet)),
-            "provisioning" => is_busy,
-            "status" => map! { "label" => label, "value" => value },
-        });
-        described
-    }
-
-    fn vpc_of_vnet(&self, vnet: &Vnet) -> i64 {
-        vnet.vpc_id.unwrap_or_else(|| self.vpc_where(|vpc| vpc.default))
+        let status = if is_busy {
+            json!({"label": "Provisioning", "value": "warning"})
+        } else {
+            json!({"label": "Active", "value": "success"})
+        };
+        let mut written = vnet.settings.clone();
+        written.shift_remove("ports");
+        let defaults = json!({"state": "active", "tags": [], "guestTenants": []});
+        defaults.extended(written.into()).extended(json!({
+            "id": id,
+            "name": vnet.name,
+            "vlan": vnet.settings.get("vlan").and_then(id_of).unwrap_or(0),
+            "sites": [site_reference(self.site.site_id)],
+            "gateways": vnet.gateways.iter().map(gateway_as_listed).collect::<Value>(),
+            "portsCount": vnet.ports.len(),
+            "tenant": {"id": self.site.tenant_id},
+            "vpc": self.vpc_reference(self.vpc_of_vnet(vnet)),
+            "provisioning": is_busy,
+            "status": status,
+        }))
     }
 
     /// As in the recordings, it has neither ports nor DHCP.
     pub(super) fn vnet_list(&self, filter: Option<i64>) -> Value {
         let wanted = self.vnets.iter().filter(|(_, vnet)| filter.is_none_or(|vpc| vpc == self.vpc_of_vnet(vnet)));
         let entry = |(id, vnet)| {
-            let mut entry = self.described(id, vnet);
-            entry.set("modifiedDate", self.vnet_histories.get(&id).map_or(0, |history| history.writes));
-            entry
+            let writes = self.vnet_histories.get(&id).map_or(0, |history| history.writes);
+            self.vnet_summary(id, vnet).extended(json!({"modifiedDate": writes}))
         };
         wanted.map(entry).collect()
     }
 
     pub(super) fn read_vnet(&mut self, id: i64) -> Answer {
         let whole = self.whole_vnet(id, self.vnets.get(id).map_err(|_| missing())?);
-        self.vnet_histories.entry(id).and_modify(|history| history.busy_for = history.busy_for.saturating_sub(1));
+        if let Some(history) = self.vnet_histories.get_mut(&id) {
+            history.busy_for = history.busy_for.saturating_sub(1);
+        }
         Ok(whole)
     }
 
     pub(super) fn whole_vnet(&self, id: i64, vnet: &Vnet) -> Value {
-        let mut whole = self.described(id, vnet);
-        let gateway = |listed: &Value| {
-            let mut gateway = entry_with(vnet.settings.get("gateways"), "prefix", &listed["prefix"]);
-            gateway.extend(listed.as_map().cloned().unwrap_or_default());
-            gateway
-        };
-        let gateways: Value = Value::from(whole.get("gateways")).listed().iter().map(gateway).collect();
-        let member = |(_, mut port): (String, Map)| {
-            let given = Value::from(entry_with(vnet.settings.get("ports"), "id", &port.get("id").into()));
-            let state = given["state"].as_str().unwrap_or("active");
-            port.extend(map! {
-                "state" => map! { "id" => 1, "label" => "Active", "value" => state },
-                "untagged" => given["accessMode"].to_bool().unwrap_or(true),
-                "accessMode" => given["accessMode"].to_bool().unwrap_or(true),
-                "vlan" => given["vlan"].as_str().unwrap_or("1"),
-                "lacp" => given["lacp"].as_str().unwrap_or("off"),
-            });
-            port
-        };
-        let members = self.ports().into_iter().filter(|(name, _)| vnet.ports.contains(name)).map(member);
-        whole.extend(map! { "gateways" => gateways, "ports" => members.collect::<Value>() });
-        whole.into()
+        let with_details =
+            |listed: Value| written_entry(vnet, "gateways", "prefix", &listed["prefix"]).clone().extended(listed);
+        let gateways: Value = vnet.gateways.iter().map(gateway_as_listed).map(with_details).collect();
+        let members = self.ports().into_iter().filter(|port| vnet.ports.contains(&port.full_name));
+        let members: Value = members.map(|port| self.member_as_read(vnet, &port)).collect();
+        self.vnet_summary(id, vnet).extended(json!({"gateways": gateways, "ports": members}))
+    }
+
+    fn member_as_read(&self, vnet: &Vnet, port: &Port) -> Value {
+        let written = written_entry(vnet, "ports", "id", &port.id.into());
+        let is_untagged = !is_false(&written["accessMode"]);
+        self.port_as_read(port).extended(json!({
+            "state": {"id": 1, "label": "Active", "value": written["state"].as_str().unwrap_or("active")},
+            "untagged": is_untagged,
+            "accessMode": is_untagged,
+            "vlan": written["vlan"].as_str().unwrap_or("1"),
+            "lacp": written["lacp"].as_str().unwrap_or("off"),
+        }))
     }
 
     pub(super) fn store_vnet(&mut self, id: Option<i64>, body: &Value) -> Answer {
-        let is_strict = !self.site.behaviour.tolerate_osac_bodies;
         let only_at_creation = if id.is_none() { "tenant vpc" } else { "" };
-        self.check_keys(
-            body,
-            &format!("name sites provisioning {} {only_at_creation}", SETTINGS.join(" ")),
-            READ_ONLY,
-        )?;
+        let known = format!("name sites provisioning {} {only_at_creation}", SETTINGS.join(" "));
+        self.check_keys(body, &known, READ_ONLY)?;
         let vpc_id = match id {
             Some(id) => self.vnets.get(id).map_err(|_| missing())?.vpc_id,
-            None => Some(self.check_tenant(body, "tenant").and_then(|()| self.vpc_in(body))?),
+            None => {
+                self.check_tenant(body, "tenant")?;
+                Some(self.vpc_in(body)?)
+            }
         };
         let name = name_in(body)?;
-        require(body["sites"].truthy(), "sites is required")?;
+        require(body["sites"].is_set(), "sites is required")?;
         require(self.vnets.others(id).all(|other| other.name != name), "V-Net with this name already exists")?;
-        let mut ports = Vec::new();
-        for given in body["ports"].listed() {
-            let (port, _) = self
-                .ports()
-                .into_iter()
-                .find(|(_, port)| port.get("id").and_then(id_of) == id_of(&given))
-                .ok_or_else(|| bad("Invalid port"))?;
-            if is_strict && ["state", "vlan"].iter().any(|key| given[*key].as_str().is_none()) {
-                return Err(bad("A port's state and vlan must be strings"));
-            }
-            if let Some(other) = self.vnets.others(id).find(|other| other.ports.contains(&port)) {
-                return Err(bad(format!("The port {port} is in the V-Net {}", other.name)));
-            }
-            ports.push(port);
-        }
-        let gateways: Vec<ipnet::IpNet> =
-            body["gateways"].listed().iter().filter_map(|gateway| gateway["prefix"].to_string().parse().ok()).collect();
-        for (vpc, gateway) in vpc_id.into_iter().flat_map(|vpc| gateways.iter().map(move |gateway| (vpc, gateway))) {
-            require(
-                self.subnets_in(vpc).any(|(_, subnet)| subnet.purpose == "common" && subnet.prefix == gateway.trunc()),
-                "A gateway needs a common subnet",
-            )?;
-        }
-        let id =
-            self.vnets.store(id, Vnet { name, vpc_id, ports, gateways, settings: settings_in(body, &SETTINGS) })?;
+        let ports = self.ports_in(body, id)?;
+        let gateways = self.gateways_in(body, vpc_id)?;
+        let vnet = Vnet { name, vpc_id, ports, gateways, settings: settings_in(body, &SETTINGS) };
+        let id = self.vnets.store(id, vnet)?;
         let history = self.vnet_histories.entry(id).or_default();
         history.writes += 1;
         history.busy_for = self.site.behaviour.slow_vnet_reads;
-        created(id)
+        stored(id)
+    }
+
+    /// Each as `port@server`.
+    fn ports_in(&self, body: &Value, vnet_id: Option<i64>) -> Result<Vec<String>> {
+        let known = self.ports();
+        let mut names = Vec::new();
+        for given in body["ports"].items() {
+            let port = known.iter().find(|port| Some(port.id) == id_of(given)).ok_or_else(|| bad("Invalid port"))?;
+            if !self.site.behaviour.tolerate_osac_bodies {
+                let are_strings = given["state"].is_string() && given["vlan"].is_string();
+                require(are_strings, "A port's state and vlan must be strings")?;
+            }
+            if let Some(other) = self.vnets.others(vnet_id).find(|other| other.ports.contains(&port.full_name)) {
+                return Err(bad(format!("The port {} is in the V-Net {}", port.full_name, other.name)));
+            }
+            names.push(port.full_name.clone());
+        }
+        Ok(names)
+    }
+
+    fn gateways_in(&self, body: &Value, vpc_id: Option<i64>) -> Result<Vec<IpNet>> {
+        let gateways: Vec<IpNet> =
+            body["gateways"].items().iter().filter_map(|gateway| gateway["prefix"].as_str()?.parse().ok()).collect();
+        if let Some(vpc) = vpc_id {
+            let has_subnet = |gateway: &IpNet| {
+                self.subnets_in(vpc).any(|(_, subnet)| subnet.purpose == "common" && subnet.prefix == gateway.trunc())
+            };
+            require(gateways.iter().all(has_subnet), "A gateway needs a common subnet")?;
+        }
+        Ok(gateways)
+    }
+
+    pub(super) fn delete_vnet(&mut self, id: i64) -> Answer {
+        self.vnets.remove(id).map_err(|_| missing())?;
+        Ok(Value::Null)
     }
 }
