@@ -11,10 +11,13 @@ use rackwright_core::context::RunContext;
 use rackwright_core::{Environment, files};
 
 use super::{Result, Stopped, exit, lab, run};
+use crate::built_in;
 use crate::report::{Summary, out, paint};
 
 const NAMESPACE: &str = "osac";
 const CLUSTER: &str = "demo";
+const ORDER: &str = "clusterorder/demo";
+const ATTACHMENT: &str = "externalipattachment/shop";
 
 #[derive(Args)]
 pub struct Flags {
@@ -23,60 +26,73 @@ pub struct Flags {
     controller: String,
 }
 
+/// Prints a part of the site.
 type View = fn(&Environment) -> clients::Result<()>;
 
+/// A job, and what to show after it.
+struct Step {
+    role: &'static str,
+    resource: &'static str,
+    views: &'static [View],
+}
+
+const ON_NETRIS: &[Step] = &[
+    Step { role: "external_access", resource: ORDER, views: &[] },
+    Step { role: "attach", resource: ATTACHMENT, views: &[show_rules] },
+    Step { role: "detach", resource: ATTACHMENT, views: &[show_rules, show_names, show_annotations] },
+];
+const ON_NICO: &[Step] =
+    &[Step { role: "cluster", resource: ORDER, views: &[show_instances, show_names, show_annotations] }];
+
 pub fn demo(flags: &Flags) -> Result {
-    let (order, attachment) = (&*format!("clusterorder/{CLUSTER}"), "externalipattachment/shop");
-    let (site, jobs): (_, &[(&str, &str, &[View])]) = match &*flags.controller {
-        "nico" => {
-            (crate::built_in::CLUSTER_SITE, &[("cluster", order, &[show_instances, show_names, show_annotations])])
-        }
-        _ => (
-            crate::built_in::DEMO_SITE,
-            &[
-                ("external_access", order, &[]),
-                ("attach", attachment, &[show_rules]),
-                ("detach", attachment, &[show_rules, show_names, show_annotations]),
-            ],
-        ),
+    let (site, steps) = match flags.controller.as_str() {
+        "nico" => (built_in::CLUSTER_SITE, ON_NICO),
+        _ => (built_in::DEMO_SITE, ON_NETRIS),
     };
     let (_lab, mut environment) = lab::start_apart(&lab::built_in(site)?)?;
     environment.0.insert("ANSIBLE_DISPLAY_SKIPPED_HOSTS".into(), "false".into());
     environment.0.insert("NETWORK_STEPS_COLLECTION".into(), format!("{}.steps", flags.controller));
     out("A simulated site is running on loopback: the controller, a hub cluster, its guests and a DNS server.");
-    for (role, resource, views) in jobs {
-        heading(&format!("$ rackwright run {role} --resource {resource} -n {NAMESPACE}"));
-        let mut flags = run::Flags::default();
-        (flags.targets, flags.resource, flags.namespace) =
-            (vec![(*role).into()], Some((*resource).into()), Some(NAMESPACE.into()));
-        flags.settings_folder = Some(files::BUILT_IN.into());
-        match RunContext::new().enter(|| run::run(&flags, environment.clone(), &Summary::default()))? {
-            exit::OK => RunContext::new()
-                .enter(|| views.iter().try_for_each(|show| show(&environment)))
-                .map_err(Stopped::because)?,
-            failed => return Ok(failed),
+    for step in steps {
+        let code = RunContext::new().enter(|| step.run(&environment))?;
+        if code != exit::OK {
+            return Ok(code);
         }
+        RunContext::new().enter(|| step.show(&environment)).map_err(Stopped::because)?;
     }
     Ok(exit::OK)
 }
 
-fn show_instances(environment: &Environment) -> clients::Result<()> {
-    heading("Objects, as NICo has them now");
-    let nico = Nico::connect(&Api::from_environment(environment), &Gate::new(true), None)?;
-    for kind in [Kind::Vpc, Kind::Prefix, Kind::Instance] {
-        nico.list(kind, &[])?.iter().for_each(|object| {
-            out(&format!("  {:<11} {:<36} {}", kind.label(), object["name"].to_string(), object["status"]))
-        });
+impl Step {
+    fn run(&self, environment: &Environment) -> Result {
+        heading(&format!("$ rackwright run {} --resource {} -n {NAMESPACE}", self.role, self.resource));
+        let mut flags = run::Flags::default();
+        flags.targets = vec![self.role.into()];
+        flags.resource = Some(self.resource.into());
+        flags.namespace = Some(NAMESPACE.into());
+        flags.settings_folder = Some(files::BUILT_IN.into());
+        run::run(&flags, environment.clone(), &Summary::default())
     }
-    Ok(())
+
+    fn show(&self, environment: &Environment) -> clients::Result<()> {
+        self.views.iter().try_for_each(|view| view(environment))
+    }
 }
 
 fn heading(text: &str) {
     out(&format!("\n{}", paint(Style::new().bold(), text)));
 }
 
-fn setting(environment: &Environment, name: &str) -> String {
-    environment.first(&[name]).unwrap_or_default()
+fn show_instances(environment: &Environment) -> clients::Result<()> {
+    heading("Objects, as NICo has them now");
+    let nico = Nico::connect(&Api::from_environment(environment), &Gate::new(true), None)?;
+    for kind in [Kind::Vpc, Kind::Prefix, Kind::Instance] {
+        for object in nico.list(kind, &[])? {
+            let name = object["name"].to_string();
+            out(&format!("  {:<11} {name:<36} {}", kind.label(), object["status"]));
+        }
+    }
+    Ok(())
 }
 
 fn show_rules(environment: &Environment) -> clients::Result<()> {
@@ -84,24 +100,21 @@ fn show_rules(environment: &Environment) -> clients::Result<()> {
     heading("NAT rules, as Netris has them now");
     for (_, rule) in Netris::connect(&controller, &Gate::new(true), None)?.nat_rules()? {
         let shown = rule.summary();
-        out(&format!(
-            "  {:<26} {:<4} {:<18} -> {}",
-            rule.name,
-            rule.protocol,
-            shown["public"].to_string(),
-            shown["target"]
-        ));
+        let public = shown["public"].to_string();
+        out(&format!("  {:<26} {:<4} {public:<18} -> {}", rule.name, rule.protocol, shown["target"]));
     }
     Ok(())
 }
 
 fn show_names(environment: &Environment) -> clients::Result<()> {
     heading("Names, as the DNS server answers");
-    let server = NameServer::new(&setting(environment, "DNS_SERVER"), &Gate::new(true));
-    for name in
-        ["api", "api-int", "*.apps"].map(|label| format!("{label}.{CLUSTER}.{}", setting(environment, "DNS_ZONE")))
-    {
-        server.ask(&name, "A")?.iter().for_each(|record| out(&format!("  {name:<36} -> {}", record.data)));
+    let setting = |name: &str| environment.first(&[name]).unwrap_or_default();
+    let server = NameServer::new(&setting("DNS_SERVER"), &Gate::new(true));
+    for label in ["api", "api-int", "*.apps"] {
+        let name = format!("{label}.{CLUSTER}.{}", setting("DNS_ZONE"));
+        for record in server.ask(&name, "A")? {
+            out(&format!("  {name:<36} -> {}", record.data));
+        }
     }
     Ok(())
 }
@@ -109,14 +122,10 @@ fn show_names(environment: &Environment) -> clients::Result<()> {
 fn show_annotations(environment: &Environment) -> clients::Result<()> {
     heading(&format!("Annotations of the ClusterOrder {NAMESPACE}/{CLUSTER}"));
     let cluster = Cluster::connect(&Credentials::default(), environment, &Gate::new(true), None)?;
-    let order = cluster
-        .collection("osac.openshift.io/v1alpha1", "ClusterOrder", Some(NAMESPACE))?
-        .get(CLUSTER)?
-        .unwrap_or_default();
-    order["metadata"]["annotations"]
-        .as_map()
-        .into_iter()
-        .flatten()
-        .for_each(|(key, value)| out(&format!("  {key}: {value}")));
+    let orders = cluster.collection("osac.openshift.io/v1alpha1", "ClusterOrder", Some(NAMESPACE))?;
+    let order = orders.get(CLUSTER)?.unwrap_or_default();
+    for (key, value) in order["metadata"]["annotations"].as_map().into_iter().flatten() {
+        out(&format!("  {key}: {value}"));
+    }
     Ok(())
 }
