@@ -1,6 +1,7 @@
 //! A real `ansible-playbook` as a served job: it gets its variables as data, and its output loses their secrets.
 
-use std::io::Write;
+use std::io::{PipeWriter, Write};
+use std::path::Path;
 use std::process::Stdio;
 
 use clap::Args;
@@ -9,10 +10,17 @@ use nix::unistd::Pid;
 use rackwright_core::value::{Value, json};
 use rackwright_core::{Environment, runtime};
 use serde_json::json;
+use tempfile::NamedTempFile;
 use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::unix::pipe::Receiver;
+use tokio::process::{Child, Command};
 
-use super::{Result, Stopped, exit, inputs, job};
+use super::stopped::{Result, Stopped};
+use super::{exit, inputs, job};
 use crate::report::{self, Summary};
+
+/// How Ansible starts a line that tells of a failure.
+const FAILURE_MARKS: [&str; 4] = ["fatal: ", "failed: ", "[ERROR]: ", "ERROR! "];
 
 #[derive(Args)]
 #[group(id = "ansible")]
@@ -28,70 +36,89 @@ pub fn ansible(flags: &Flags, summary: &Summary) -> Result {
     runtime::stop_on_signals()?;
     inputs::remember_secrets_of(&Environment::of_process());
     // Ansible resolves links, so the file needs a name. This folder is in memory.
-    let mut variables = tempfile::NamedTempFile::new_in("/dev/shm")?;
+    let mut variables = NamedTempFile::new_in("/dev/shm")?;
     variables.write_all(untemplated(&flags.job.variables()?.into()).as_bytes())?;
     let (output, into_output) = std::io::pipe()?;
     let io = runtime::handle();
     let _inside = io.enter();
-    let mut child = tokio::process::Command::new("ansible-playbook")
-        .arg(format!("--extra-vars=@{}", variables.path().display()))
-        .args(flags.dry_run.then_some("--check"))
+    let mut child = start(flags, variables.path(), into_output)?;
+    // Open until the child has ended, so that its last words do not meet a broken pipe.
+    let mut output = Receiver::from_owned_fd(output.into())?;
+    let mut variables = Some(variables);
+    let cause = relay(&mut output, &mut variables);
+    if runtime::is_stopping()
+        && let Some(id) = child.id()
+    {
+        // Its workers have sessions of their own, and it passes the signal on to them.
+        killpg(Pid::from_raw(id.cast_signed()), Signal::SIGTERM).ok();
+    }
+    let status = io.block_on(child.wait())?;
+    if let Some(cause) = cause {
+        summary.fail(&cause);
+    }
+    if runtime::is_stopping() {
+        return Ok(exit::INTERRUPTED);
+    }
+    Ok(status.code().and_then(|code| code.try_into().ok()).unwrap_or(exit::ERROR))
+}
+
+fn start(flags: &Flags, variables: &Path, output: PipeWriter) -> Result<Child> {
+    let mut command = Command::new("ansible-playbook");
+    command.arg(format!("--extra-vars=@{}", variables.display()));
+    if flags.dry_run {
+        command.arg("--check");
+    }
+    command
         .args(["--", &flags.playbook])
         .env("PYTHONUNBUFFERED", "1")
         .stdin(Stdio::null())
-        .stdout(into_output.try_clone()?)
-        .stderr(into_output)
+        .stdout(output.try_clone()?)
+        .stderr(output)
         .process_group(0)
         .spawn()
-        .map_err(|error| Stopped::because(format!("cannot run ansible-playbook: {error}")))?;
-    let group = child.id().map(|id| Pid::from_raw(id.cast_signed()));
-    let (mut lines, mut task, mut cause) = (
-        BufReader::new(tokio::net::unix::pipe::Receiver::from_owned_fd(output.into())?).split(b'\n'),
-        String::new(),
-        None,
-    );
-    let mut variables = Some(variables);
+        .map_err(|error| Stopped::because(format!("cannot run ansible-playbook: {error}")))
+}
+
+/// Passes on each line until the output ends or the run is stopped. Gives the last failure, with its task.
+fn relay(output: &mut Receiver, variables: &mut Option<NamedTempFile>) -> Option<String> {
+    let mut lines = BufReader::new(output).split(b'\n');
+    let mut task = String::new();
+    let mut cause = None;
     while let Ok(Ok(Some(line))) = runtime::wait(lines.next_segment()) {
-        let line = String::from_utf8_lossy(&line).into_owned();
-        match anstream::adapter::strip_str(&line).to_string() {
+        let line = String::from_utf8_lossy(&line);
+        let plain = anstream::adapter::strip_str(&line).to_string();
+        if plain.starts_with("PLAY [") {
             // It has read them by now, and so not even a kill can leave them behind.
-            plain if plain.starts_with("PLAY [") => drop(variables.take()),
-            plain if plain.starts_with("TASK [") => task = plain.trim_end_matches(['*', ' ']).to_owned(),
-            plain if ["fatal: ", "failed: ", "[ERROR]: ", "ERROR! "].iter().any(|start| plain.starts_with(start)) => {
-                cause = Some(format!("{task} {plain}"))
-            }
-            _ => {}
+            *variables = None;
+        } else if plain.starts_with("TASK [") {
+            task = plain.trim_end_matches(['*', ' ']).to_owned();
+        } else if FAILURE_MARKS.iter().any(|mark| plain.starts_with(mark)) {
+            cause = Some(format!("{task} {plain}"));
         }
         report::emit(json!({"event": "output"}), Some(&line));
     }
-    // Its workers have sessions of their own, and it passes the signal on to them.
-    group.filter(|_| runtime::is_stopping()).map(|group| killpg(group, Signal::SIGTERM));
-    let status = runtime::handle().block_on(child.wait())?;
-    cause.inspect(|cause| summary.fail(cause));
-    Ok(if runtime::is_stopping() {
-        exit::INTERRUPTED
-    } else {
-        status.code().and_then(|code| code.try_into().ok()).unwrap_or(exit::ERROR)
-    })
+    cause
 }
 
 /// YAML in which each text is tagged, so that Ansible does not template it.
 fn untemplated(value: &Value) -> String {
-    let text = |text: &str| {
-        text.chars()
-            .map(|c| if c.is_ascii_alphanumeric() { c.to_string() } else { format!("\\U{:08x}", u32::from(c)) })
-            .collect::<String>()
-    };
     match value {
-        Value::Text(own) => format!("!unsafe \"{}\"", text(own)),
-        Value::List(items) => format!("[{}]", items.iter().map(untemplated).collect::<Vec<_>>().join(", ")),
-        Value::Map(map) => format!(
-            "{{{}}}",
-            map.iter()
-                .map(|(key, item)| format!("? \"{}\" : {}", text(&key.to_string()), untemplated(item)))
-                .collect::<Vec<_>>()
-                .join(", ")
-        ),
+        Value::Text(text) => format!("!unsafe {}", quoted(text)),
+        Value::List(items) => {
+            let items: Vec<_> = items.iter().map(untemplated).collect();
+            format!("[{}]", items.join(", "))
+        }
+        Value::Map(map) => {
+            let entry =
+                |(key, item): (&Value, &Value)| format!("? {} : {}", quoted(&key.to_string()), untemplated(item));
+            let entries: Vec<_> = map.iter().map(entry).collect();
+            format!("{{{}}}", entries.join(", "))
+        }
         other => json::Style::default().write(other),
     }
+}
+
+fn quoted(text: &str) -> String {
+    let escape = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { format!("\\U{:08x}", u32::from(c)) };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }

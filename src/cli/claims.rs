@@ -5,7 +5,8 @@ use rackwright_clients::Gate;
 use rackwright_core::Environment;
 use rackwright_osac::audit::{Audit, Standing};
 
-use super::{Result, Stopped, exit};
+use super::exit;
+use super::stopped::{Result, Stopped};
 use crate::report;
 
 #[derive(Args)]
@@ -41,15 +42,10 @@ pub fn claims(flags: &Flags) -> Result {
             Standing::Kept => "kept: its owner is gone, but",
             Standing::Freed => "freed",
         };
-        report::out(
-            format!(
-                "{:<16} {:<40} {standing} {}",
-                claim.address.to_string(),
-                claim.holder,
-                claim.reason.as_deref().unwrap_or_default()
-            )
-            .trim_end(),
-        );
+        let address = claim.address.to_string();
+        let reason = claim.reason.as_deref().unwrap_or_default();
+        let line = format!("{address:<16} {:<40} {standing} {reason}", claim.holder);
+        report::out(line.trim_end());
     }
     report::out(&format!("{} claim(s) in the namespace {}", claims.len(), flags.namespace));
     Ok(exit::OK)

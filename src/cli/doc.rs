@@ -6,34 +6,43 @@ use rackwright_core::files::built_in_role_names;
 use rackwright_core::value::Value;
 use rackwright_osac::COLLECTION;
 
-use super::{Result, Stopped, exit};
+use super::exit;
+use super::stopped::{Result, Stopped};
 use crate::report::data;
 
 pub fn doc(name: Option<&str>) -> Result {
-    let roles = built_in_role_names();
-    let Some(name) = name else {
-        data("Roles");
-        for role in &roles {
-            data(&format!(
-                "  {role:<40}{}",
-                role_reference(role)?.lines().next().unwrap_or_default().trim_start_matches("# ")
-            ));
-        }
-        data("\nModules");
-        modules::all().for_each(|module| {
-            data(&format!(
-                "  {:<40}{}",
-                module.name(),
-                summary(module).split(". ").next().unwrap_or_default().trim_end_matches('.')
-            ))
-        });
-        return Ok(exit::OK);
-    };
-    match roles.iter().find(|role| [(*role).clone(), format!("{COLLECTION}.{role}")].contains(&name.to_owned())) {
-        Some(role) => data(&format!("{COLLECTION}.{role}\n\n{}", role_reference(role)?.trim_end())),
-        None => data(&module_reference(modules::find(name, &[COLLECTION.into()]).map_err(Stopped::because)?)),
+    match name {
+        Some(name) => data(&reference(name)?),
+        None => list_all()?,
     }
     Ok(exit::OK)
+}
+
+fn list_all() -> Result<()> {
+    data("Roles");
+    for role in built_in_role_names() {
+        let reference = role_reference(&role)?;
+        let first_line = reference.lines().next().unwrap_or_default().trim_start_matches("# ");
+        data(&format!("  {role:<40}{first_line}"));
+    }
+    data("\nModules");
+    for module in modules::all() {
+        let summary = summary(module);
+        let first_sentence = summary.split(". ").next().unwrap_or_default().trim_end_matches('.');
+        data(&format!("  {:<40}{first_sentence}", module.name()));
+    }
+    Ok(())
+}
+
+fn reference(name: &str) -> Result<String> {
+    for role in built_in_role_names() {
+        let full_name = format!("{COLLECTION}.{role}");
+        if name == role || name == full_name {
+            return Ok(format!("{full_name}\n\n{}", role_reference(&role)?.trim_end()));
+        }
+    }
+    let module = modules::find(name, &[COLLECTION.into()]).map_err(Stopped::because)?;
+    Ok(module_reference(module))
 }
 
 fn role_reference(role: &str) -> Result<String> {
@@ -45,10 +54,12 @@ fn schemas(module: &Module) -> impl Iterator<Item = Value> {
 }
 
 fn summary(module: &Module) -> String {
-    schemas(module)
-        .next()
-        .and_then(|schema| schema["description"].as_str().map(|text| text.replace('\n', " ")))
-        .unwrap_or_default()
+    let schema = schemas(module).next().unwrap_or_default();
+    description(&schema).unwrap_or_default()
+}
+
+fn description(schema: &Value) -> Option<String> {
+    Some(schema["description"].as_str()?.replace('\n', " "))
 }
 
 fn module_reference(module: &Module) -> String {
@@ -59,35 +70,47 @@ fn module_reference(module: &Module) -> String {
     };
     let mut text = format!("{}\n\n{} {foresight}\n", module.names[0], summary(module));
     for schema in schemas(module) {
+        let required = schema["required"].listed();
         for (name, option) in schema["properties"].as_map().into_iter().flatten() {
-            let choices = [option, &option["anyOf"].listed().first().into()]
-                .iter()
-                .flat_map(|option| [option["enum"].listed(), option["oneOf"].listed()].concat())
-                .collect::<Vec<_>>();
-            let choices = choices
-                .iter()
-                .flat_map(|choice| choice.get("const").or(choice.get("enum")).unwrap_or(choice).listed())
-                .filter(Value::truthy);
-            let kinds = option["type"].listed().into_iter().filter(|kind| kind.as_str() != Some("null"));
-            let mut traits = Some(choices.map(|choice| choice.to_string()).collect::<Vec<_>>().join(" | "))
-                .filter(|choices| !choices.is_empty())
-                .map_or_else(|| kinds.map(|kind| kind.to_string()).collect(), |choices| vec![choices]);
-            traits.extend(schema["required"].listed().contains(name).then(|| "required".to_owned()));
-            traits.extend(
-                option
-                    .get("default")
-                    .filter(|default| default.truthy())
-                    .map(|default| format!("default {}", default.to_json())),
-            );
-            text += &format!(
-                "\n  {}{}",
-                name.to_string().replace(modules::FREE_FORM, "(free text)"),
-                if traits.is_empty() { String::new() } else { format!(" ({})", traits.join(", ")) }
-            );
-            text.extend(
-                option["description"].as_str().map(|description| format!("\n      {}", description.replace('\n', " "))),
-            );
+            text += &option_reference(&name.to_string(), option, required.contains(name));
         }
     }
     text
+}
+
+fn option_reference(name: &str, option: &Value, is_required: bool) -> String {
+    let choices = choices(option).join(" | ");
+    let mut traits = if choices.is_empty() { types(option) } else { vec![choices] };
+    if is_required {
+        traits.push("required".into());
+    }
+    if option["default"].truthy() {
+        traits.push(format!("default {}", option["default"].to_json()));
+    }
+    let mut text = format!("\n  {}", name.replace(modules::FREE_FORM, "(free text)"));
+    if !traits.is_empty() {
+        text += &format!(" ({})", traits.join(", "));
+    }
+    if let Some(description) = description(option) {
+        text += &format!("\n      {description}");
+    }
+    text
+}
+
+/// An enum's schema has `enum`, or `oneOf` if its variants are documented. An `Option` puts it inside `anyOf`.
+fn choices(option: &Value) -> Vec<String> {
+    let inside_option = Value::from(option["anyOf"].listed().first());
+    let mut choices = Vec::new();
+    for schema in [option, &inside_option] {
+        for variant in [schema["enum"].listed(), schema["oneOf"].listed()].concat() {
+            let values = variant.get("const").or(variant.get("enum")).unwrap_or(&variant).listed();
+            choices.extend(values.iter().filter(|value| value.truthy()).map(Value::to_string));
+        }
+    }
+    choices
+}
+
+fn types(option: &Value) -> Vec<String> {
+    let types = option["type"].listed();
+    types.iter().filter(|name| name.as_str() != Some("null")).map(Value::to_string).collect()
 }

@@ -8,7 +8,8 @@ use rackwright_core::value::{Map, json, secret};
 use rackwright_core::{files, runtime};
 use serde_json::json;
 
-use super::{Result, Stopped, exit};
+use super::exit;
+use super::stopped::{Result, Stopped, with_position};
 use crate::report::{self, Summary};
 
 /// Kubernetes puts this file into every container, and shows its content in the Pod's status.
@@ -33,53 +34,63 @@ pub struct Flags {
 
 impl Flags {
     pub fn variables(&self) -> Result<Map> {
-        let mut text = self.job_vars.as_deref().map(files::read_text).transpose()?;
-        if self.tethered {
-            std::io::stdin().lock().read_line(text.insert(String::new()))?;
-            rackwright_core::runtime::spawn(|| {
-                std::io::stdin().read_exact(&mut [0]).ok();
-                runtime::stop();
-            })?;
-        }
-        let Some(text) = text else { return Ok(Map::new()) };
+        let text = match &self.job_vars {
+            Some(path) => files::read_text(path)?,
+            None if self.tethered => read_tether()?,
+            None => return Ok(Map::new()),
+        };
         let parsed = json::parse(text.trim_start_matches('\u{feff}'))
             .map_err(|error| Stopped::because(format!("--job-vars is not JSON: {error}")))?;
-        secret::mark_by_name("", &parsed)
-            .as_map()
-            .cloned()
-            .ok_or_else(|| Stopped::because("--job-vars must be a JSON object"))
+        let marked = secret::mark_by_name("", &parsed);
+        marked.as_map().cloned().ok_or_else(|| Stopped::because("--job-vars must be a JSON object"))
     }
 
     /// Does the work, and reports its end.
     pub fn conclude(&self, work: impl FnOnce(&Summary) -> Result) -> u8 {
         let summary = Summary::default();
-        let (code, text) = match work(&summary) {
-            Ok(code) => (code, None),
+        let mut complaint = None;
+        let code = match work(&summary) {
+            Ok(code) => code,
             Err(stopped) => {
-                stopped.0.iter().for_each(|problem| {
-                    summary
-                        .fail(&problem.position.as_ref().map_or(problem.to_string(), |at| format!("{at}: {problem}")))
-                });
-                (stopped.code(), Some(stopped.text()))
+                if let Some(first) = stopped.0.first() {
+                    summary.fail(&with_position(first));
+                }
+                complaint = Some(stopped.text());
+                stopped.code()
             }
         };
-        let cause = (code != exit::OK)
-            .then(|| summary.cause().unwrap_or_else(|| format!("the run ended with the exit code {code}")));
-        match text {
-            _ if self.json_events => report::emit(
-                json!({"event": "end", "exit_code": code, "cause": cause, "artifacts": summary.artifacts()}),
-                text.as_deref(),
-            ),
-            Some(text) => report::err(&text),
-            None => {}
+        let cause = match code {
+            exit::OK => None,
+            _ => Some(summary.cause().unwrap_or_else(|| format!("the run ended with the exit code {code}"))),
+        };
+        if self.json_events {
+            let end = json!({"event": "end", "exit_code": code, "cause": cause, "artifacts": summary.artifacts()});
+            report::emit(end, complaint.as_deref());
+        } else if let Some(complaint) = complaint {
+            report::err(&complaint);
         }
-        if let Some(path) =
-            self.termination_log.as_deref().or(Some(Path::new(TERMINATION_LOG)).filter(|path| path.exists()))
-            && let Err(error) =
-                std::fs::write(path, cause.unwrap_or_else(|| format!("successful: {}", summary.artifacts().to_json())))
-        {
-            report::warning(&format!("cannot write {}: {error}", path.display()));
+        if let Some(path) = self.termination_log() {
+            let last_word = cause.unwrap_or_else(|| format!("successful: {}", summary.artifacts().to_json()));
+            if let Err(error) = std::fs::write(path, last_word) {
+                report::warning(&format!("cannot write {}: {error}", path.display()));
+            }
         }
         code
     }
+
+    fn termination_log(&self) -> Option<&Path> {
+        let of_container = Path::new(TERMINATION_LOG);
+        self.termination_log.as_deref().or_else(|| of_container.exists().then_some(of_container))
+    }
+}
+
+/// Gives the first line of standard input. Whatever follows it, or its end, stops the run.
+fn read_tether() -> Result<String> {
+    let mut line = String::new();
+    std::io::stdin().lock().read_line(&mut line)?;
+    runtime::spawn(|| {
+        std::io::stdin().read_exact(&mut [0]).ok();
+        runtime::stop();
+    })?;
+    Ok(line)
 }

@@ -13,10 +13,18 @@ use crate::report;
 
 /// `-v` adds retries, and `-vvv` every request. Libraries stay silent: their logs can hold credentials.
 pub fn start(verbosity: u8, as_json: bool) {
-    let own = [Level::WARN, Level::INFO, Level::INFO, Level::DEBUG][usize::from(verbosity.min(3))];
-    let filter =
-        Targets::new().with_target("rackwright", own).with_targets([("progress", Level::INFO), ("event", Level::INFO)]);
-    tracing_subscriber::registry().with(ToReport { as_json, printed: Mutex::new(0) }.with_filter(filter)).init();
+    let own_level = match verbosity {
+        0 => Level::WARN,
+        1 | 2 => Level::INFO,
+        _ => Level::DEBUG,
+    };
+    // A target is a prefix, so the first covers every crate of the workspace.
+    let filter = Targets::new()
+        .with_target("rackwright", own_level)
+        .with_target("progress", Level::INFO)
+        .with_target("event", Level::INFO);
+    let printer = ToReport { as_json, printed: Mutex::new(0) };
+    tracing_subscriber::registry().with(printer.with_filter(filter)).init();
 }
 
 struct ToReport {
@@ -27,25 +35,38 @@ struct ToReport {
 
 impl<S: Subscriber> Layer<S> for ToReport {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let (mut message, level) = (Message(String::new()), *event.metadata().level());
+        let mut message = Message(String::new());
         event.record(&mut message);
-        let text = || if level <= Level::WARN { report::warning_text(&message.0) } else { format!("  {}", message.0) };
+        let Message(message) = message;
+        let level = *event.metadata().level();
         if !self.as_json {
-            return report::err(&text());
+            report::err(&as_text(level, &message));
+        } else if event.metadata().target() == "event" {
+            // `report::emit` has made it JSON, and hidden its secrets.
+            self.print_numbered(level, &message);
+        } else {
+            let text = as_text(level, &message);
+            let object = json!({"event": "log", "message": secret::redact(&message), "stdout": secret::redact(&text)});
+            self.print_numbered(level, &object.to_string());
         }
-        let object = match event.metadata().target() {
-            "event" => message.0,
-            _ => json!({"event": "log", "message": secret::redact(&message.0), "stdout": secret::redact(&text())})
-                .to_string(),
-        };
+    }
+}
+
+impl ToReport {
+    fn print_numbered(&self, level: Level, json_object: &str) {
         // Held while the line is printed, so that the numbers come in order.
         let mut printed = self.printed.lock();
         *printed += 1;
-        report::data(&format!(
-            r#"{{"timestamp":"{:.3}","level":"{level}","line":{printed},{}"#,
-            jiff::Timestamp::now(),
-            object.trim_start_matches('{')
-        ));
+        let now = jiff::Timestamp::now();
+        let rest = json_object.trim_start_matches('{');
+        report::data(&format!(r#"{{"timestamp":"{now:.3}","level":"{level}","line":{printed},{rest}"#));
+    }
+}
+
+fn as_text(level: Level, message: &str) -> String {
+    match level {
+        Level::ERROR | Level::WARN => report::warning_text(message),
+        _ => format!("  {message}"),
     }
 }
 

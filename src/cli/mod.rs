@@ -1,41 +1,41 @@
-//! Flags in, exit codes and messages out.
+//! Flags in, exit codes and messages out. Each command has a file of its name.
+//!
+//! [`execution`] turns flags into a stream of events. [`run`] and [`plan`] are the two ways to consume it.
 
 mod ansible;
 mod claims;
+mod connection_flags;
 mod demo;
 mod doc;
+mod execution;
+mod exit;
+mod extra_vars;
 mod inputs;
+mod inspect;
 mod inventory;
 mod job;
 mod lab;
-mod listing;
 mod logging;
+mod passwords;
 mod plan;
 mod preflight;
+mod resource;
 mod run;
+mod run_flags;
 mod serve;
+mod stopped;
 mod target;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use rackwright_ansible::playbook::{Problem, ProblemKind};
+use rackwright_ansible::modules::Mode;
 use rackwright_core::context::RunContext;
 use rackwright_core::{Environment, files, runtime};
+use stopped::{Result, Stopped};
 
 use crate::report;
-
-/// `ansible-playbook`'s exit codes.
-mod exit {
-    pub const OK: u8 = 0;
-    pub const ERROR: u8 = 1;
-    pub const HOST_FAILED: u8 = 2;
-    pub const UNREACHABLE: u8 = 4;
-    pub const CANNOT_RUN: u8 = 4;
-    pub const INTERRUPTED: u8 = 99;
-    pub const BUG: u8 = 250;
-}
 
 /// Runs OSAC's bare-metal network provisioning, and Ansible playbooks, with no Python.
 #[derive(Parser)]
@@ -50,9 +50,9 @@ enum Command {
     /// Run the main job on a simulated site. Needs no file, setting or other program
     Demo(demo::Flags),
     /// Run playbooks, or a built-in role by its short name
-    Run(Box<run::Flags>),
+    Run(Box<run_flags::Flags>),
     /// Show every change that a run would make, and make none
-    Plan(Box<run::Flags>),
+    Plan(Box<run_flags::Flags>),
     /// List everything in playbooks, roles or whole folders that cannot run here. Contacts nothing
     Preflight(preflight::Flags),
     /// Show an inventory as ansible-inventory does
@@ -71,60 +71,25 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// Why a command could not do its work.
-struct Stopped(Vec<Problem>);
-
-type Result<T = u8> = std::result::Result<T, Stopped>;
-
-impl Stopped {
-    fn because(message: impl ToString) -> Self {
-        Problem::missing(message, None).into()
-    }
-
-    fn report(&self) -> u8 {
-        report::err(&self.text());
-        self.code()
-    }
-
-    fn text(&self) -> String {
-        self.0
-            .iter()
-            .map(|problem| report::explain(&problem.message, problem.position.as_slice(), true))
-            .collect::<Vec<_>>()
-            .join("\n")
-    }
-
-    fn code(&self) -> u8 {
-        if self.0.iter().all(|problem| problem.kind == ProblemKind::Missing) { exit::ERROR } else { exit::CANNOT_RUN }
-    }
-}
-
-impl From<Problem> for Stopped {
-    fn from(problem: Problem) -> Self {
-        Self(vec![problem])
-    }
-}
-
-impl From<std::io::Error> for Stopped {
-    fn from(error: std::io::Error) -> Self {
-        Self::because(error)
-    }
-}
-
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    let command = Cli::parse_from(command_line()).command;
+    crate::built_in::install();
+    let work = || dispatch(command).unwrap_or_else(|stopped| stopped.report());
+    let context = RunContext::new();
+    let Ok(worker) = context.enter(|| runtime::spawn_deep(work)) else { return exit::BUG.into() };
+    worker.join().unwrap_or(exit::BUG).into()
+}
+
+/// Under the name of one of Ansible's programs, the command is implied.
+fn command_line() -> Vec<OsString> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     match words.first().map(|program| files::file_name(program.as_ref())) {
         Some("ansible-playbook") if !words.iter().any(|word| word == "--version") => words.insert(1, "run".into()),
         Some("ansible-inventory") => words.insert(1, "inventory".into()),
         _ => {}
     }
-    let command = Cli::parse_from(words).command;
-    crate::built_in::install();
-    let work = || dispatch(command).unwrap_or_else(|stopped| stopped.report());
-    let context = RunContext::new();
-    let worker = context.enter(|| runtime::spawn_deep(work));
-    worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(exit::BUG).into()
+    words
 }
 
 fn dispatch(command: Command) -> Result {
@@ -134,12 +99,10 @@ fn dispatch(command: Command) -> Result {
         Command::Serve(_) => logging::start(1, true),
         _ => logging::start(0, false),
     }
-    let run =
-        |flags: &run::Flags| Ok(flags.job.conclude(|summary| run::run(flags, Environment::of_process(), summary)));
     match command {
         Command::Demo(flags) => demo::demo(&flags),
-        Command::Run(flags) => run(&flags),
-        Command::Plan(flags) => run(&flags.for_planning()),
+        Command::Run(flags) => Ok(run_or_plan(&flags)),
+        Command::Plan(flags) => Ok(run_or_plan(&flags.for_planning())),
         Command::Serve(flags) => serve::serve(flags),
         Command::Claims(flags) => claims::claims(&flags),
         Command::Ansible(flags) => Ok(flags.job.conclude(|summary| ansible::ansible(&flags, summary))),
@@ -154,4 +117,17 @@ fn dispatch(command: Command) -> Result {
             Ok(exit::OK)
         }
     }
+}
+
+/// The flags decide, since `run --dry-run` is `plan`.
+fn run_or_plan(flags: &run_flags::Flags) -> u8 {
+    flags.job.conclude(|summary| {
+        flags.check_combination()?;
+        let environment = Environment::of_process();
+        match flags.mode() {
+            _ if flags.only_inspects() => inspect::inspect(flags, environment),
+            Mode::Plan => plan::plan(flags, environment, summary),
+            Mode::Apply | Mode::Check => run::run(flags, environment, summary),
+        }
+    })
 }

@@ -7,9 +7,12 @@ use clap::Args;
 use rackwright_core::Environment;
 use rackwright_core::runtime::seconds;
 use rackwright_osac::coverage;
-use rackwright_server::{self as jobs, Executor};
+use rackwright_server::{self as server, Executor};
 
-use super::{Result, Stopped, exit};
+use super::exit;
+use super::stopped::{Result, Stopped};
+
+const SECONDS_A_DAY: f64 = 86_400.0;
 
 #[derive(Args)]
 #[command(after_help = "The token is RACKWRIGHT_TOKEN. Jobs get the rest of the environment.")]
@@ -50,30 +53,30 @@ pub struct Flags {
 pub fn serve(flags: Flags) -> Result {
     let environment = Environment::of_process();
     let token = environment
-        .first(&[jobs::TOKEN_VARIABLE])
+        .first(&[server::TOKEN_VARIABLE])
         .ok_or_else(|| Stopped::because("set RACKWRIGHT_TOKEN to the token that clients must send"))?;
     if flags.retention_days.is_nan() || flags.retention_days <= 0.0 {
         return Err(Stopped::because("--retention-days must be above 0: the operator polls a deleted job for ever"));
     }
-    let settings = jobs::Settings::read(flags.settings.as_deref()).map_err(Stopped::because)?;
+    let settings = server::Settings::read(flags.settings.as_deref()).map_err(Stopped::because)?;
     let executor = match &*flags.executor {
         "kubernetes" => Executor::kubernetes(&settings, &environment).map_err(Stopped::because)?,
         _ => Executor::Local,
     };
-    let roles = jobs::Roles { covers: coverage::covers, subjects: coverage::subjects };
-    let options = jobs::Options {
+    let roles = server::Roles { covers: coverage::covers, subjects: coverage::subjects };
+    let options = server::Options {
         listen: flags.listen,
         tls: flags.tls_cert.zip(flags.tls_key),
         token: token.into(),
         roles,
-        templates: jobs::templates(&settings, flags.project.as_deref(), roles).map_err(Stopped::because)?,
+        templates: server::templates(&settings, flags.project.as_deref(), roles).map_err(Stopped::because)?,
         state_dir: flags.state_dir,
         executor,
         most_running: flags.max_jobs.into(),
         most_waiting: flags.max_queue.into(),
-        retention_seconds: flags.retention_days * 86_400.0,
+        retention_seconds: flags.retention_days * SECONDS_A_DAY,
         drain: seconds(flags.drain_seconds),
     };
-    jobs::serve(options).map_err(Stopped::because)?;
+    server::serve(options).map_err(Stopped::because)?;
     Ok(exit::OK)
 }

@@ -1,17 +1,16 @@
-//! What to run, and on which resource.
+//! What to run: playbook files and built-in roles.
 
 use std::path::Path;
 
 use rackwright_ansible::playbook::{Library, Loader, Play, Problem};
-use rackwright_clients::kubernetes::{Cluster, Credentials};
-use rackwright_core::files;
-use rackwright_core::files::built_in_role_names;
-use rackwright_core::value::{MapExt, Position, Value, map, secret, suggestion, yaml};
+use rackwright_core::files::{self, built_in_role_names};
+use rackwright_core::value::{Position, Value, map, suggestion, yaml};
 use rackwright_osac::COLLECTION;
-use rackwright_osac::hub::OSAC_API;
 
-use super::inputs::JOB_DATA;
-use super::{Result, Stopped};
+use super::extra_vars::JOB_DATA;
+
+/// Given an inventory and no resource, these run on every host. Other roles run on localhost.
+const HOST_ROLES: [&str; 2] = ["attach", "detach"];
 
 /// The plays of each target, with whatever is wrong in them.
 pub fn load(targets: &[String], library: &mut Library, has_inventory: bool) -> (Vec<Play>, Vec<Problem>) {
@@ -29,77 +28,25 @@ pub fn load(targets: &[String], library: &mut Library, has_inventory: bool) -> (
         if files::is_file(target.as_ref()) {
             plays.extend(loader.playbook_file(target.as_ref()));
         } else if built_in_role_names().iter().any(|name| name == role) {
-            plays.extend(loader.playbook(
-                &playbook_of(role, has_inventory && !has_resource && ["attach", "detach"].contains(&role)),
-                Path::new(files::BUILT_IN),
-            ));
+            let on_every_host = has_inventory && !has_resource && HOST_ROLES.contains(&role);
+            let playbook = playbook_of(role, if on_every_host { "all" } else { "localhost" });
+            plays.extend(loader.playbook(&playbook, Path::new(files::BUILT_IN)));
         } else {
-            let (roles, hint) = (built_in_role_names().join(", "), suggestion(role, built_in_role_names()));
-            loader.problems.push(Problem::missing(
-                format!("{target} is neither a playbook file nor a built-in role ({roles}){hint}"),
-                None,
-            ));
+            let roles = built_in_role_names().join(", ");
+            let hint = suggestion(role, built_in_role_names());
+            let message = format!("{target} is neither a playbook file nor a built-in role ({roles}){hint}");
+            loader.problems.push(Problem::missing(message, None));
         }
     }
     (plays, loader.problems)
 }
 
-fn playbook_of(role: &str, on_every_host: bool) -> Value {
-    let play = map! { "name" => role, "hosts" => if on_every_host { "all" } else { "localhost" }, "gather_facts" => false, "roles" => vec![format!("{COLLECTION}.{role}")] };
-    yaml::authored(&vec![play].into(), &Position::start_of("the command line"))
-}
-
-/// Reads `--resource`, and puts it where the operator would.
-pub fn add_resource(library: &mut Library, given: &str, namespace: Option<&str>) -> Result<()> {
-    let resource = match given.split_once('/') {
-        Some((kind, name))
-            if !files::is_file(given.as_ref())
-                && kind.chars().all(char::is_alphabetic)
-                && !kind.is_empty()
-                && !files::is_dir(kind.as_ref()) =>
-        {
-            let namespace = namespace.ok_or_else(|| {
-                Stopped::because(format!(
-                    "there is no file {given}; for an object of that kind and name, add -n NAMESPACE"
-                ))
-            })?;
-            let surroundings = &library.surroundings;
-            let read = || {
-                let cluster =
-                    Cluster::connect(&Credentials::default(), &surroundings.environment, &surroundings.gate, None)?;
-                cluster.collection(OSAC_API, &kind.to_lowercase(), Some(namespace))?.get(name)
-            };
-            read()
-                .map_err(Stopped::because)?
-                .ok_or_else(|| Stopped::because(format!("there is no {given} in the namespace {namespace}")))?
-        }
-        _ => {
-            let resource = yaml::as_data(&library.document(&files::absolute(given.as_ref()), None)?);
-            let resource = match resource["items"].as_list().filter(|_| resource["kind"].to_string().ends_with("List"))
-            {
-                Some([only]) => only.clone(),
-                Some(items) => {
-                    return Err(Stopped::because(format!(
-                        "{given} is a list of {} objects, and a job takes one",
-                        items.len()
-                    )));
-                }
-                None => resource,
-            };
-            let lacks_namespace = namespace.filter(|_| resource["metadata"]["namespace"].is_null());
-            rackwright_core::value::merge_patch(
-                &resource,
-                &lacks_namespace.map_or(resource.clone(), |namespace| {
-                    map! { "metadata" => map! { "namespace" => namespace } }.into()
-                }),
-            )
-        }
+fn playbook_of(role: &str, hosts: &str) -> Value {
+    let play = map! {
+        "name" => role,
+        "hosts" => hosts,
+        "gather_facts" => false,
+        "roles" => vec![format!("{COLLECTION}.{role}")],
     };
-    if !resource["kind"].truthy() || !resource["metadata"]["name"].truthy() {
-        return Err(Stopped::because(format!("{given} is no Kubernetes object: it needs `kind` and `metadata.name`")));
-    }
-    let mut job = library.extra_vars.get("osac_job_vars").and_then(Value::as_map).cloned().unwrap_or_default();
-    job.set("resource", secret::mark_by_name("", &resource));
-    library.extra_vars.set("osac_job_vars", job);
-    Ok(())
+    yaml::authored(&vec![play].into(), &Position::start_of("the command line"))
 }

@@ -38,8 +38,12 @@ struct Search<'a> {
 /// Also gives the number of files that were Ansible content.
 pub fn check(project: &Path, library: &Library) -> std::io::Result<(Findings, usize)> {
     let mut search = Search { project, library, found: Findings::default(), followed: HashSet::new() };
-    let paths = search.files_in(project)?;
-    let count = paths.iter().filter(|path| search.check_file(path)).count();
+    let mut count = 0;
+    for path in search.files_in(project)? {
+        if search.check_file(&path) {
+            count += 1;
+        }
+    }
     let mut found = search.found;
     let folders = || found.folders.iter().map(PathBuf::as_path);
     found.problems = found.problems.into_iter().map(|problem| problem.given_plugins_in(folders())).collect();
@@ -93,19 +97,26 @@ impl Search<'_> {
         let content = content_of(path, self.project);
         let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
         if extension == "j2" || content == Content::Template {
-            // Without that ending, a file that is not Jinja may be another tool's template, which is only copied.
-            let is_certain = |problem: &Problem| {
-                extension == "j2"
-                    || matches!(problem.kind, ProblemKind::Unsupported { .. } | ProblemKind::UnknownName { .. })
-            };
-            let (problems, doubts): (Vec<_>, Vec<_>) = template_file_problems(path).into_iter().partition(is_certain);
-            self.found.problems.extend(problems);
-            self.found.unchecked.extend(doubts);
+            self.check_template(path, extension == "j2");
             return true;
         }
-        if !["yml", "yaml"].contains(&extension) {
-            return false;
+        ["yml", "yaml"].contains(&extension) && self.check_yaml(path, content)
+    }
+
+    /// Without the ending `.j2`, a file that is not Jinja may be another tool's template, which is only copied.
+    fn check_template(&mut self, path: &Path, is_surely_jinja: bool) {
+        for problem in template_file_problems(path) {
+            let is_of_jinja = matches!(problem.kind, ProblemKind::Unsupported { .. } | ProblemKind::UnknownName { .. });
+            if is_surely_jinja || is_of_jinja {
+                self.found.problems.push(problem);
+            } else {
+                self.found.unchecked.push(problem);
+            }
         }
+    }
+
+    /// False for a file that is not Ansible content.
+    fn check_yaml(&mut self, path: &Path, content: Content) -> bool {
         let document = match self.library.document(path, None) {
             Ok(document) => document,
             Err(problem) => {
@@ -113,7 +124,9 @@ impl Search<'_> {
                     Content::Anything => files::read_text(path).is_ok_and(|text| text.contains("hosts:")),
                     other => other != Content::Data,
                 };
-                self.found.problems.extend(is_content.then_some(problem));
+                if is_content {
+                    self.found.problems.push(problem);
+                }
                 return is_content;
             }
         };
@@ -123,7 +136,9 @@ impl Search<'_> {
                 for play in loader.playbook_file(path) {
                     self.found.problems.extend(inherited_problems(&play.inherited));
                     let place = Place { playbook_dir: play.dir.clone(), ..Place::default() };
-                    play.sections.iter().chain([&play.handlers]).for_each(|steps| self.check_steps(steps, &place));
+                    for steps in play.sections.iter().chain([&play.handlers]) {
+                        self.check_steps(steps, &place);
+                    }
                 }
             }
             Some(entries) if content == Content::Tasks || entries.iter().any(is_task) => {
@@ -179,13 +194,15 @@ impl Search<'_> {
         }
         let mut loader = Loader::new(self.library);
         let steps = if matches!(task.action, Action::IncludeRole(_)) {
-            let request = RoleRequest::of_include(&arguments, &task.position);
-            request.and_then(|request| loader.role(&request, Inherited::default(), place)).map(|role| vec![role])
+            let request = RoleRequest::of_include(&arguments, &task.position).map_err(|problem| problem.message)?;
+            let role = loader.role(&request, Inherited::default(), place).map_err(|problem| problem.message)?;
+            vec![role]
         } else {
-            let path = place.find_task_file(arguments.get(FREE_FORM).unwrap_or(&arguments["file"]), &task.position);
-            path.map(|path| loader.task_file(&path, place, Some(&task.position)))
+            let file = arguments.get(FREE_FORM).unwrap_or(&arguments["file"]);
+            let path = place.find_task_file(file, &task.position).map_err(|problem| problem.message)?;
+            loader.task_file(&path, place, Some(&task.position))
         };
-        self.check_steps(&steps.map_err(|problem| problem.message)?, place);
+        self.check_steps(&steps, place);
         self.found.problems.extend(loader.problems);
         Ok(())
     }

@@ -12,9 +12,10 @@ use rackwright_ansible::playbook::{Problem, ProblemKind};
 use rackwright_clients::Gate;
 use rackwright_core::{Environment, files};
 
+use super::execution::Execution;
 use super::inputs::Inputs;
-use super::run::{self, Job};
-use super::{Result, exit, target};
+use super::stopped::{Result, with_position};
+use super::{exit, run_flags, target};
 use crate::report::out;
 
 #[derive(Args)]
@@ -46,25 +47,32 @@ pub fn preflight(flags: &Flags) -> Result {
     }
     let left_out = if unchecked.is_empty() { String::new() } else { format!("; {} not checked", unchecked.len()) };
     out(&format!("{} finding(s) in {file_count} file(s) or target(s){left_out}", problems.len()));
-    let mut counts = BTreeMap::<String, usize>::new();
-    problems.iter().for_each(|problem| *counts.entry(label_of(problem)).or_default() += 1);
-    counts.iter().for_each(|(label, count)| out(&format!("{count:>6}  {label}")));
+    count_by_label(&problems);
     Ok(if problems.is_empty() { exit::OK } else { exit::CANNOT_RUN })
+}
+
+fn count_by_label(problems: &[Problem]) {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for problem in problems {
+        *counts.entry(label_of(problem)).or_default() += 1;
+    }
+    for (label, count) in counts {
+        out(&format!("{count:>6}  {label}"));
+    }
 }
 
 /// Also gives how many files or targets were read.
 fn check(target: &str, inputs: &Inputs) -> Result<(Findings, usize)> {
-    let project = Some(files::absolute(target.as_ref())).filter(|path| path.is_dir());
-    let settings_folder = project.clone().filter(|folder| folder.join("ansible.cfg").exists()).unwrap_or(".".into());
-    let mut library = inputs.library(Environment::of_process(), &settings_folder, Gate::closed())?;
-    if let Some(project) = project {
-        return Ok(folder::check(&project, &library)?);
+    let path = files::absolute(target.as_ref());
+    let settings_folder = if path.join("ansible.cfg").exists() { &path } else { Path::new(".") };
+    let mut library = inputs.library(Environment::of_process(), settings_folder, Gate::closed())?;
+    if path.is_dir() {
+        return Ok(folder::check(&path, &library)?);
     }
     let (plays, of_loading) = target::load(&[target.to_owned()], &mut library, false);
     let inventory = inputs.inventory(&library)?;
-    let options = run::Flags::default().options(&library, Mode::Plan)?;
-    let job = Job { library, inventory, options, plays };
-    let mut found = job.engine(&|_| {}).preflight(&job.plays);
+    let options = run_flags::Flags::default().options(&library.settings, Mode::Plan)?;
+    let mut found = Execution { library, inventory, options, plays }.findings();
     found.problems.splice(0..0, of_loading);
     Ok((found, 1))
 }
@@ -84,8 +92,7 @@ fn list(problems: &[Problem], prefix: &str) -> Result<()> {
     let mut sorted: Vec<&Problem> = problems.iter().collect();
     sorted.sort_by_key(|problem| problem.position.as_ref().map(|position| (&position.source.path, position.line)));
     for problem in sorted {
-        let place = problem.position.as_ref().map(|position| format!("{position}: ")).unwrap_or_default();
-        out(&format!("{prefix}{}", format!("{place}{problem}").trim_start_matches(&here)));
+        out(&format!("{prefix}{}", with_position(problem).trim_start_matches(&here)));
     }
     Ok(())
 }
