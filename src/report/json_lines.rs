@@ -1,17 +1,20 @@
 //! One JSON object per event.
 
-use rackwright_core::event::Event;
+use rackwright_core::event::{Event, Report};
 use rackwright_core::value::json::Json;
 use rackwright_core::value::{Value, secret};
 use serde_json::json;
 
-use super::shown_result;
+use super::shown_result::shown_result;
 
 /// Sends a line through tracing, with `stdout`, the text that a terminal would show for it.
 pub fn emit(mut line: Json, stdout: Option<&str>) {
     line["stdout"] = stdout.into();
-    let redacted = Value::from(line)
-        .map_leaves(&mut |leaf| leaf.as_str().map_or(leaf.clone(), |text| secret::redact(text).into()));
+    let mut redact = |leaf: &Value| match leaf.as_str() {
+        Some(text) => secret::redact(text).into(),
+        None => leaf.clone(),
+    };
+    let redacted = Value::from(line).map_leaves(&mut redact);
     tracing::info!(target: "event", "{}", redacted.to_json());
 }
 
@@ -20,19 +23,28 @@ pub fn json_event(event: &Event<'_>) -> Json {
         Event::PlayStarted(name) => json!({"event": "play", "name": name}),
         Event::NoHostsMatched => json!({"event": "no_hosts"}),
         Event::TaskStarted { name, is_handler } => json!({"event": "task", "name": name, "handler": is_handler}),
-        Event::Finished(report) => json!({
-            "event": if report.item.is_some() { "item" } else { "result" },
-            "host": report.host,
-            "task": report.task,
-            "at": report.trail.first().map(ToString::to_string),
-            "status": report.status,
-            "ignored": report.is_ignored,
-            "result": shown_result(report),
-            "changes": report.changes.iter().filter(|_| !report.no_log).map(|change| json!({"action": change.action, "kind": change.kind, "name": change.name})).collect::<Vec<_>>(),
-        }),
+        Event::Finished(report) => finished(report),
         Event::Retrying { host, task, left } => json!({"event": "retry", "host": host, "task": task, "left": left}),
         Event::Included { what, hosts } => json!({"event": "include", "what": what, "hosts": hosts}),
         Event::Warning(message) => json!({"event": "warning", "message": message}),
         Event::Recap(tallies) => json!({"event": "recap", "hosts": tallies}),
     }
+}
+
+fn finished(report: &Report) -> Json {
+    let shown_changes = if report.no_log { &[] } else { &report.changes[..] };
+    let changes: Vec<_> = shown_changes
+        .iter()
+        .map(|change| json!({"action": change.action, "kind": change.kind, "name": change.name}))
+        .collect();
+    json!({
+        "event": if report.item.is_some() { "item" } else { "result" },
+        "host": report.host,
+        "task": report.task,
+        "at": report.trail.first().map(ToString::to_string),
+        "status": report.status,
+        "ignored": report.is_ignored,
+        "result": shown_result(report),
+        "changes": changes,
+    })
 }

@@ -8,46 +8,55 @@ use super::plan_text::change_lines;
 pub fn plan_as_markdown(plan: &Plan) -> String {
     let mut parts = vec![format!("### {}", plan.summary())];
     if !plan.paths.is_empty() {
-        let nodes: IndexSet<&String> = plan.paths.iter().flatten().collect();
-        let node = |name: &String| {
-            let label: String = name
-                .chars()
-                .map(|c| {
-                    if c.is_ascii_alphanumeric() || ".-: ".contains(c) {
-                        c.to_string()
-                    } else {
-                        format!("#{};", u32::from(c))
-                    }
-                })
-                .collect();
-            format!("n{}[\"{label}\"]", nodes.get_index_of(name).unwrap_or_default())
-        };
-        let edges = plan.paths.iter().map(|[from, to]| format!("  {} --> {}", node(from), node(to)));
-        parts.push(fenced("mermaid", ["flowchart LR".to_owned()].into_iter().chain(edges).collect()));
+        parts.push(fenced("mermaid", &flowchart(&plan.paths)));
     }
     if !plan.changes.is_empty() {
-        // `!` is how a diff marks a changed line.
-        let lines = change_lines(plan).into_iter().skip(1).map(|line| anstream::adapter::strip_str(&line).to_string());
-        parts.push(fenced(
-            "diff",
-            lines.map(|line| line.strip_prefix('~').map_or(line.clone(), |rest| format!("!{rest}"))).collect(),
-        ));
+        // The first line is blank.
+        let lines: Vec<_> = change_lines(plan).iter().skip(1).map(|line| as_diff_line(line)).collect();
+        parts.push(fenced("diff", &lines));
     }
     for (heading, remarks) in plan.remarks() {
+        let lines: Vec<_> = remarks
+            .iter()
+            .map(|remark| format!("{} [{}]: {}", remark.origin.task, remark.origin.host, remark.detail))
+            .collect();
         parts.push(format!("**{heading}**"));
-        parts.push(fenced(
-            "text",
-            remarks
-                .iter()
-                .map(|remark| format!("{} [{}]: {}", remark.origin.task, remark.origin.host, remark.detail))
-                .collect(),
-        ));
+        parts.push(fenced("text", &lines));
     }
     parts.join("\n\n")
 }
 
-fn fenced(language: &str, lines: Vec<String>) -> String {
+fn flowchart(paths: &[[String; 2]]) -> Vec<String> {
+    let names: IndexSet<&String> = paths.iter().flatten().collect();
+    let node = |name: &String| {
+        let number = names.get_index_of(name).unwrap_or_default();
+        let label: String = name.chars().map(escaped_for_mermaid).collect();
+        format!("n{number}[\"{label}\"]")
+    };
+    let mut lines = vec!["flowchart LR".to_owned()];
+    for [from, to] in paths {
+        lines.push(format!("  {} --> {}", node(from), node(to)));
+    }
+    lines
+}
+
+fn escaped_for_mermaid(c: char) -> String {
+    if c.is_ascii_alphanumeric() || ".-: ".contains(c) { c.to_string() } else { format!("#{};", u32::from(c)) }
+}
+
+/// `!` is how a diff marks a changed line.
+fn as_diff_line(coloured: &str) -> String {
+    let plain = anstream::adapter::strip_str(coloured).to_string();
+    match plain.strip_prefix('~') {
+        Some(rest) => format!("!{rest}"),
+        None => plain,
+    }
+}
+
+/// The fence is longer than any run of backticks inside it.
+fn fenced(language: &str, lines: &[String]) -> String {
     let body = lines.join("\n");
-    let fence = "`".repeat(body.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}{language}\n{body}\n{fence}")
 }

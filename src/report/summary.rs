@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use rackwright_core::event::{Event, Status};
 use rackwright_core::value::{Map, Value, secret};
 
-use super::shown_result;
+use super::shown_result::shown_result;
 
 const LONGEST_CAUSE: usize = 600;
 
@@ -18,32 +18,19 @@ pub struct Summary {
 impl Summary {
     pub fn take_in(&self, event: &Event<'_>) {
         let Event::Finished(report) = event else { return };
-        match report.status {
-            Status::Failed | Status::Unreachable if !report.is_ignored && !report.is_rescued => {
-                let result = shown_result(report);
-                let said: Vec<_> = ["msg", "stderr"]
-                    .iter()
-                    .filter_map(|key| result[*key].as_str())
-                    .filter(|said| !said.is_empty())
-                    .collect();
-                let said = if said.is_empty() { result.to_json().to_string() } else { said.join(": ") };
-                self.fail(&format!("{} [{}]: {said}", report.task, report.host));
-            }
-            _ if report.module == "set_stats" => {
-                self.artifacts
-                    .lock()
-                    .extend(shown_result(report)["ansible_stats"]["data"].as_map().cloned().unwrap_or_default());
-            }
-            _ => {}
+        let has_failed = matches!(report.status, Status::Failed | Status::Unreachable);
+        if has_failed && !report.is_ignored && !report.is_rescued {
+            self.fail(&format!("{} [{}]: {}", report.task, report.host, what_it_says(&shown_result(report))));
+        } else if report.module == "set_stats"
+            && let Some(recorded) = shown_result(report)["ansible_stats"]["data"].as_map()
+        {
+            self.artifacts.lock().extend(recorded.clone());
         }
     }
 
     /// The first cause counts.
     pub fn fail(&self, cause: &str) {
-        let one_line = || {
-            secret::redact(cause).split_whitespace().collect::<Vec<_>>().join(" ").chars().take(LONGEST_CAUSE).collect()
-        };
-        self.cause.lock().get_or_insert_with(one_line);
+        self.cause.lock().get_or_insert_with(|| in_one_line(&secret::redact(cause)));
     }
 
     pub fn cause(&self) -> Option<String> {
@@ -53,4 +40,16 @@ impl Summary {
     pub fn artifacts(&self) -> Value {
         self.artifacts.lock().clone().into()
     }
+}
+
+/// A result's messages, or without any, all of it.
+fn what_it_says(result: &Value) -> String {
+    let mut messages: Vec<_> = ["msg", "stderr"].into_iter().filter_map(|key| result[key].as_str()).collect();
+    messages.retain(|message| !message.is_empty());
+    if messages.is_empty() { result.to_json().to_string() } else { messages.join(": ") }
+}
+
+fn in_one_line(text: &str) -> String {
+    let words: Vec<_> = text.split_whitespace().collect();
+    words.join(" ").chars().take(LONGEST_CAUSE).collect()
 }

@@ -1,0 +1,42 @@
+//! The text of warnings and errors.
+
+use rackwright_ansible::template::regex::Pattern;
+use rackwright_core::value::{Position, secret};
+
+use super::style::{MAGENTA, RED, paint};
+
+/// The `^` under a source line goes no further than this.
+const LAST_COLUMN: usize = 200;
+
+pub fn warning_text(message: &str) -> String {
+    paint(MAGENTA, &format!("[WARNING]: {message}"))
+}
+
+/// An error with its source line and the includes that led there.
+pub fn explain(message: &str, trail: &[Position], show_line: bool) -> String {
+    let mut text = paint(RED, &format!("[ERROR]: {message}"));
+    let Some((position, includes)) = trail.split_first() else { return text };
+    text += &format!("\nOrigin: {position}");
+    if show_line && let Some(line) = position.source_line() {
+        let number = position.line.to_string();
+        let margin = " ".repeat(number.len());
+        let indent = " ".repeat(position.column.clamp(1, LAST_COLUMN) - 1);
+        text += &format!("\n  {number} | {}\n  {margin} | {indent}^", without_written_secret(line));
+    }
+    for include in includes {
+        text += &format!("\n  included from {include}");
+    }
+    text
+}
+
+/// Cuts a source line off where it gives a password or the like in the clear.
+fn without_written_secret(line: &str) -> String {
+    let assignments = Pattern::new(r#"([\w.-]+)["']?\s*[:=]\s*(?!["']?\{\{)(?=\S)"#)
+        .and_then(|pattern| pattern.find_all(line))
+        .unwrap_or_default();
+    let first = assignments.iter().find(|found| secret::is_secret(&found[1], "")).and_then(|found| found.get(0));
+    match first {
+        Some(found) => format!("{}{}", &line[..found.end()], secret::HIDDEN),
+        None => line.to_owned(),
+    }
+}
