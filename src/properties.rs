@@ -19,9 +19,18 @@ use rackwright_core::value::{
     List, Map, Position, Text, Value, address, ini, json, map, secret, words, yaml, yaml_out,
 };
 
+/// Words with a meaning in YAML, INI files, inventories, host patterns, SSH's options or a vault.
+const PARSER_WORDS: &str = "[ ] : = , ' \" \\ # ; {{ }} {% %} - & * ! ~ ( ) << !vault !unsafe | > --- 0 z \
+    :vars :children all -o -J Host Match % $ANSIBLE_VAULT;1.1;AES256";
+const TEMPLATE_WORDS: &str = "{{ }} {% %} {# #} raw endraw if endif for in endfor set = ( ) [ ] { } : , . | ~ + * ** \
+    // % ' \" \\ not is loop #jinja2:";
+
 fn seeded() -> Config {
-    let given = Config { failure_persistence: None, ..Config::default() };
-    Config { rng_seed: if given.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { given.rng_seed }, ..given }
+    let mut config = Config { failure_persistence: None, ..Config::default() };
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(1);
+    }
+    config
 }
 
 /// Random text rarely gets past a parser's first check, so it is made of the words that the parser knows.
@@ -89,25 +98,69 @@ fn operand() -> impl Strategy<Value = &'static str> {
     ])
 }
 
+/// A filter from text to text.
+fn text_filter() -> impl Strategy<Value = &'static str> {
+    select(vec![
+        "upper",
+        "lower",
+        "trim",
+        "quote",
+        "to_json",
+        "to_yaml",
+        "string",
+        "urlencode",
+        "reverse",
+        "indent",
+        "replace('q', 'r')",
+        "center(40)",
+        "regex_replace('(.)$', '-')",
+        "list | join",
+        "split('x') | join('y')",
+        "default('')",
+        "b64encode | b64decode",
+        "truncate(9, true, '', 0)",
+    ])
+}
+
+/// A filter, test or method with what joins it to its input. OSAC's filters are among them.
+fn function() -> impl Strategy<Value = (&'static str, &'static str)> {
+    crate::built_in::install();
+    select(function_names())
+}
+
+fn shell_word() -> impl Strategy<Value = String> {
+    soup("' \" $( ) ` \\ ; * ~ =").prop_filter("a shell has no NUL", |word| !word.contains('\0'))
+}
+
+/// Within 192.0.2.0/24.
+fn network(last_byte: u8, prefix_length: u8) -> IpNet {
+    Ipv4Net::new_assert(Ipv4Addr::new(192, 0, 2, last_byte), prefix_length).trunc().into()
+}
+
 fn render(template: &str, variables: &Map) -> Option<Value> {
-    Templar::new(variables, &Surroundings::default(), &[])
-        .render(&Text::authored(template, Position::start_of("test")).into())
-        .ok()
+    let text = Text::authored(template, Position::start_of("test"));
+    Templar::new(variables, &Surroundings::default(), &[]).render(&text.into()).ok()
 }
 
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn yaml_and_json_read_back_what_was_written(value in data(), width in 10..100_usize, flow in any::<Option<bool>>()) {
+    fn yaml_and_json_read_back_what_was_written(
+        value in data(),
+        width in 10..100_usize,
+        flow in any::<Option<bool>>(),
+    ) {
         let text = yaml_out::Style { width, flow, ..yaml_out::Style::BLOCK }.write(&value);
-        prop_assert_eq!(yaml::parse_data(&text).map_err(|error| error.to_string()), Ok(vec![value.clone()]), "{}", text);
+        let read_back = yaml::parse_data(&text).map_err(|error| error.to_string());
+        prop_assert_eq!(read_back, Ok(vec![value.clone()]), "{}", text);
         prop_assert_eq!(json::parse(&json::Style::default().write(&value)).ok(), Some(value));
     }
 
     #[test]
     fn a_list_that_is_added_to_keeps_its_order(steps in vec((0..3_usize, any::<bool>(), 0..400_usize), 0..600)) {
-        let (mut list, mut expected) = (Arc::<List>::default(), Vec::new());
+        let mut list = Arc::<List>::default();
+        let mut expected = Vec::new();
         for (step, (length, is_in_front, read_if_zero)) in steps.into_iter().enumerate() {
             let more: Vec<Value> = (0..length).map(|number| (step * 3 + number).into()).collect();
             let at = if is_in_front { 0 } else { expected.len() };
@@ -121,12 +174,12 @@ proptest! {
     }
 
     #[test]
-    fn a_quoted_word_is_one_word_to_a_shell(word in soup("' \" $( ) ` \\ ; * ~ =").prop_filter("a shell has no NUL", |word| !word.contains('\0'))) {
+    fn a_quoted_word_is_one_word_to_a_shell(word in shell_word()) {
         prop_assert_eq!(shlex::split(&words::shell_quote(&word)), Some(vec![word]));
     }
 
     #[test]
-    fn no_parser_panics(text in soup("[ ] : = , ' \" \\ # ; {{ }} {% %} - & * ! ~ ( ) << !vault !unsafe | > --- 0 z :vars :children all -o -J Host Match % $ANSIBLE_VAULT;1.1;AES256")) {
+    fn no_parser_panics(text in soup(PARSER_WORDS)) {
         yaml::parse_authored(&text, "test".as_ref(), &Vault::default()).ok();
         ini::parse(&text).ok();
         words::key_values(&Text::new(text.as_str()), |_| true).ok();
@@ -135,20 +188,21 @@ proptest! {
         Vault { passwords: vec!["password".to_owned().into()] }.decrypt_text(&text).ok();
         let home = tempfile::tempdir()?;
         std::fs::create_dir(home.path().join(".ssh"))?;
-        std::fs::write(home.path().join(".ssh/config"), &text)?;
+        let file = home.path().join(".ssh/config");
+        std::fs::write(&file, &text)?;
         Options::default().read_config("a", "me", home.path()).ok();
         Options::default().read_arguments(&text.split(' ').map(str::to_owned).collect::<Vec<_>>()).ok();
-        Inventory::load(&[home.path().join(".ssh/config").display().to_string()], &Surroundings::default()).ok();
+        Inventory::load(&[file.display().to_string()], &Surroundings::default()).ok();
         Inventory::load(&["a,b1,b2".into()], &Surroundings::default())?.select(&text).ok();
     }
 
     #[test]
-    fn no_template_panics(text in soup("{{ }} {% %} {# #} raw endraw if endif for in endfor set = ( ) [ ] { } : , . | ~ + * ** // % ' \" \\ not is loop #jinja2:")) {
+    fn no_template_panics(text in soup(TEMPLATE_WORDS)) {
         render(&text, &Map::new());
     }
 
     #[test]
-    fn no_filter_test_or_method_panics(calls in vec((select(function_names()), operand(), vec(operand(), 0..4)), 20)) {
+    fn no_filter_test_or_method_panics(calls in vec((function(), operand(), vec(operand(), 0..4)), 20)) {
         for ((joint, name), input, arguments) in calls {
             render(&format!("{{{{ ({input}){joint}{name}({}) }}}}", arguments.join(", ")), &Map::new());
         }
@@ -156,21 +210,21 @@ proptest! {
 
     #[test]
     fn the_address_search_agrees_with_counting(length in 25..=32_u8, taken in vec((0..=255_u8, 26..=32_u8), 0..12)) {
-        let network = |last: u8, length: u8| IpNet::from(Ipv4Net::new_assert(Ipv4Addr::new(192, 0, 2, last), length).trunc());
-        let (pool, taken) = (network(128, length), taken.into_iter().map(|(last, length)| network(last, length)).collect::<Vec<_>>());
+        let pool = network(128, length);
+        let taken: Vec<_> = taken.into_iter().map(|(last_byte, length)| network(last_byte, length)).collect();
         let counted: Option<IpAddr> = pool.hosts().find(|host| taken.iter().all(|other| !other.contains(host)));
         prop_assert_eq!(address::first_free(pool, address::host_numbers(pool), taken.into_iter()), counted);
     }
 
     #[test]
-    fn a_secret_stays_hidden_through_any_filters(password in "[q-z]{12}", filters in vec(select(vec![
-        "upper", "lower", "trim", "quote", "to_json", "to_yaml", "string", "urlencode", "reverse", "indent", "replace('q', 'r')", "center(40)",
-        "regex_replace('(.)$', '-')", "list | join", "split('x') | join('y')", "default('')", "b64encode | b64decode", "truncate(9, true, '', 0)",
-    ]), 0..5)) {
-        let template = format!("{{{{ ('a ' ~ db_password){} }}}} and more", filters.iter().map(|filter| format!(" | {filter}")).collect::<String>());
-        let shown = secret::hide(&render(&template, &map! { "db_password" => &password }).into()).to_string().to_lowercase();
+    fn a_secret_stays_hidden_through_any_filters(password in "[q-z]{12}", filters in vec(text_filter(), 0..5)) {
+        let chain: String = filters.iter().map(|filter| format!(" | {filter}")).collect();
+        let template = format!("{{{{ ('a ' ~ db_password){chain} }}}} and more");
+        let rendered = render(&template, &map! { "db_password" => &password });
+        let shown = secret::hide(&rendered.into()).to_string().to_lowercase();
         let reversed: String = password.chars().rev().collect();
-        prop_assert!(shown.contains(secret::HIDDEN) && [&password[1..7], &reversed[1..7]].iter().all(|part| !shown.contains(part)), "{} gave {}", template, shown);
+        let leaks = shown.contains(&password[1..7]) || shown.contains(&reversed[1..7]);
+        prop_assert!(shown.contains(secret::HIDDEN) && !leaks, "{} gave {}", template, shown);
     }
 }
 
@@ -189,6 +243,7 @@ fn a_secret_is_found_in_a_list_that_was_plain() {
 
 #[test]
 fn secrets_that_overlap_leave_nothing_of_either() {
-    ["first-shared", "shared-second"].into_iter().for_each(secret::remember);
+    secret::remember("first-shared");
+    secret::remember("shared-second");
     assert_eq!(secret::redact("a first-shared-second b"), "a ******** b");
 }
