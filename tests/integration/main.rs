@@ -23,6 +23,7 @@ mod nico;
 mod plan;
 mod preflight;
 mod races;
+mod released;
 mod secrets;
 mod serve;
 mod ssh;
