@@ -26,6 +26,7 @@ mod races;
 mod released;
 mod secrets;
 mod serve;
+mod shape;
 mod ssh;
 mod support;
 mod windows;
