@@ -28,9 +28,8 @@ impl Rehearsal {
     ) -> Vec<Value> {
         let planned = self.0.lock();
         let untouched = real.into_iter().filter(|object| !planned.contains_key(&url_of(object)));
-        untouched
-            .chain(planned.iter().filter_map(|(url, object)| object.clone().filter(|object| belongs(url, object))))
-            .collect()
+        let written = planned.iter().filter_map(|(url, object)| object.clone().filter(|object| belongs(url, object)));
+        untouched.chain(written).collect()
     }
 
     /// A copy whose writes this one will not see.
