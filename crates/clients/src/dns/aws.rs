@@ -83,8 +83,8 @@ impl Account {
                 return self.assume(identity, environment, gate);
             }
         }
-        let entries =
-            profile_entries(&asked.clone().or(setting("AWS_PROFILE")).unwrap_or("default".into()), environment)?;
+        let profile = asked.clone().or(setting("AWS_PROFILE")).unwrap_or("default".into());
+        let entries = profile_entries(&profile, environment)?;
         let entry = |key: &str| entries.iter().find(|(own, _)| own == key).map(|(_, value)| value.clone());
         if let Some((role, token_file)) = entry("role_arn").zip(entry("web_identity_token_file")) {
             let identity = WebIdentity { role, token_file, session_name: entry("role_session_name") };

@@ -58,16 +58,15 @@ impl NameServer {
         question.metadata.recursion_desired = true;
         question.add_query(Query::query(parse_name(name)?, kind));
         let label = format!("DNS query for {kind} {name} at {}", self.address);
-        let answer = Message::from_vec(&self.exchange(Access::Read, &label, &question)?)
-            .map_err(|error| Error::permanent(format!("{label}: {error}")))?;
-        match answer.metadata.response_code {
-            ResponseCode::NoError | ResponseCode::NXDomain => Ok(answer
-                .answers
-                .into_iter()
-                .filter(|record| [kind, RecordType::CNAME].contains(&record.record_type()))
-                .collect()),
-            code => Err(Error::permanent(format!("{label}: {code}"))),
+        let reply = self.exchange(Access::Read, &label, &question)?;
+        let reply = Message::from_vec(&reply).map_err(|error| Error::permanent(format!("{label}: {error}")))?;
+        let code = reply.metadata.response_code;
+        if !matches!(code, ResponseCode::NoError | ResponseCode::NXDomain) {
+            return Err(Error::permanent(format!("{label}: {code}")));
         }
+        let mut records = reply.answers;
+        records.retain(|record| [kind, RecordType::CNAME].contains(&record.record_type()));
+        Ok(records)
     }
 
     pub fn exchange(&self, access: Access, label: &str, message: &Message) -> Result<Vec<u8>> {
@@ -80,7 +79,8 @@ impl NameServer {
             let conversation = async {
                 stream.write_all(&[&length.to_be_bytes()[..], &bytes].concat()).await?;
                 let mut reply = vec![0; stream.read_u16().await?.into()];
-                stream.read_exact(&mut reply).await.map(|_| reply)
+                stream.read_exact(&mut reply).await?;
+                std::io::Result::Ok(reply)
             };
             conversation.await.map_err(|error| Error::caused_by(Fault::ReplyLost, &error))
         })

@@ -1,5 +1,7 @@
 //! Dynamic updates (RFC 2136) signed with TSIG (RFC 8945).
 
+use std::net::IpAddr;
+
 use base64::Engine;
 use hickory_proto::op::{Message, ResponseCode, UpdateMessage, update_message};
 use hickory_proto::rr::rdata::tsig::TsigAlgorithm;
@@ -51,12 +53,10 @@ pub fn signer(name: &str, secret: &Secret, algorithm: &str) -> Result<TSigner> {
 
 impl Rfc2136 {
     pub fn new(zone: &str, settings: &Settings, gate: &Gate) -> Result<Self> {
-        let secret = settings
-            .key_secret
-            .as_ref()
-            .filter(|secret| ![secret.expose(), &settings.server, &settings.key_name].contains(&""));
-        let secret = secret
-            .ok_or_else(|| Error::permanent("RFC 2136 needs DNS_SERVER, DNS_TSIG_KEY_NAME and DNS_TSIG_SECRET"))?;
+        let is_complete = |secret: &Secret| ![secret.expose(), &settings.server, &settings.key_name].contains(&"");
+        let Some(secret) = settings.key_secret.as_ref().filter(|secret| is_complete(secret)) else {
+            return Err(Error::permanent("RFC 2136 needs DNS_SERVER, DNS_TSIG_KEY_NAME and DNS_TSIG_SECRET"));
+        };
         let signer = signer(&settings.key_name, secret, &settings.key_algorithm)?;
         Ok(Self { zone: zone.to_owned(), server: NameServer::new(&settings.server, gate), signer })
     }
@@ -73,6 +73,16 @@ impl Rfc2136 {
             _ => Answer::Addresses { ttl: record.ttl, values },
         }))
     }
+
+    /// An answer that a made-up neighbour gets too comes from a wildcard above, not from a record of this name.
+    fn is_from_wildcard(&self, answer: &Answer, name: &str, kind: &str) -> Result<bool> {
+        let Some((_, parent)) = name.trim_start_matches("*.").split_once('.') else { return Ok(false) };
+        if !parent.ends_with(&self.zone) {
+            return Ok(false);
+        }
+        let of_neighbour = self.answer(&format!("rackwright-wildcard-probe.{parent}"), kind)?;
+        Ok(of_neighbour.as_ref() == Some(answer))
+    }
 }
 
 #[derive(PartialEq)]
@@ -88,18 +98,10 @@ impl Zone for Rfc2136 {
 
     fn read(&self, name: &str, kind: &str) -> Result<Option<RecordSet>> {
         let Some(answer) = self.answer(name, kind)? else { return Ok(None) };
-        // An answer that a made-up neighbour gets too comes from a wildcard above, not from a record of this name.
-        let parent = name
-            .trim_start_matches("*.")
-            .split_once('.')
-            .map(|(_, parent)| parent)
-            .filter(|parent| parent.ends_with(&self.zone));
-        let from_wildcard = parent
-            .map(|parent| self.answer(&format!("rackwright-wildcard-probe.{parent}"), kind))
-            .transpose()?
-            .flatten();
+        if self.is_from_wildcard(&answer, name, kind)? {
+            return Ok(None);
+        }
         match answer {
-            _ if from_wildcard.as_ref() == Some(&answer) => Ok(None),
             Answer::Addresses { ttl, values } => {
                 Ok(Some(RecordSet { name: name.to_owned(), kind: kind.to_owned(), ttl, values }))
             }
@@ -117,28 +119,25 @@ impl Zone for Rfc2136 {
         // One message deletes the old set and adds the new one, so the name never goes unanswered.
         let mut update = update_message::delete_rrset(old, parse_name(&self.zone)?, false);
         for value in edit.after.iter().flat_map(|after| &after.values) {
-            update.add_update(Record::from_rdata(
-                name.clone(),
-                set.ttl,
-                RData::from(value.parse::<std::net::IpAddr>().map_err(Error::permanent)?),
-            ));
+            let address: IpAddr = value.parse().map_err(Error::permanent)?;
+            update.add_update(Record::from_rdata(name.clone(), set.ttl, RData::from(address)));
         }
-        let verifier = update
-            .finalize(&self.signer, jiff::Timestamp::now().as_second().unsigned_abs())
-            .map_err(Error::permanent)?;
+        let now = jiff::Timestamp::now().as_second().unsigned_abs();
+        let verifier = update.finalize(&self.signer, now).map_err(Error::permanent)?;
         let label = format!("DNS update of {} {} in {}", set.kind, set.name, self.describe());
         let reply = self.server.exchange(Access::Write, &label, &update)?;
         let failed = |why: String| Error::permanent(format!("{label}: {why}"));
         match Message::from_vec(&reply).map_err(|error| failed(error.to_string()))?.metadata.response_code {
-            ResponseCode::NoError => verifier.map_or(Ok(()), |mut verifier| {
-                verifier
-                    .verify(&reply)
-                    .map(drop)
-                    .map_err(|error| failed(format!("the reply's signature is wrong: {error}")))
-            }),
-            code @ (ResponseCode::NotAuth | ResponseCode::Refused) => Err(failed(code.to_string())
-                .with_hint("Check DNS_TSIG_KEY_NAME, DNS_TSIG_SECRET and DNS_ZONE, and this machine's clock")),
-            code => Err(failed(code.to_string())),
+            ResponseCode::NoError => {}
+            code @ (ResponseCode::NotAuth | ResponseCode::Refused) => {
+                let hint = "Check DNS_TSIG_KEY_NAME, DNS_TSIG_SECRET and DNS_ZONE, and this machine's clock";
+                return Err(failed(code.to_string()).with_hint(hint));
+            }
+            code => return Err(failed(code.to_string())),
         }
+        if let Some(mut verifier) = verifier {
+            verifier.verify(&reply).map_err(|error| failed(format!("the reply's signature is wrong: {error}")))?;
+        }
+        Ok(())
     }
 }

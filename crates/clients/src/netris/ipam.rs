@@ -4,15 +4,15 @@ use std::net::IpAddr;
 
 use indexmap::IndexMap;
 use ipnet::IpNet;
+use rackwright_core::runtime;
 use rackwright_core::value::Value;
 use rackwright_core::value::address::parse_network;
 
-use super::{Netris, id_of};
-use crate::{Error, Result};
-
-pub const VPCS: &str = "/api/v2/vpc";
-pub const ALLOCATIONS: &str = "/api/v2/ipam/allocation";
-pub const SUBNETS: &str = "/api/v2/ipam/subnet";
+use super::client::Netris;
+use super::ids::id_of;
+use super::paths::NAT_RULES;
+pub use super::paths::{ALLOCATIONS, SUBNETS, VPCS};
+use crate::{Error, MOST_REQUESTS_AT_ONCE, Result};
 
 pub struct Subnet {
     pub id: i64,
@@ -23,6 +23,18 @@ pub struct Subnet {
 }
 
 impl Subnet {
+    fn read(node: &Value) -> Result<Self> {
+        let name = node["name"].to_string();
+        let unreadable = || Error::permanent(format!("Netris lists the subnet {name} without a usable id and prefix"));
+        Ok(Self {
+            id: id_of(node).ok_or_else(unreadable)?,
+            prefix: parse_network(&node["prefix"].to_string()).ok_or_else(unreadable)?,
+            purpose: node["purpose"].to_string(),
+            sites: node["sites"].listed().iter().filter_map(id_of).collect(),
+            name,
+        })
+    }
+
     /// A subnet of one address is how an ExternalIP holds it.
     pub fn is_reservation(&self) -> bool {
         self.prefix.prefix_len() == self.prefix.max_prefix_len()
@@ -33,23 +45,41 @@ impl Subnet {
     }
 }
 
-pub(super) fn listed_at(path: &str, vpc: i64) -> String {
+fn listed_at(path: &str, vpc: i64) -> String {
     format!("/api/v2/ipam{}?filterByVpc={vpc}", if path == ALLOCATIONS { "" } else { "/subnets" })
 }
 
 impl Netris {
     /// It need not be the Default one. Controllers from before the flag have it under id 1.
     pub fn system_vpc(&self) -> Result<i64> {
-        Ok(self.list(VPCS)?.iter().find(|vpc| vpc["isSystem"].to_bool() == Some(true)).and_then(id_of).unwrap_or(1))
+        let vpcs = self.list(VPCS)?;
+        let system = vpcs.iter().find(|vpc| vpc["isSystem"].to_bool() == Some(true));
+        Ok(system.and_then(id_of).unwrap_or(1))
+    }
+
+    /// Reads side by side the lists that public addresses are checked against, as far as their paths are known by now.
+    /// An error is left to the read that needs the reply.
+    pub fn read_holdings_ahead(&self) -> Result<()> {
+        let mut paths: Vec<_> =
+            self.shared.reads.lock().keys().filter(|path| path.starts_with("/api/v2/ipam/")).cloned().collect();
+        if paths.is_empty() {
+            paths.push(listed_at(SUBNETS, self.system_vpc()?));
+        }
+        paths.extend([NAT_RULES, VPCS].map(String::from));
+        let once = self.impatient();
+        runtime::in_parallel(&paths, MOST_REQUESTS_AT_ONCE, |path| drop(once.read(path)));
+        Ok(())
     }
 
     /// A VPC's [`ALLOCATIONS`] or [`SUBNETS`], out of the tree that they come in.
     pub fn ipam_nodes(&self, path: &str, vpc: i64) -> Result<Vec<Value>> {
-        let mut nodes = if vpc < 0 { Vec::new() } else { self.list(&listed_at(path, vpc))? };
+        let is_only_planned = vpc < 0;
+        let mut nodes = if is_only_planned { Vec::new() } else { self.list(&listed_at(path, vpc))? };
         let mut by_id = IndexMap::new();
         while let Some(node) = nodes.pop() {
             nodes.extend(node["children"].listed());
-            if (node["type"].as_str() == Some("allocation")) == (path == ALLOCATIONS) {
+            let path_of_node = if node["type"].as_str() == Some("allocation") { ALLOCATIONS } else { SUBNETS };
+            if path_of_node == path {
                 by_id.insert(id_of(&node), node);
             }
         }
@@ -59,14 +89,7 @@ impl Netris {
     }
 
     pub fn subnets(&self, vpc: i64) -> Result<Vec<Subnet>> {
-        let read = |node: Value| {
-            let unreadable =
-                || Error::permanent(format!("Netris lists the subnet {} without a usable id and prefix", node["name"]));
-            let (id, prefix) = id_of(&node).zip(parse_network(&node["prefix"].to_string())).ok_or_else(unreadable)?;
-            let sites = node["sites"].listed().iter().filter_map(id_of).collect();
-            Ok(Subnet { id, name: node["name"].to_string(), prefix, purpose: node["purpose"].to_string(), sites })
-        };
-        let mut subnets = self.ipam_nodes(SUBNETS, vpc)?.into_iter().map(read).collect::<Result<Vec<_>>>()?;
+        let mut subnets = self.ipam_nodes(SUBNETS, vpc)?.iter().map(Subnet::read).collect::<Result<Vec<_>>>()?;
         subnets.sort_by_key(|subnet| subnet.prefix);
         Ok(subnets)
     }

@@ -4,12 +4,13 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use rackwright_core::value::address::parse_network;
-use rackwright_core::value::{Value, map};
+use rackwright_core::value::{MapExt, Value, map};
 
-use super::{Netris, id_of, shown_id};
+use super::client::Netris;
+use super::ids::{id_of, shown_id};
+pub use super::paths::NAT_RULES as RULES;
 use crate::Result;
 
-pub const RULES: &str = "/api/v2/nat";
 pub const ANY_PORT: &str = "1-65535";
 
 #[derive(Clone, Default, PartialEq)]
@@ -35,17 +36,18 @@ pub struct Rule {
 impl Rule {
     pub fn read(rule: &Value) -> Self {
         let text = |key: &str| {
-            Some(rule[key].get("value").unwrap_or(&rule[key]))
-                .filter(|value| value.truthy())
-                .map(Value::to_string)
-                .unwrap_or_default()
+            // Some fields come as a label and a value.
+            let value = rule[key].get("value").unwrap_or(&rule[key]);
+            if value.truthy() { value.to_string() } else { String::new() }
         };
         let network = |key: &str| parse_network(&text(key));
         let protocol = text("protocol").to_lowercase();
         let has_ports = ["tcp", "udp"].contains(&protocol.as_str());
         let port = |key: &str, unset: &str| {
-            Some(text(key)).filter(|port| has_ports && !["", "0"].contains(&port.as_str())).unwrap_or(unset.into())
+            let port = text(key);
+            if has_ports && !["", "0"].contains(&port.as_str()) { port } else { unset.to_owned() }
         };
+        let is_dnat = text("action").eq_ignore_ascii_case("DNAT");
         Self {
             name: text("name"),
             action: text("action").to_uppercase(),
@@ -57,11 +59,9 @@ impl Rule {
             destination: network("destinationAddress"),
             destination_port: port("destinationPort", ANY_PORT),
             port_group: id_of(&rule["portGroup"]).unwrap_or_default(),
-            target: network("dnatToIP").filter(|_| text("action").eq_ignore_ascii_case("DNAT")),
+            target: if is_dnat { network("dnatToIP") } else { None },
             target_port: port("dnatToPort", ""),
-            snat_to: network("snatToIP")
-                .or(network("snatToPool"))
-                .filter(|_| !text("action").eq_ignore_ascii_case("DNAT")),
+            snat_to: if is_dnat { None } else { network("snatToIP").or(network("snatToPool")) },
             comment: text("comment"),
             protocol,
         }
@@ -99,14 +99,21 @@ impl Rule {
             if ["", ANY_PORT].contains(&port) { address } else { format!("{address}:{port}") }
         };
         let mut shown = map! {
-            "action" => &self.action, "protocol" => &self.protocol, "public" => end(self.public(), &self.destination_port), "target" => end(self.target, &self.target_port),
-            "source" => end(self.source, &self.source_port), "port_group" => self.port_group, "vpc" => shown_id(self.vpc), "state" => &self.state, "comment" => &self.comment,
+            "action" => &self.action,
+            "protocol" => &self.protocol,
+            "public" => end(self.public(), &self.destination_port),
+            "target" => end(self.target, &self.target_port),
+            "source" => end(self.source, &self.source_port),
+            "port_group" => self.port_group,
+            "vpc" => shown_id(self.vpc),
+            "state" => &self.state,
+            "comment" => &self.comment,
         };
-        shown.extend(
-            self.snat_to
-                .and(self.destination)
-                .map(|destination| ("destination".into(), destination.to_string().into())),
-        );
+        if self.snat_to.is_some()
+            && let Some(destination) = self.destination
+        {
+            shown.set("destination", destination.to_string());
+        }
         shown.retain(|_, value| value.truthy() || value.as_gap().is_some());
         shown.into()
     }
@@ -161,18 +168,22 @@ impl Rule {
     /// Whether both rules would translate the same packet.
     pub fn competes_with(&self, other: &Self) -> bool {
         let is_live = |rule: &Self| rule.action == "DNAT" && rule.state == "enabled";
-        let ports = |rule: &Self| {
-            let (first, last) =
-                rule.destination_port.split_once('-').unwrap_or((&rule.destination_port, &rule.destination_port));
-            (first.parse().unwrap_or(1), last.parse().unwrap_or(u16::MAX))
-        };
+        let (own_first, own_last) = self.destination_ports();
+        let (other_first, other_last) = other.destination_ports();
         let shares_protocol = self.protocol == other.protocol || self.protocol == "all" || other.protocol == "all";
-        let shares_port = ports(self).0 <= ports(other).1 && ports(other).0 <= ports(self).1;
+        let shares_port = own_first <= other_last && other_first <= own_last;
         is_live(self)
             && is_live(other)
             && self.destination.is_some_and(|own| other.uses(own.addr()))
             && shares_protocol
             && shares_port
+    }
+
+    /// The first and the last.
+    fn destination_ports(&self) -> (u16, u16) {
+        let ports = self.destination_port.as_str();
+        let (first, last) = ports.split_once('-').unwrap_or((ports, ports));
+        (first.parse().unwrap_or(1), last.parse().unwrap_or(u16::MAX))
     }
 }
 

@@ -6,11 +6,10 @@ use std::collections::HashMap;
 use rackwright_core::runtime;
 use rackwright_core::value::{Map, MapExt, Value, map};
 
-use super::{Netris, id_of};
+use super::client::{KeptVnet, Netris};
+use super::ids::id_of;
+pub use super::paths::{SERVERS, VNETS};
 use crate::{Error, MOST_REQUESTS_AT_ONCE, Result};
-
-pub const SERVERS: &str = "/api/v2/hw?type=server";
-pub const VNETS: &str = "/api/v2/vnet";
 
 /// What a read of a V-Net has, and a write does not take.
 const READ_ONLY: [&str; 13] = [
@@ -28,9 +27,6 @@ const READ_ONLY: [&str; 13] = [
     "tenantName",
     "vpc",
 ];
-
-/// By a V-Net's id: its entry in the list, and the ports that it had then.
-pub(super) type Members = HashMap<i64, (Value, Vec<Value>)>;
 
 impl Netris {
     /// `/api/v2/hw/ports` will not do: it leaves out each port that is cabled or bonded.
@@ -50,17 +46,15 @@ impl Netris {
             .ok_or_else(|| Error::permanent(format!("Netris has no server {server}")))?;
         let ports = self.ports_of(id)?;
         ports.iter().find(|own| own["port"].as_str() == Some(port)).cloned().ok_or_else(|| {
-            Error::permanent(format!(
-                "the server {server} has no port {port}; it has {}",
-                ports.iter().map(|port| &port["port"]).collect::<Value>()
-            ))
+            let names: Value = ports.iter().map(|port| &port["port"]).collect();
+            Error::permanent(format!("the server {server} has no port {port}; it has {names}"))
         })
     }
 
     /// The ids of those of the `listed` V-Nets that have the port.
     ///
-    /// A port does not name its V-Net, and the list has no ports. So the `likely` V-Nets are read first, then the others
-    /// from the largest down, until one has the port untagged, which only one can.
+    /// A port does not name its V-Net, and the list has no ports. So the `likely` V-Nets are read first, then the
+    /// others from the largest down, until one has the port untagged, which only one can.
     pub fn vnets_with_port(&self, port: i64, listed: &[Value], likely: &[&str]) -> Result<Vec<i64>> {
         let is_likely = |vnet: &&Value| vnet["name"].as_str().is_some_and(|name| likely.contains(&name));
         let (named, mut others): (Vec<&Value>, Vec<&Value>) = listed.iter().partition(is_likely);
@@ -68,14 +62,15 @@ impl Netris {
         others.sort_by_key(|vnet| Reverse(vnet["portsCount"].as_int()));
 
         // Held throughout, so that hosts side by side share one search.
-        let mut members = self.session.members.lock();
-        members.retain(|id, _| named.iter().all(|vnet| id_of(vnet) != Some(*id)));
+        let mut kept = self.shared.vnets.lock();
+        // The likely ones are always read anew.
+        kept.retain(|id, _| named.iter().all(|vnet| id_of(vnet) != Some(*id)));
         let mut holders = Vec::new();
         for batch in [&named[..]].into_iter().chain(others.chunks(MOST_REQUESTS_AT_ONCE)) {
-            self.read_members(batch, &mut members)?;
+            self.read_changed_vnets(batch, &mut kept)?;
             let mut is_settled = false;
             for id in batch.iter().filter_map(|vnet| id_of(vnet)) {
-                let ports = members.get(&id).map_or(&[][..], |(_, ports)| ports);
+                let ports = kept.get(&id).map_or(&[][..], |vnet| &vnet.ports);
                 if let Some(member) = ports.iter().find(|member| id_of(member) == Some(port)) {
                     holders.push(id);
                     is_settled |= ["accessMode", "access", "untagged"].iter().any(|flag| member[*flag].truthy());
@@ -89,20 +84,20 @@ impl Netris {
     }
 
     /// Reads each V-Net whose entry in the list has changed since it was last read.
-    fn read_members(&self, listed: &[&Value], members: &mut Members) -> Result<()> {
+    fn read_changed_vnets(&self, listed: &[&Value], kept: &mut HashMap<i64, KeptVnet>) -> Result<()> {
         let with_ids = listed.iter().filter_map(|vnet| Some((id_of(vnet)?, *vnet)));
         let unread: Vec<_> =
-            with_ids.filter(|(id, vnet)| members.get(id).is_none_or(|(entry, _)| entry != *vnet)).collect();
+            with_ids.filter(|(id, vnet)| kept.get(id).is_none_or(|known| known.entry != **vnet)).collect();
         let replies = runtime::in_parallel(&unread, MOST_REQUESTS_AT_ONCE, |(id, _)| self.get(VNETS, *id));
         for ((id, entry), whole) in unread.into_iter().zip(replies) {
-            members.insert(id, (entry.clone(), whole?["ports"].listed()));
+            kept.insert(id, KeptVnet { entry: entry.clone(), ports: whole?["ports"].listed() });
         }
         Ok(())
     }
 }
 
-/// A PUT takes the whole V-Net, in another shape than a GET gives it, and may reset what it leaves out. So every setting
-/// goes back, also one that a later controller has added.
+/// A PUT takes the whole V-Net, in another shape than a GET gives it, and may reset what it leaves out. So every
+/// setting goes back, also one that a later controller has added.
 pub fn write_shape(vnet: &Value) -> Value {
     let references = |list: &Value| list.listed().iter().map(|item| only(item, &["id", "name"])).collect::<Value>();
     let gateways: Value = vnet["gateways"].listed().iter().map(|gateway| without(gateway, &["ipFamily"])).collect();
