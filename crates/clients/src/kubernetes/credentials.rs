@@ -1,6 +1,8 @@
 //! Which cluster to talk to, and as whom.
 
-use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use http::HeaderValue;
+use http::header::USER_AGENT;
+use kube::config::{AuthInfo, Config, KubeConfigOptions, Kubeconfig};
 use rackwright_core::value::secret::Secret;
 use rackwright_core::value::{Value, json};
 use rackwright_core::{Environment, files};
@@ -35,7 +37,7 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    pub fn completed_from(mut self, environment: &Environment) -> Self {
+    pub(super) fn completed_from(mut self, environment: &Environment) -> Self {
         let setting = |name: &str| environment.first(&[&format!("K8S_AUTH_{name}")]);
         self.context = self.context.or(setting("CONTEXT"));
         self.host = self.host.or(setting("HOST"));
@@ -94,47 +96,65 @@ impl Credentials {
         };
         config.cluster_url = host.unwrap_or(config.cluster_url);
         config.default_retry = false;
-        config.accept_invalid_certs = self.validate_certs.map_or(config.accept_invalid_certs, |validate| !validate);
-        config.proxy_url =
-            self.proxy.as_ref().map(|proxy| proxy.parse()).transpose().map_err(unusable)?.or(config.proxy_url);
-        config.root_cert_file = self.ca_cert.as_deref().map(files::expand_home).or(config.root_cert_file);
+        config.headers.push((USER_AGENT, HeaderValue::from_static("rackwright")));
+        if let Some(validate) = self.validate_certs {
+            config.accept_invalid_certs = !validate;
+        }
+        if let Some(proxy) = &self.proxy {
+            config.proxy_url = Some(proxy.parse().map_err(unusable)?);
+        }
+        if let Some(path) = &self.ca_cert {
+            config.root_cert_file = Some(files::expand_home(path));
+        }
         // Loading the system's authorities is slow, and fails where there are none.
         if config.accept_invalid_certs {
             config.root_cert.get_or_insert_default();
         }
-        let user = &mut config.auth_info;
+        self.lay_over(&mut config.auth_info);
+        Ok(config)
+    }
+
+    fn lay_over(&self, user: &mut AuthInfo) {
         user.token = self.api_key.as_ref().map(|token| token.expose().into()).or(user.token.take());
         user.password = self.password.as_ref().map(|password| password.expose().into()).or(user.password.take());
         user.username = self.username.clone().or(user.username.take());
-        user.client_certificate = self.client_cert.clone().or(user.client_certificate.take());
-        user.client_key = self.client_key.clone().or(user.client_key.take());
-        // kube prefers a kubeconfig's inline data to a path.
-        user.client_certificate_data.take_if(|_| self.client_cert.is_some());
-        user.client_key_data.take_if(|_| self.client_key.is_some());
         user.impersonate = self.impersonate_user.clone().or(user.impersonate.take());
         user.impersonate_groups = self.impersonate_groups.clone().or(user.impersonate_groups.take());
-        Ok(config)
+        // kube prefers a kubeconfig's inline data to a path, so that has to go.
+        if let Some(path) = &self.client_cert {
+            user.client_certificate = Some(path.clone());
+            user.client_certificate_data = None;
+        }
+        if let Some(path) = &self.client_key {
+            user.client_key = Some(path.clone());
+            user.client_key_data = None;
+        }
     }
 }
 
+/// From a list of paths, from YAML or JSON text, or from a map.
 fn read(kubeconfig: &Value) -> Result<Kubeconfig> {
-    match kubeconfig.as_str() {
-        Some(paths) if !paths.contains(['\n', '{']) => {
-            let named: Vec<_> = paths.split(':').filter(|path| !path.is_empty()).map(files::expand_home).collect();
-            // As in kubectl, a file of the list may be missing.
-            let is_any_there = named.iter().any(|path| path.exists());
-            named
-                .iter()
-                .filter(|path| path.exists() || !is_any_there)
-                .try_fold(Kubeconfig::default(), |merged, path| merged.merge(Kubeconfig::read_from(path)?))
-                .map_err(unusable)
-        }
-        // The parser's message can quote the content.
-        content => {
-            Kubeconfig::from_yaml(&content.map_or_else(|| json::Style::default().write(kubeconfig), str::to_owned))
-                .map_err(|_| Error::permanent("the kubeconfig's content is not a valid kubeconfig"))
-        }
+    let content = match kubeconfig.as_str() {
+        Some(paths) if !paths.contains(['\n', '{']) => return read_files(paths),
+        Some(content) => content.to_owned(),
+        None => json::Style::default().write(kubeconfig),
+    };
+    // The parser's message can quote the content.
+    Kubeconfig::from_yaml(&content).map_err(|_| Error::permanent("the kubeconfig's content is not a valid kubeconfig"))
+}
+
+fn read_files(paths: &str) -> Result<Kubeconfig> {
+    let mut paths: Vec<_> = paths.split(':').filter(|path| !path.is_empty()).map(files::expand_home).collect();
+    // As in kubectl, some files of the list may be missing, but not all.
+    if paths.iter().any(|path| path.exists()) {
+        paths.retain(|path| path.exists());
     }
+    let mut merged = Kubeconfig::default();
+    for path in paths {
+        let next = Kubeconfig::read_from(path).map_err(unusable)?;
+        merged = merged.merge(next).map_err(unusable)?;
+    }
+    Ok(merged)
 }
 
 fn unusable(error: impl std::error::Error) -> Error {

@@ -1,21 +1,27 @@
 //! A Lease as a lock. OSAC's jobs take theirs by server-side apply, which fails while ours is there.
 
-use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use nix::errno::Errno;
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
 use rackwright_core::runtime;
 use rackwright_core::value::{Map, Value, map, merge_patch};
 
-use super::objects::with_metadata;
-use super::{Cluster, Collection, Patch, Selector};
+use super::cluster::Cluster;
+use super::collection::Collection;
+use super::kind::LEASE;
+use super::objects::{Selector, with_metadata};
+use super::writes::Patch;
 use crate::{Error, Fault, Permit, Result};
 
-pub const LEASE: (&str, &str) = ("coordination.k8s.io/v1", "Lease");
 /// Names the holder's process, so that a job on the same machine need not wait for a dead one's lease to expire.
 const PROCESS_ANNOTATION: &str = "rackwright.osac.openshift.io/process";
-
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+/// No difference of clocks explains a lease that has been expired for this many seconds.
+const CLOCK_MARGIN: i128 = 120;
 
 pub struct Terms<'a> {
     pub namespace: &'a str,
@@ -42,13 +48,57 @@ impl<'a> Terms<'a> {
             patience: Duration::from_secs(300),
         }
     }
+
+    fn lease(&self, holder: &str) -> Value {
+        let process = this_machine().map(|machine| format!("{machine} {}", std::process::id()));
+        let lease = map! {
+            "apiVersion" => LEASE.0,
+            "kind" => LEASE.1,
+            "metadata" => map! {
+                "name" => self.name,
+                "annotations" => map! { PROCESS_ANNOTATION => process },
+                "labels" => map! { MANAGED_BY => "rackwright" },
+            },
+            "spec" => map! {
+                "holderIdentity" => holder,
+                "leaseDurationSeconds" => self.duration.as_secs().max(1),
+                "acquireTime" => now(),
+                "renewTime" => now(),
+            },
+        };
+        merge_patch(&with_metadata(self.metadata.clone()), &lease.into())
+    }
 }
 
 /// Renewed until it is dropped. If it is lost all the same, the run is stopped.
 pub struct Lock {
     leases: Collection,
     lease: Value,
-    renewal: Option<(Sender<()>, JoinHandle<()>)>,
+    renewal: Option<Renewal>,
+}
+
+struct Renewal {
+    /// Dropping it ends the thread.
+    keep_going: Sender<()>,
+    thread: JoinHandle<()>,
+}
+
+/// What we have seen of another job's lease while waiting for it.
+struct Rival {
+    version: Value,
+    unchanged_since: Instant,
+    has_renewed: bool,
+}
+
+impl Rival {
+    fn observe(&mut self, lease: &Value) {
+        let version = &lease["metadata"]["resourceVersion"];
+        if self.version != *version {
+            self.has_renewed = !self.version.is_null();
+            self.version = version.clone();
+            self.unchanged_since = Instant::now();
+        }
+    }
 }
 
 impl Cluster {
@@ -56,55 +106,44 @@ impl Cluster {
     /// of expiry, and would fail on it for ever.
     pub fn clear_abandoned_locks(&self, namespace: &str) -> Result<()> {
         let leases = self.collection(LEASE.0, LEASE.1, Some(namespace))?;
-        for lease in
-            leases.list(&Selector::label_is(MANAGED_BY, "rackwright")?)?.iter().filter(|lease| is_abandoned(lease))
-        {
-            release(&leases, lease, "resourceVersion")
-                .or_else(|error| if error.fault.calls_for_a_fresh_look() { Ok(()) } else { Err(error) })?;
+        for lease in leases.list(&Selector::label_is(MANAGED_BY, "rackwright")?)? {
+            if is_abandoned(&lease) {
+                remove_unless_changed(&leases, &lease)?;
+            }
         }
         Ok(())
     }
 
     pub fn lock(&self, permit: &Permit, terms: &Terms<'_>) -> Result<Lock> {
         let leases = self.collection(LEASE.0, LEASE.1, Some(terms.namespace))?;
-        let (holder, started) = (format!("{}-{:.8}", terms.holder, uuid::Uuid::new_v4().to_string()), Instant::now());
-        // Clocks differ between machines, so a lease has also expired when we have seen no renewal for that long.
-        let mut unchanged_since = (Value::Null, started);
-        let mut is_alive = false;
+        let holder = format!("{}-{:.8}", terms.holder, uuid::Uuid::new_v4().to_string());
+        let started = Instant::now();
+        let mut rival = Rival { version: Value::Null, unchanged_since: started, has_renewed: false };
         loop {
             let Some(lease) = leases.get(terms.name)? else {
-                match leases.create(permit, &terms.lease(&holder)) {
+                let error = match leases.create(permit, &terms.lease(&holder)) {
                     Ok(lease) => return Lock::hold(leases, lease, terms.duration),
-                    Err(error)
-                        if error.fault.calls_for_a_fresh_look()
-                            && started.elapsed() < terms.patience + terms.duration =>
-                    {
-                        runtime::sleep(pause_after(started))?;
-                        continue;
-                    }
-                    Err(error) => return Err(error),
+                    Err(error) => error,
+                };
+                if !error.fault.calls_for_a_fresh_look() || started.elapsed() >= terms.patience + terms.duration {
+                    return Err(error);
                 }
+                runtime::sleep(pause_after(started))?;
+                continue;
             };
-            if lease["spec"]["holderIdentity"].as_str() == Some(&holder) {
+            let held_by = &lease["spec"]["holderIdentity"];
+            if held_by.as_str() == Some(&holder) {
                 return Lock::hold(leases, lease, terms.duration);
             }
-            let version = &lease["metadata"]["resourceVersion"];
-            if unchanged_since.0 != *version {
-                is_alive = !unchanged_since.0.is_null();
-                unchanged_since = (version.clone(), Instant::now());
-            }
+            rival.observe(&lease);
             let duration = lease["spec"]["leaseDurationSeconds"].as_float().map(runtime::seconds);
-            if duration.is_some_and(|duration| unchanged_since.1.elapsed() > duration) || is_abandoned(&lease) {
-                match release(&leases, &lease, "resourceVersion") {
-                    Err(error) if !error.fault.calls_for_a_fresh_look() => return Err(error),
-                    _ => {}
-                }
-            } else if started.elapsed() >= terms.patience && (duration.is_none() || is_alive) {
-                return Err(Error::permanent(format!(
-                    "{} is held by {}, another job",
-                    leases.describe(terms.name),
-                    lease["spec"]["holderIdentity"]
-                )));
+            // Clocks differ between machines, so a lease has also expired when we have seen no renewal for that long.
+            let has_expired = duration.is_some_and(|duration| rival.unchanged_since.elapsed() > duration);
+            if has_expired || is_abandoned(&lease) {
+                remove_unless_changed(&leases, &lease)?;
+            } else if started.elapsed() >= terms.patience && (duration.is_none() || rival.has_renewed) {
+                let lease = leases.describe(terms.name);
+                return Err(Error::permanent(format!("{lease} is held by {held_by}, another job")));
             }
             runtime::sleep(pause_after(started))?;
         }
@@ -114,16 +153,6 @@ impl Cluster {
 /// Random, so that rivals fall out of step, and longer the longer the wait has lasted.
 fn pause_after(started: Instant) -> Duration {
     Duration::from_millis(rand::random_range(20..120)) + started.elapsed().min(Duration::from_secs(10)) / 10
-}
-
-impl Terms<'_> {
-    fn lease(&self, holder: &str) -> Value {
-        let annotations =
-            map! { PROCESS_ANNOTATION => this_machine().map(|machine| format!("{machine} {}", std::process::id())) };
-        let spec = map! { "holderIdentity" => holder, "leaseDurationSeconds" => self.duration.as_secs().max(1), "acquireTime" => now(), "renewTime" => now() };
-        let lease = map! { "apiVersion" => LEASE.0, "kind" => LEASE.1, "metadata" => map! { "name" => self.name, "annotations" => annotations, "labels" => map! { MANAGED_BY => "rackwright" } }, "spec" => spec };
-        merge_patch(&with_metadata(self.metadata.clone()), &lease.into())
-    }
 }
 
 fn now() -> String {
@@ -136,22 +165,31 @@ fn this_machine() -> Option<String> {
     Some(format!("{}/{}", boot.trim(), std::fs::read_link("/proc/self/ns/pid").ok()?.display()))
 }
 
-/// Whether nobody holds the lease, its holder's process is known to be gone, or it expired by a margin that no
-/// difference of clocks explains.
+/// Whether nobody holds the lease, its holder's process is known to be gone, or it expired long ago.
 pub fn is_abandoned(lease: &Value) -> bool {
-    let process =
-        lease["metadata"]["annotations"][PROCESS_ANNOTATION].as_str().and_then(|process| process.split_once(' '));
-    let is_gone = |(machine, id): (&str, &str)| {
-        let probe = id.parse().map(|id| nix::sys::signal::kill(nix::unistd::Pid::from_raw(id), None));
-        Some(machine) == this_machine().as_deref() && probe == Ok(Err(nix::errno::Errno::ESRCH))
-    };
-    let renewed = lease["spec"]["renewTime"].to_string().parse::<jiff::Timestamp>().ok();
-    let is_long_expired = |(renewed, duration): (jiff::Timestamp, i128)| {
-        i128::from(jiff::Timestamp::now().as_second() - renewed.as_second()) > duration + 120
-    };
-    !lease["spec"]["holderIdentity"].truthy()
-        || process.is_some_and(is_gone)
-        || renewed.zip(lease["spec"]["leaseDurationSeconds"].as_int()).is_some_and(is_long_expired)
+    !lease["spec"]["holderIdentity"].truthy() || has_dead_holder(lease) || is_long_expired(lease)
+}
+
+fn has_dead_holder(lease: &Value) -> bool {
+    let process = lease["metadata"]["annotations"][PROCESS_ANNOTATION].as_str();
+    let Some((machine, id)) = process.and_then(|process| process.split_once(' ')) else { return false };
+    let Ok(id) = id.parse() else { return false };
+    this_machine().as_deref() == Some(machine) && kill(Pid::from_raw(id), None) == Err(Errno::ESRCH)
+}
+
+fn is_long_expired(lease: &Value) -> bool {
+    let Ok(renewed) = lease["spec"]["renewTime"].to_string().parse::<jiff::Timestamp>() else { return false };
+    let Some(duration) = lease["spec"]["leaseDurationSeconds"].as_int() else { return false };
+    let age = jiff::Timestamp::now().as_second() - renewed.as_second();
+    i128::from(age) > duration + CLOCK_MARGIN
+}
+
+/// It is no error if the lease's holder, or another waiter, was quicker.
+fn remove_unless_changed(leases: &Collection, lease: &Value) -> Result<()> {
+    match release(leases, lease, "resourceVersion") {
+        Err(error) if error.fault.calls_for_a_fresh_look() => Ok(()),
+        outcome => outcome,
+    }
 }
 
 /// Deletes the lease if its `identity` is still the same.
@@ -162,47 +200,49 @@ fn release(leases: &Collection, lease: &Value, identity: &str) -> Result<()> {
 
 impl Lock {
     fn hold(leases: Collection, lease: Value, duration: Duration) -> Result<Self> {
-        let ((dropped, until_dropped), mut lock) =
-            (channel(), Self { leases: leases.clone(), lease: lease.clone(), renewal: None });
-        let renew = move || {
-            let (name, mut renewed) = (lease["metadata"]["name"].to_string(), Instant::now());
-            while until_dropped.recv_timeout(duration / 4) == Err(RecvTimeoutError::Timeout) {
-                let operations = [
-                    ("test", "/spec/holderIdentity", lease["spec"]["holderIdentity"].clone()),
-                    ("replace", "/spec/renewTime", now().into()),
-                ];
-                let patch = Patch::Json(
-                    operations
-                        .into_iter()
-                        .map(|(op, path, value)| map! { "op" => op, "path" => path, "value" => value })
-                        .collect(),
-                );
-                let attempt = Instant::now();
-                match runtime::with_time_limit(Some(duration / 4), || {
-                    leases.patch(&leases.gate().permit_upkeep(), &name, &patch)
-                }) {
-                    Ok(_) => renewed = attempt,
-                    Err(error)
-                        if !matches!(error.fault, Fault::Status(404 | 409 | 422))
-                            && renewed.elapsed() < duration / 4 * 3 => {}
-                    Err(_) if runtime::is_stopping() => return,
-                    Err(error) => {
-                        tracing::warn!("the run stops, as {} is lost: {error}", leases.describe(&name));
-                        return runtime::stop();
-                    }
-                }
-            }
-        };
-        lock.renewal = Some((dropped, rackwright_core::runtime::spawn(renew).map_err(Error::permanent)?));
+        // Made first, so that the lease is released if no thread can be started.
+        let mut lock = Self { leases: leases.clone(), lease: lease.clone(), renewal: None };
+        let (keep_going, until_dropped) = channel();
+        let renew = move || keep_renewed(&leases, &lease, duration, &until_dropped);
+        let thread = runtime::spawn(renew).map_err(Error::permanent)?;
+        lock.renewal = Some(Renewal { keep_going, thread });
         Ok(lock)
+    }
+}
+
+fn keep_renewed(leases: &Collection, lease: &Value, duration: Duration, until_dropped: &Receiver<()>) {
+    let name = lease["metadata"]["name"].to_string();
+    let interval = duration / 4;
+    let mut renewed_at = Instant::now();
+    while until_dropped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+        let operations = vec![
+            map! { "op" => "test", "path" => "/spec/holderIdentity", "value" => &lease["spec"]["holderIdentity"] },
+            map! { "op" => "replace", "path" => "/spec/renewTime", "value" => now() },
+        ];
+        let patch = Patch::Json(operations.into());
+        let attempted_at = Instant::now();
+        let renew = || leases.patch(&leases.gate().permit_upkeep(), &name, &patch);
+        let Err(error) = runtime::with_time_limit(Some(interval), renew) else {
+            renewed_at = attempted_at;
+            continue;
+        };
+        let is_no_longer_ours = matches!(error.fault, Fault::Status(404 | 409 | 422));
+        let is_about_to_expire = renewed_at.elapsed() >= interval * 3;
+        if is_no_longer_ours || is_about_to_expire {
+            if !runtime::is_stopping() {
+                tracing::warn!("the run stops, as {} is lost: {error}", leases.describe(&name));
+                runtime::stop();
+            }
+            return;
+        }
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        if let Some((dropped, renewal)) = self.renewal.take() {
-            drop(dropped);
-            renewal.join().ok();
+        if let Some(Renewal { keep_going, thread }) = self.renewal.take() {
+            drop(keep_going);
+            thread.join().ok();
         }
         let release = || runtime::despite_stop(|| release(&self.leases, &self.lease, "uid"));
         // It names the lease by its UID, so sending it twice is safe.

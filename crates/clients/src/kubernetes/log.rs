@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use http::Method;
 use http_body_util::BodyExt;
+use kube::client::Body;
 
-use super::{Collection, TIMEOUT, transport_error, with_query};
-use crate::http::{LARGEST_REPLY, Reply, whole_body};
+use super::cluster::{JSON, TIMEOUT, transport_error, whole_reply, with_query};
+use super::collection::Collection;
+use crate::http::LARGEST_REPLY;
 use crate::{Access, Error, Result};
 
 /// A stream that has died silently is noticed after this long.
@@ -22,45 +24,45 @@ impl Collection {
         name: &str,
         container: &str,
         enough: impl Future<Output = ()>,
-        mut take_line: impl FnMut(&str),
+        take_line: impl FnMut(&str),
     ) -> Result<()> {
         let query = [("container", container.to_owned()), ("follow", "true".to_owned())];
         let target = with_query(&format!("{}/log", self.path_of(name)?), &query);
-        let label = format!("GET {}{target}", self.cluster.url());
+        let label = self.cluster.label(&Method::GET, &target);
         let read = async {
-            let opening = self.cluster.open(&Method::GET, &target, "application/json", String::new());
-            let Ok(response) = tokio::time::timeout(TIMEOUT, opening).await else { return Ok(()) };
-            let (head, mut body) = response?.into_parts();
-            if !head.status.is_success() {
-                let body = whole_body(body, LARGEST_REPLY, transport_error).await?;
-                let reply = Reply {
-                    label: label.clone(),
-                    url: target.clone(),
-                    status: head.status,
-                    headers: head.headers,
-                    body,
-                };
-                return Err(Error::permanent(reply.summary()));
+            let opening = self.cluster.open(&Method::GET, &target, JSON, String::new());
+            let Ok(opened) = tokio::time::timeout(TIMEOUT, opening).await else { return Ok(()) };
+            let response = opened?;
+            if !response.status().is_success() {
+                let refusal = whole_reply(&label, &target, response).await?;
+                return Err(Error::permanent(refusal.summary()));
             }
-            let mut unfinished = Vec::new();
-            while let Ok(Some(frame)) = tokio::time::timeout(LONGEST_SILENCE, body.frame()).await {
-                let data = frame.map_err(transport_error)?.into_data().unwrap_or_default();
-                for piece in data.split_inclusive(|byte| *byte == b'\n') {
-                    unfinished.extend_from_slice(piece);
-                    if let Some(line) = unfinished.strip_suffix(b"\n") {
-                        take_line(&String::from_utf8_lossy(line));
-                        unfinished.clear();
-                    }
-                }
-                if unfinished.len() > LARGEST_REPLY {
-                    return Err(Error::permanent(format!("a line is longer than {} MiB", LARGEST_REPLY >> 20)));
-                }
+            read_lines(response.into_body(), take_line).await
+        };
+        let read_until_enough = async {
+            tokio::select! {
+                outcome = read => outcome,
+                () = enough => Ok(()),
             }
-            Ok(())
         };
-        let bounded = async {
-            tokio::select! { read = read => read, () = enough => Ok(()) }
-        };
-        self.cluster.gate.send_once(Access::Read, &label, Duration::MAX, bounded)
+        self.cluster.gate.send_once(Access::Read, &label, Duration::MAX, read_until_enough)
     }
+}
+
+async fn read_lines(mut body: Body, mut take_line: impl FnMut(&str)) -> Result<()> {
+    let mut unfinished = Vec::new();
+    while let Ok(Some(frame)) = tokio::time::timeout(LONGEST_SILENCE, body.frame()).await {
+        let data = frame.map_err(transport_error)?.into_data().unwrap_or_default();
+        for piece in data.split_inclusive(|byte| *byte == b'\n') {
+            unfinished.extend_from_slice(piece);
+            if let Some(line) = unfinished.strip_suffix(b"\n") {
+                take_line(&String::from_utf8_lossy(line));
+                unfinished.clear();
+            }
+        }
+        if unfinished.len() > LARGEST_REPLY {
+            return Err(Error::permanent(format!("a line is longer than {} MiB", LARGEST_REPLY >> 20)));
+        }
+    }
+    Ok(())
 }

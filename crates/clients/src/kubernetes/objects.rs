@@ -23,13 +23,8 @@ pub struct Selector {
 
 impl Selector {
     pub fn named(name: &str) -> Self {
-        Self {
-            labels: Vec::new(),
-            fields: vec![format!(
-                "metadata.name={}",
-                name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=")
-            )],
-        }
+        let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        Self { labels: Vec::new(), fields: vec![format!("metadata.name={escaped}")] }
     }
 
     pub fn labelled(label: impl Into<String>) -> Self {
@@ -38,18 +33,24 @@ impl Selector {
 
     /// Refuses a value that no label can have, which would otherwise be read as more of the selector.
     pub fn label_is(key: &str, value: &str) -> Result<Self> {
-        if value.is_empty()
-            || value.len() > 63
-            || !value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        if value.is_empty() || value.len() > 63 || !value.chars().all(is_allowed) {
             return Err(Error::permanent(format!("{value:?} cannot be the value of the label {key}")));
         }
         Ok(Self::labelled(format!("{key}={value}")))
     }
 
+    pub(super) fn label_text(&self) -> Option<String> {
+        joined(&self.labels)
+    }
+
+    pub(super) fn field_text(&self) -> Option<String> {
+        joined(&self.fields)
+    }
+
     pub(super) fn query(&self) -> Vec<(&'static str, String)> {
-        let both = [("labelSelector", self.labels.join(",")), ("fieldSelector", self.fields.join(","))];
-        both.into_iter().filter(|(_, selector)| !selector.is_empty()).collect()
+        let both = [("labelSelector", self.label_text()), ("fieldSelector", self.field_text())];
+        both.into_iter().filter_map(|(name, text)| Some((name, text?))).collect()
     }
 
     pub fn matches(&self, object: &Value) -> bool {
@@ -61,6 +62,11 @@ impl Selector {
     }
 }
 
+fn joined(requirements: &[String]) -> Option<String> {
+    Some(requirements.join(",")).filter(|text| !text.is_empty())
+}
+
+/// Split at each comma that is not inside a set, such as `(a,b)`.
 fn requirements(selector: &str) -> Vec<&str> {
     let mut in_set = false;
     let parts = selector.split(move |c| {
@@ -71,18 +77,16 @@ fn requirements(selector: &str) -> Vec<&str> {
 }
 
 fn holds(requirement: &str, value_of: &dyn Fn(&str) -> Value) -> bool {
-    for (operator, expected) in [(" notin ", false), (" in ", true), ("!=", false), ("==", true), ("=", true)] {
+    for (operator, must_be_among) in [(" notin ", false), (" in ", true), ("!=", false), ("==", true), ("=", true)] {
         if let Some((key, values)) = requirement.split_once(operator) {
             let actual = value_of(key.trim());
-            return values
-                .trim()
-                .trim_matches(['(', ')'])
-                .split(',')
-                .any(|value| actual.as_str() == Some(value.trim()))
-                == expected;
+            let mut values = values.trim().trim_matches(['(', ')']).split(',');
+            let is_among = values.any(|value| actual.as_str() == Some(value.trim()));
+            return is_among == must_be_among;
         }
     }
-    value_of(requirement.trim_start_matches('!')).is_null() == requirement.starts_with('!')
+    let must_be_absent = requirement.starts_with('!');
+    value_of(requirement.trim_start_matches('!')).is_null() == must_be_absent
 }
 
 impl std::fmt::Display for Selector {

@@ -1,17 +1,21 @@
 //! Waiting for objects to reach a state.
+//!
+//! A wait starts with a plain list, which settles most. Only then are the objects watched. Whatever ends a watch, the
+//! next step is a plain list again, so it is always the gate that retries, and that words an error.
 
 use std::time::{Duration, Instant};
 
-use http::Method;
-use http_body_util::BodyExt;
 use rackwright_core::runtime;
 use rackwright_core::value::Value;
 
-use super::{Cluster, Collection, Selector, transport_error, with_query};
-use crate::{Access, Error, Result, cache};
+use super::cluster::Cluster;
+use super::collection::Collection;
+use super::objects::Selector;
+use super::watch::{News, Watch};
+use crate::{Result, cache};
 
 /// A watch that has died silently is noticed after this long.
-const LONGEST_WATCH: Duration = Duration::from_secs(60);
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 const PAUSE_WITHOUT_WATCH: Duration = Duration::from_secs(1);
 
 /// What was waited for, or what was seen last instead.
@@ -27,63 +31,90 @@ impl Cluster {
         timeout: Duration,
         mut check: impl FnMut(&[Value]) -> Waited<T>,
     ) -> Result<Waited<T>> {
-        let deadline = Instant::now() + timeout;
-        let mut reported = String::new();
+        let mut wait = Wait::lasting(if self.rehearsal.is_some() { Duration::ZERO } else { timeout });
+        let look = || -> Result<Option<(Collection, Vec<Value>)>> {
+            let Some(collection) = self.find(api_version, kind, namespace)? else { return Ok(None) };
+            let objects = collection.list(selector)?;
+            Ok(Some((collection, objects)))
+        };
         loop {
-            let look = || {
-                self.find(api_version, kind, namespace)?
-                    .map(|found| Ok::<_, Error>((found.list_with_version(selector)?, found)))
-                    .transpose()
-            };
-            let (outcome, watchable) = match look() {
-                Ok(Some(((objects, version), collection))) => (check(&objects), Some((collection, version))),
-                Ok(None) => (check(&[]).map_err(|_| format!("the kind {kind} is not installed")), None),
-                Err(error) if error.fault.may_pass() => (Err(error.to_string()), None),
+            let mut to_watch = None;
+            let outcome = match look() {
+                Ok(Some((collection, objects))) => {
+                    to_watch = Some(collection);
+                    check(&objects)
+                }
+                Ok(None) => check(&[]).map_err(|_| format!("the kind {kind} is not installed")),
+                Err(error) if error.fault.may_pass() => Err(error.to_string()),
                 Err(error) => return Err(error),
             };
-            let remaining = deadline.saturating_duration_since(Instant::now());
-            match outcome {
-                Err(seen) if !remaining.is_zero() && self.rehearsal.is_none() => {
-                    if seen != reported {
-                        tracing::info!(target: "progress", "waiting: {seen}");
-                    }
-                    reported = seen;
-                }
-                done => return Ok(done),
+            if wait.ends_with(&outcome) {
+                return Ok(outcome);
             }
-            if watchable.is_none_or(|(collection, version)| {
-                collection.await_change(selector, version, remaining.min(LONGEST_WATCH)).is_err()
-            }) {
-                runtime::sleep(PAUSE_WITHOUT_WATCH.min(deadline.saturating_duration_since(Instant::now())))?;
+            if let Some(collection) = &to_watch {
+                if let Some(outcome) = wait.follow(Watch::new(collection, selector), &mut check)? {
+                    return Ok(outcome);
+                }
+            } else {
+                wait.pause()?;
             }
             cache::outdate_reads();
         }
     }
 }
 
-impl Collection {
-    /// Returns at the first event after `version`, or after `limit`.
-    fn await_change(&self, selector: &Selector, version: String, limit: Duration) -> Result<()> {
-        let target = with_query(
-            &self.path(),
-            &[selector.query(), vec![("watch", "true".into()), ("resourceVersion", version)]].concat(),
-        );
-        let first_event = async {
-            let response = self.cluster.open(&Method::GET, &target, "application/json", String::new()).await?;
-            let is_watching = response.status().is_success();
-            let event = response
-                .into_body()
-                .frame()
-                .await
-                .transpose()
-                .map_err(transport_error)?
-                .and_then(|frame| frame.into_data().ok());
-            event
-                .filter(|event| is_watching && !event.starts_with(br#"{"type":"ERROR""#))
-                .map(drop)
-                .ok_or_else(|| Error::permanent("the watch ended"))
-        };
-        let bounded = async { tokio::time::timeout(limit, first_event).await.unwrap_or(Ok(())) };
-        self.cluster.gate.send_once(Access::Read, &format!("GET {}{target}", self.cluster.url()), limit * 2, bounded)
+struct Wait {
+    deadline: Instant,
+    /// What the user was last told.
+    reported: String,
+}
+
+impl Wait {
+    fn lasting(timeout: Duration) -> Self {
+        Self { deadline: Instant::now() + timeout, reported: String::new() }
+    }
+
+    fn remaining(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// Whether this outcome is the last. If not, the user is told what the wait is still for.
+    fn ends_with<T>(&mut self, outcome: &Waited<T>) -> bool {
+        let Err(seen) = outcome else { return true };
+        if self.remaining().is_zero() {
+            return true;
+        }
+        if *seen != self.reported {
+            tracing::info!(target: "progress", "waiting: {seen}");
+            self.reported.clone_from(seen);
+        }
+        false
+    }
+
+    /// The wait's last outcome, or `None` if the watch gives out before that.
+    fn follow<T>(
+        &mut self,
+        mut watch: Watch<'_>,
+        mut check: impl FnMut(&[Value]) -> Waited<T>,
+    ) -> Result<Option<Waited<T>>> {
+        loop {
+            let objects = match watch.next(self.remaining().min(LONGEST_SILENCE))? {
+                News::Objects(objects) => objects,
+                News::Silence => return Ok(None),
+                News::Broken => {
+                    self.pause()?;
+                    return Ok(None);
+                }
+            };
+            cache::outdate_reads();
+            let outcome = check(&objects);
+            if self.ends_with(&outcome) {
+                return Ok(Some(outcome));
+            }
+        }
+    }
+
+    fn pause(&self) -> Result<()> {
+        Ok(runtime::sleep(PAUSE_WITHOUT_WATCH.min(self.remaining()))?)
     }
 }
