@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,12 +19,31 @@ const TIME_FOR_HANDSHAKE: Duration = Duration::from_secs(10);
 
 pub struct Listener {
     tcp: TcpListener,
-    tls: Option<((PathBuf, PathBuf), TlsAcceptor)>,
+    tls: Option<Tls>,
     /// Side by side, so that a silent client holds up no other.
     handshakes: JoinSet<Option<(TlsStream<TcpStream>, SocketAddr)>>,
 }
 
-fn acceptor((chain, key): &(PathBuf, PathBuf)) -> io::Result<TlsAcceptor> {
+struct Tls {
+    chain: PathBuf,
+    key: PathBuf,
+    acceptor: TlsAcceptor,
+}
+
+impl Tls {
+    fn load((chain, key): (PathBuf, PathBuf)) -> io::Result<Self> {
+        Ok(Self { acceptor: acceptor(&chain, &key)?, chain, key })
+    }
+
+    /// Certificates are renewed in place. Halfway through that the files do not match, and the last pair stays in use.
+    fn reload(&mut self) {
+        if let Ok(renewed) = acceptor(&self.chain, &self.key) {
+            self.acceptor = renewed;
+        }
+    }
+}
+
+fn acceptor(chain: &Path, key: &Path) -> io::Result<TlsAcceptor> {
     let build = || -> Result<_, Box<dyn std::error::Error>> {
         let certificates = CertificateDer::pem_file_iter(chain)?.collect::<Result<_, _>>()?;
         Ok(rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
@@ -40,7 +59,7 @@ fn acceptor((chain, key): &(PathBuf, PathBuf)) -> io::Result<TlsAcceptor> {
 
 impl Listener {
     pub fn bind(address: SocketAddr, files: Option<(PathBuf, PathBuf)>) -> io::Result<Self> {
-        let tls = files.map(|files| acceptor(&files).map(|acceptor| (files, acceptor))).transpose()?;
+        let tls = files.map(Tls::load).transpose()?;
         let tcp = runtime::handle()
             .block_on(TcpListener::bind(address))
             .map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
@@ -48,7 +67,8 @@ impl Listener {
     }
 
     pub fn url(&self) -> io::Result<String> {
-        Ok(format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.tcp.local_addr()?))
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
+        Ok(format!("{scheme}://{}", self.tcp.local_addr()?))
     }
 }
 
@@ -66,11 +86,13 @@ impl axum::serve::Listener for Listener {
                 },
             };
             stream.set_nodelay(true).ok();
-            let Some((files, current)) = &mut self.tls else { return (Either::Left(stream), peer) };
-            // The files are read each time, as certificates are renewed in place. Halfway through that they do not match.
-            *current = acceptor(files).unwrap_or_else(|_| current.clone());
-            let handshake = tokio::time::timeout(TIME_FOR_HANDSHAKE, current.accept(stream));
-            self.handshakes.spawn(async move { Some((handshake.await.ok()?.ok()?, peer)) });
+            let Some(tls) = &mut self.tls else { return (Either::Left(stream), peer) };
+            tls.reload();
+            let handshake = tokio::time::timeout(TIME_FOR_HANDSHAKE, tls.acceptor.accept(stream));
+            self.handshakes.spawn(async move {
+                let secured = handshake.await.ok()?.ok()?;
+                Some((secured, peer))
+            });
         }
     }
 

@@ -5,12 +5,14 @@ use std::collections::VecDeque;
 use rackwright_core::value::json::Json;
 use serde_json::json;
 
-use super::Result;
-use super::store::{Event, Query, Store, now};
+use crate::error::Result;
+use crate::store::{Event, Query, Store, now};
 
 /// Past this, only a job's failures and its end are kept.
 const LONGEST_LOG: usize = 16 << 20;
 const LONGEST_ENTRY: usize = 1 << 20;
+/// About what an event takes in the store besides its output.
+const SIZE_OF_EVENT: usize = 200;
 
 /// A store that cannot be written must not end a job that is changing a network, so nothing here fails before `flush`.
 pub struct Log<'a> {
@@ -18,14 +20,24 @@ pub struct Log<'a> {
     job: i64,
     /// Of the last event.
     counter: i64,
+    /// How much of the job's output has been taken in.
     taken: Cursor,
     next_line: i64,
     size: usize,
+    is_cut: bool,
     play: String,
     unstored: VecDeque<Event>,
-    /// The cause and the artifacts that the job gave at its end.
-    pub result: Option<(String, String)>,
+    pub result: Option<JobResult>,
     pub has_plan: bool,
+}
+
+/// What a job said at its end.
+#[derive(Clone)]
+pub struct JobResult {
+    /// Empty if it succeeded.
+    pub cause: String,
+    /// JSON.
+    pub artifacts: String,
 }
 
 /// A place in a job's output: after the line of this number, and after this many lines without a number.
@@ -57,6 +69,7 @@ impl<'a> Log<'a> {
             taken: Cursor::default(),
             next_line: 0,
             size: 0,
+            is_cut: false,
             play: String::new(),
             unstored: VecDeque::new(),
             result: None,
@@ -94,9 +107,8 @@ impl<'a> Log<'a> {
         }
         let lost = reader.number.saturating_sub(self.taken.number + 1);
         if lost > 0 {
-            self.record(
-                &json!({"stdout": format!("[{lost} lines are lost: the log was rotated while nobody read it]")}),
-            );
+            let notice = format!("[{lost} lines are lost: the log was rotated while nobody read it]");
+            self.record(&json!({"stdout": notice}));
         }
         self.record(&line);
         self.taken = *reader;
@@ -113,50 +125,37 @@ impl<'a> Log<'a> {
 
     fn note_result(&mut self, line: &Json) {
         if line["event"] == "end" {
-            self.result = Some((line["cause"].as_str().unwrap_or_default().to_owned(), line["artifacts"].to_string()));
+            self.result = Some(JobResult { cause: text_of(line, "cause"), artifacts: line["artifacts"].to_string() });
         }
     }
 
     fn record(&mut self, line: &Json) {
         self.note_result(line);
-        let text = |key: &str| line[key].as_str().unwrap_or_default().to_owned();
-        let (kind, status) = (text("event"), text("status"));
-        let is_failure = ["failed", "unreachable"].contains(&&*status);
-        let outcome = if status == "changed" { "ok" } else { &status };
-        let (event, mut data) = match &*kind {
-            "play" => ("playbook_on_play_start".into(), json!({"name": line["name"]})),
-            "task" => ("playbook_on_task_start".into(), json!({"name": line["name"]})),
-            "result" | "item" => {
-                let data = json!({"host": line["host"], "task": line["task"], "task_path": line["at"], "ignore_errors": line["ignored"], "res": is_failure.then(|| &line["result"])});
-                (format!("runner_{}on_{outcome}", if kind == "item" { "item_" } else { "" }), data)
-            }
-            "retry" => ("runner_retry".into(), json!({"host": line["host"], "task": line["task"]})),
-            "include" => ("playbook_on_include".into(), json!({"included_file": line["what"]})),
-            "recap" => ("playbook_on_stats".into(), json!({"hosts": line["hosts"]})),
-            "plan" => ("verbose".into(), json!({"plan": line["plan"]})),
-            _ => ("verbose".into(), json!({})),
-        };
-        if let Some(number) = line.get("line") {
-            data["line"] = number.clone();
-        }
+        let kind = text_of(line, "event");
         if kind == "play" {
-            self.play = text("name");
+            self.play = text_of(line, "name");
         }
         self.has_plan |= kind == "plan";
-        let mut stdout = line["stdout"].as_str().map(|whole| match whole.floor_char_boundary(LONGEST_ENTRY) {
-            end if end < whole.len() => format!("{} [cut at {LONGEST_ENTRY} bytes]", &whole[..end]),
-            _ => whole.to_owned(),
-        });
-        match self.size {
-            _ if is_failure || ["recap", "end", "plan"].contains(&&*kind) => {}
-            usize::MAX => return,
-            LONGEST_LOG.. => {
-                (stdout, self.size) = (
-                    Some(format!("[the log has passed {LONGEST_LOG} bytes: from here it has only failures]")),
-                    usize::MAX,
-                )
+        let mut stdout = line["stdout"].as_str().map(cut_if_long);
+        let is_always_kept = is_failure(line) || ["recap", "end", "plan"].contains(&&*kind);
+        if !is_always_kept {
+            if self.is_cut {
+                return;
             }
-            _ => self.size += stdout.as_ref().map_or(0, String::len) + 200,
+            if self.size >= LONGEST_LOG {
+                self.is_cut = true;
+                stdout = Some(format!("[the log has passed {LONGEST_LOG} bytes: from here it has only failures]"));
+            } else {
+                self.size += stdout.as_ref().map_or(0, String::len) + SIZE_OF_EVENT;
+            }
+        }
+        self.append(line, stdout);
+    }
+
+    fn append(&mut self, line: &Json, stdout: Option<String>) {
+        let (event, mut data) = awx_name_and_data(line);
+        if let Some(number) = line.get("line") {
+            data["line"] = number.clone();
         }
         let start_line = self.next_line;
         self.next_line += stdout.as_ref().map_or(0, |stdout| stdout.split('\n').count() as i64);
@@ -168,10 +167,10 @@ impl<'a> Log<'a> {
             created: now(),
             event,
             play: self.play.clone(),
-            task: text(if kind == "task" { "name" } else { "task" }),
-            host_name: text("host"),
-            failed: is_failure && line["ignored"] != true,
-            changed: status == "changed",
+            task: text_of(line, if line["event"] == "task" { "name" } else { "task" }),
+            host_name: text_of(line, "host"),
+            failed: is_failure(line) && line["ignored"] != true,
+            changed: line["status"] == "changed",
             stdout: stdout.unwrap_or_default(),
             start_line,
             end_line: self.next_line,
@@ -183,5 +182,43 @@ impl<'a> Log<'a> {
         {
             tracing::warn!("job {} goes on, and its log waits in memory: {error}", self.job);
         }
+    }
+}
+
+fn text_of(line: &Json, key: &str) -> String {
+    line[key].as_str().unwrap_or_default().to_owned()
+}
+
+fn is_failure(line: &Json) -> bool {
+    line["status"] == "failed" || line["status"] == "unreachable"
+}
+
+fn cut_if_long(whole: &str) -> String {
+    let end = whole.floor_char_boundary(LONGEST_ENTRY);
+    if end < whole.len() { format!("{} [cut at {LONGEST_ENTRY} bytes]", &whole[..end]) } else { whole.to_owned() }
+}
+
+fn awx_name_and_data(line: &Json) -> (String, Json) {
+    let of_result = |prefix: &str| {
+        let outcome = if line["status"] == "changed" { "ok".into() } else { text_of(line, "status") };
+        let data = json!({
+            "host": line["host"],
+            "task": line["task"],
+            "task_path": line["at"],
+            "ignore_errors": line["ignored"],
+            "res": is_failure(line).then(|| &line["result"]),
+        });
+        (format!("{prefix}_on_{outcome}"), data)
+    };
+    match line["event"].as_str().unwrap_or_default() {
+        "play" => ("playbook_on_play_start".into(), json!({"name": line["name"]})),
+        "task" => ("playbook_on_task_start".into(), json!({"name": line["name"]})),
+        "result" => of_result("runner"),
+        "item" => of_result("runner_item"),
+        "retry" => ("runner_retry".into(), json!({"host": line["host"], "task": line["task"]})),
+        "include" => ("playbook_on_include".into(), json!({"included_file": line["what"]})),
+        "recap" => ("playbook_on_stats".into(), json!({"hosts": line["hosts"]})),
+        "plan" => ("verbose".into(), json!({"plan": line["plan"]})),
+        _ => ("verbose".into(), json!({})),
     }
 }

@@ -2,21 +2,20 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rackwright_core::runtime;
 use rackwright_core::value::{Value, json, secret};
 
-use super::executor::{self, End, Handle, Work};
-use super::log::Log;
-use super::settings::Runner;
-use super::store::{Job, Query, Status, Store};
-use super::templates::Template;
-use super::{Options, Result, Roles};
-
-/// The exit code of a run that a signal stopped.
-const STOPPED: i32 = 99;
+use crate::error::Result;
+use crate::executor::{self, End, Handle, Work};
+use crate::log::Log;
+use crate::options::Options;
+use crate::settings::Runner;
+use crate::store::{Job, NewJob, Query, Status, Store};
+use crate::template::Template;
+use crate::verdict::{Circumstances, Verdict, result_in_message};
 
 pub struct Queue {
     pub store: Store,
@@ -27,8 +26,10 @@ pub struct Queue {
 #[derive(Default)]
 struct State {
     waiting: VecDeque<Waiting>,
-    running: HashMap<i64, (Vec<String>, Arc<Handle>)>,
+    running: HashMap<i64, Running>,
+    /// No more launches are taken.
     is_draining: bool,
+    /// The drain's time is up: no more jobs are started.
     has_stopped: bool,
 }
 
@@ -38,20 +39,14 @@ struct Waiting {
     keys: Vec<String>,
 }
 
+struct Running {
+    keys: Vec<String>,
+    handle: Arc<Handle>,
+}
+
 pub enum Refusal {
     Full,
     Draining,
-}
-
-/// What the job is about, and the template if its jobs may not overlap. A plan waits for nothing.
-fn keys_of(roles: Roles, template: Option<&Arc<Template>>, variables: &Value, is_check: bool) -> Vec<String> {
-    if is_check {
-        return Vec::new();
-    }
-    let mut keys = (roles.subjects)(variables);
-    let template = template.map(|template| template.for_launch(variables));
-    keys.extend(template.filter(|template| !template.is_simultaneous()).map(|template| template.name.clone()));
-    keys
 }
 
 impl Queue {
@@ -61,6 +56,10 @@ impl Queue {
 
     pub fn template(&self, id: i64) -> Option<&Arc<Template>> {
         self.options.templates.iter().find(|template| template.id == id)
+    }
+
+    pub fn template_named(&self, name: &str) -> Option<&Arc<Template>> {
+        self.options.templates.iter().find(|template| template.name == name)
     }
 
     pub fn is_draining(&self) -> bool {
@@ -73,33 +72,52 @@ impl Queue {
         launched: &Value,
         is_check: bool,
     ) -> Result<std::result::Result<i64, Refusal>> {
-        let (shown, keys) =
-            (secret::without_secrets(launched), keys_of(self.options.roles, Some(template), launched, is_check));
-        let resource = keys_of(self.options.roles, None, &shown, false).into_iter().next().unwrap_or_default();
+        let shown = secret::without_secrets(launched);
+        let keys = self.keys_of(Some(template), launched, is_check);
+        let resource = (self.options.roles.subjects)(&shown).into_iter().next().unwrap_or_default();
         let mut state = self.state.lock();
-        if state.is_draining || state.waiting.len() >= self.options.most_waiting {
-            return Ok(Err(if state.is_draining { Refusal::Draining } else { Refusal::Full }));
+        if state.is_draining {
+            return Ok(Err(Refusal::Draining));
         }
-        let id = self.store.add(
-            (template.id, &template.name),
-            if is_check { "check" } else { "run" },
-            &resource,
-            &shown.to_json().to_string(),
-            shown != *launched,
-        )?;
+        if state.waiting.len() >= self.options.most_waiting {
+            return Ok(Err(Refusal::Full));
+        }
+        let id = self.store.add(&NewJob {
+            name: &template.name,
+            job_template: template.id,
+            job_type: if is_check { "check" } else { "run" },
+            resource: &resource,
+            extra_vars: &shown.to_json().to_string(),
+            has_secrets: shown != *launched,
+        })?;
         state.waiting.push_back(Waiting { work: Work::new(id, template, launched, is_check), keys });
         self.dispatch(&mut state);
         Ok(Ok(id))
     }
 
+    /// What the job is about, and the template if its jobs may not overlap. A plan waits for nothing.
+    fn keys_of(&self, template: Option<&Arc<Template>>, variables: &Value, is_check: bool) -> Vec<String> {
+        if is_check {
+            return Vec::new();
+        }
+        let mut keys = (self.options.roles.subjects)(variables);
+        if let Some(template) = template.map(|template| template.for_launch(variables))
+            && !template.is_simultaneous()
+        {
+            keys.push(template.name.clone());
+        }
+        keys
+    }
+
     /// False if the job has ended already.
     pub fn cancel(self: &Arc<Self>, id: i64) -> Result<bool> {
         let mut state = self.state.lock();
-        if let Some((_, handle)) = state.running.get(&id) {
-            handle.is_canceled.store(true, Ordering::Relaxed);
-            handle.stop.cancel();
+        if let Some(running) = state.running.get(&id) {
+            running.handle.cancel();
             // A full store must not keep a job from being stopped.
-            self.store.note_cancel(id).unwrap_or_else(|error| tracing::warn!("{error}"));
+            if let Err(error) = self.store.note_cancel(id) {
+                tracing::warn!("{error}");
+            }
         } else if let Some(at) = state.waiting.iter().position(|waiting| waiting.work.id == id) {
             self.store.note_cancel(id)?;
             self.store.finish(id, Status::Canceled, None)?;
@@ -113,47 +131,55 @@ impl Queue {
 
     /// Takes up what an earlier server left.
     pub fn recover(self: &Arc<Self>) -> Result<()> {
-        let (mut state, launched) = (self.state.lock(), |job: &Job| json::parse(&job.extra_vars).unwrap_or_default());
+        let mut state = self.state.lock();
         self.clear_up_after_ended_jobs()?;
-        for job in self.store.select::<Job>(&Query::of("status", Status::Running.word()))? {
-            let variables = launched(&job);
-            let template = self.template(job.job_template).map(|template| template.for_launch(&variables));
-            let keys = keys_of(self.options.roles, template.as_ref(), &variables, job.job_type == "check");
-            let place = job.place.unwrap_or_default();
-            self.follow(&mut state, job.id, keys, template, move |queue, handle, log| {
-                if job.canceled_on.is_some() {
-                    handle.is_canceled.store(true, Ordering::Relaxed);
-                    handle.stop.cancel();
-                }
-                log.resume()?;
-                queue.options.executor.resume(&place, handle, log)
-            });
+        for job in self.store.select(&Query::of("status", Status::Running.word()))? {
+            self.recover_running(&mut state, job);
         }
-        for job in self.store.select::<Job>(&Query::of("status", Status::Pending.word()))? {
-            let (variables, is_check) = (launched(&job), job.job_type == "check");
-            match self.template(job.job_template).filter(|_| !job.has_secrets) {
-                Some(template) => state.waiting.push_back(Waiting {
-                    keys: keys_of(self.options.roles, Some(template), &variables, is_check),
-                    work: Work::new(job.id, template, &variables, is_check),
-                }),
-                None => self.store.finish(
-                    job.id,
-                    Status::Error,
-                    Some("the server restarted before the job began, and keeps no launch's secrets"),
-                )?,
-            }
+        for job in self.store.select(&Query::of("status", Status::Pending.word()))? {
+            self.recover_waiting(&mut state, &job)?;
         }
         self.dispatch(&mut state);
+        Ok(())
+    }
+
+    fn recover_running(self: &Arc<Self>, state: &mut State, job: Job) {
+        let variables = json::parse(&job.extra_vars).unwrap_or_default();
+        let template = self.template(job.job_template).map(|template| template.for_launch(&variables));
+        let keys = self.keys_of(template.as_ref(), &variables, job.is_check());
+        let place = job.place.unwrap_or_default();
+        self.follow(state, job.id, keys, template, move |queue, handle, log| {
+            if job.canceled_on.is_some() {
+                handle.cancel();
+            }
+            log.resume()?;
+            queue.options.executor.resume(&place, handle, log)
+        });
+    }
+
+    fn recover_waiting(&self, state: &mut State, job: &Job) -> Result<()> {
+        let template = match self.template(job.job_template) {
+            Some(template) if !job.has_secrets => template,
+            _ => {
+                let cause = "the server restarted before the job began, and keeps no launch's secrets";
+                return self.store.finish(job.id, Status::Error, Some(cause));
+            }
+        };
+        let variables = json::parse(&job.extra_vars).unwrap_or_default();
+        state.waiting.push_back(Waiting {
+            keys: self.keys_of(Some(template), &variables, job.is_check()),
+            work: Work::new(job.id, template, &variables, job.is_check()),
+        });
         Ok(())
     }
 
     /// An earlier server may have been killed between storing a job's end and removing its Job and Secret.
     fn clear_up_after_ended_jobs(self: &Arc<Self>) -> Result<()> {
         let mut with_a_place = Query::default();
-        with_a_place.conditions.push(("finished IS NOT NULL AND place LIKE ?".into(), format!("{}%", executor::PLACE)));
+        with_a_place.require("finished IS NOT NULL AND place LIKE ?", format!("{}%", executor::PLACE));
         let ids: Vec<i64> = self.store.select::<Job>(&with_a_place)?.iter().map(|job| job.id).collect();
         let queue = self.clone();
-        rackwright_core::runtime::spawn(move || ids.into_iter().for_each(|id| queue.clear_up(id)))?;
+        runtime::spawn(move || ids.into_iter().for_each(|id| queue.clear_up(id)))?;
         Ok(())
     }
 
@@ -165,21 +191,20 @@ impl Queue {
         }
     }
 
+    /// Starts each waiting job that shares no key with a running one, nor with one that has waited longer.
     fn dispatch(self: &Arc<Self>, state: &mut State) {
-        let mut taken: HashSet<String> = state.running.values().flat_map(|(keys, _)| keys.clone()).collect();
+        let mut taken: HashSet<String> = state.running.values().flat_map(|running| running.keys.clone()).collect();
         let mut at = 0;
-        while let Some(next) =
-            state.waiting.get(at).filter(|_| state.running.len() < self.options.most_running && !state.has_stopped)
-        {
-            let is_free = next.keys.iter().all(|key| !taken.contains(key));
+        while state.running.len() < self.options.most_running && !state.has_stopped {
+            let Some(next) = state.waiting.get(at) else { break };
+            let must_wait = next.keys.iter().any(|key| taken.contains(key));
             taken.extend(next.keys.clone());
-            match is_free.then(|| state.waiting.remove(at)).flatten() {
-                Some(Waiting { work, keys }) => {
-                    self.follow(state, work.id, keys, Some(work.template.clone()), |queue, handle, log| {
-                        queue.options.executor.run(work, &queue.store, handle, log)
-                    })
-                }
-                None => at += 1,
+            if must_wait {
+                at += 1;
+            } else if let Some(Waiting { work, keys }) = state.waiting.remove(at) {
+                self.follow(state, work.id, keys, Some(work.template.clone()), |queue, handle, log| {
+                    queue.options.executor.run(work, &queue.store, handle, log)
+                });
             }
         }
     }
@@ -193,9 +218,10 @@ impl Queue {
         template: Option<Arc<Template>>,
         work: impl FnOnce(&Self, &Handle, &mut Log<'_>) -> Result<End> + Send + 'static,
     ) {
-        let (queue, handle) = (self.clone(), Arc::new(Handle::default()));
-        state.running.insert(id, (keys, handle.clone()));
-        let started = rackwright_core::runtime::spawn(move || {
+        let handle = Arc::new(Handle::default());
+        state.running.insert(id, Running { keys, handle: handle.clone() });
+        let queue = self.clone();
+        let started = runtime::spawn(move || {
             let mut log = Log::new(&queue.store, id);
             let end = work(&queue, &handle, &mut log).unwrap_or_else(|error| End::Lost(error.to_string()));
             if let Some(template) = &template {
@@ -224,43 +250,17 @@ impl Queue {
         makes_plans: bool,
     ) -> Result<()> {
         log.flush()?;
-        // A Pod's termination message has the artifacts too, for when its log is out of reach.
-        let of_message = match end {
-            End::Exited(0, Some(message)) => {
-                message.strip_prefix("successful: ").filter(|text| json::parse(text).is_ok())
-            }
-            _ => None,
-        };
-        if let Some((cause, artifacts)) = log.result.clone().or(of_message.map(|text| (String::new(), text.to_owned())))
-        {
-            self.store.note_result(id, &cause, &artifacts)?;
+        if let Some(result) = log.result.clone().or_else(|| result_in_message(end)) {
+            self.store.note_result(id, &result.cause, &result.artifacts)?;
         }
         let mut state = self.state.lock();
         let job = self.store.job(id)?;
-        let has_cause = job.as_ref().is_some_and(|job| !job.result_traceback.is_empty());
-        let lacks_its_plan = makes_plans && !log.has_plan && job.is_some_and(|job| job.job_type == "check");
-        let is_canceled = handle.is_canceled.load(Ordering::Relaxed);
-        let (status, cause) = match end {
-            End::Exited(0, _) if lacks_its_plan => {
-                (Status::Error, Some("the job has ended, but its plan could not be read from its log".into()))
-            }
-            End::Exited(0, _) => (Status::Successful, None),
-            _ if is_canceled => (Status::Canceled, Some(String::new())),
-            End::Exited(STOPPED, _) => (
-                Status::Error,
-                Some("the job was stopped: by a signal, by its server's shutdown, or as it lost its lease".into()),
-            ),
-            End::Exited(..) if has_cause => (Status::Failed, None),
-            End::Exited(1..=4, Some(message)) => (Status::Failed, Some(message.clone())),
-            End::Exited(code, message) => (
-                Status::Error,
-                Some(format!(
-                    "the job's process ended with the code {code} {}",
-                    message.as_deref().unwrap_or_default()
-                )),
-            ),
-            End::Lost(why) => (Status::Error, Some(secret::redact(why))),
+        let circumstances = Circumstances {
+            is_canceled: handle.is_canceled(),
+            has_cause: job.as_ref().is_some_and(|job| !job.result_traceback.is_empty()),
+            lacks_its_plan: makes_plans && !log.has_plan && job.as_ref().is_some_and(Job::is_check),
         };
+        let Verdict { status, cause } = Verdict::of(end, &circumstances);
         self.store.finish(id, status, cause.as_deref())?;
         tracing::info!("job {id} has ended: {}", status.word());
         state.running.remove(&id);
@@ -272,17 +272,18 @@ impl Queue {
     pub fn drain(&self) {
         self.state.lock().is_draining = true;
         tracing::info!("draining");
-        let (deadline, mut has_stopped) = (Instant::now() + self.options.drain, false);
+        let deadline = Instant::now() + self.options.drain;
         loop {
             let mut state = self.state.lock();
-            has_stopped |= Instant::now() >= deadline;
-            state.has_stopped = has_stopped;
-            let own: Vec<_> =
-                state.running.values().map(|(_, handle)| handle).filter(|handle| !handle.outlives_server()).collect();
-            if own.is_empty() && (state.waiting.is_empty() || has_stopped) {
+            state.has_stopped = Instant::now() >= deadline;
+            let handles = state.running.values().map(|running| &running.handle);
+            let dependent: Vec<_> = handles.filter(|handle| !handle.outlives_server()).collect();
+            if dependent.is_empty() && (state.waiting.is_empty() || state.has_stopped) {
                 return;
             }
-            own.iter().filter(|_| has_stopped).for_each(|handle| handle.stop.cancel());
+            if state.has_stopped {
+                dependent.iter().for_each(|handle| handle.stop.cancel());
+            }
             drop(state);
             std::thread::sleep(Duration::from_millis(20));
         }

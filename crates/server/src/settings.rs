@@ -7,7 +7,7 @@ use rackwright_core::files;
 use rackwright_core::value::{Map, Value};
 use serde::Deserialize;
 
-use super::{Error, Result};
+use crate::error::{Error, Result};
 
 const VERSION: u32 = 1;
 
@@ -89,13 +89,13 @@ impl Settings {
         let wrong = |why: String| Error::Setting(format!("{}: {why}", path.display()));
         let text = files::read_text(path)?;
         let text = text.trim_start_matches('\u{feff}');
-        match serde_yaml::from_str::<serde_yaml::Value>(text).map_err(|error| wrong(error.to_string()))?["version"]
-            .as_u64()
+        // The version comes first: a later one may have keys that this release would refuse.
+        let untyped: serde_yaml::Value = serde_yaml::from_str(text).map_err(|error| wrong(error.to_string()))?;
+        if let Some(version) = untyped["version"].as_u64()
+            && version != u64::from(VERSION)
         {
-            Some(other) if other != u64::from(VERSION) => {
-                Err(wrong(format!("the file has version {other}, and this release reads version {VERSION}")))
-            }
-            _ => serde_yaml::from_str(text).map_err(|error| wrong(error.to_string())),
+            return Err(wrong(format!("the file has version {version}, and this release reads version {VERSION}")));
         }
+        serde_yaml::from_str(text).map_err(|error| wrong(error.to_string()))
     }
 }

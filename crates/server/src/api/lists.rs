@@ -1,157 +1,204 @@
 //! Filters, order and pages, as AWX's lists have them.
 
+use axum::RequestPartsExt;
+use axum::extract::{self, FromRequestParts, NestedPath};
 use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
 use rackwright_core::value::json::Json;
 use serde_json::json;
 
-use super::{Answer, Refused, Request, ok, refused};
-use crate::store::{Query, Store, Table};
+use super::answer::{Answer, Refused, ok};
+use crate::store::{Job, Query, Store, Table};
 
 const NOT_FILTERS: [&str; 5] = ["page", "page_size", "order_by", "no_truncate", "format"];
+const USUAL_PAGE: i64 = 25;
+const LARGEST_PAGE: i64 = 200;
+/// `awx --monitor` reads a single page once the job has ended.
+const PAGE_FOR_MONITOR: i64 = 10_000;
+
+/// A request for a list.
+pub struct Listing {
+    /// The whole path, for links to other pages.
+    path: String,
+    /// Any name may be a filter, and may come twice.
+    parameters: Vec<(String, String)>,
+}
+
+/// `status__in=error,canceled`.
+struct Filter<'a> {
+    field: &'a str,
+    lookup: &'a str,
+    value: &'a str,
+}
+
+struct Order<'a> {
+    field: &'a str,
+    is_reversed: bool,
+}
 
 struct Page {
+    /// From 1.
     number: i64,
     size: i64,
 }
 
-fn unknown(field: &str) -> Refused {
-    refused(StatusCode::BAD_REQUEST, &format!("Invalid field name: {field}"))
-}
-
-/// Each as its field, its look-up and its value.
-fn filters(request: &Request) -> impl Iterator<Item = (&str, &str, &str)> {
-    request.query.iter().filter(|(name, _)| !NOT_FILTERS.contains(&&**name)).map(|(name, value)| {
-        let (field, lookup) = name.split_once("__").unwrap_or((name, "exact"));
-        (field, lookup, &**value)
-    })
-}
-
-/// Each as its field, and whether it is reversed.
-fn order(request: &Request) -> impl DoubleEndedIterator<Item = (&str, bool)> {
-    request
-        .parameter("order_by")
-        .into_iter()
-        .flat_map(|fields| fields.split(','))
-        .map(|field| (field.trim_start_matches('-'), field.starts_with('-')))
-}
-
 impl Page {
-    fn of(request: &Request) -> Answer<Self> {
-        let number = request
-            .parameter("page")
-            .unwrap_or("1")
-            .parse::<u32>()
-            .ok()
-            .filter(|number| *number > 0)
-            .ok_or_else(Self::invalid)?;
-        // `awx --monitor` reads a single page once the job has ended.
-        let usual = if request.parameter("no_truncate").is_some() && request.parameter("order_by") == Some("start_line")
-        {
-            10_000
-        } else {
-            25
-        };
-        Ok(Self {
-            number: number.into(),
-            size: request
-                .parameter("page_size")
-                .and_then(|size| size.parse::<i64>().ok())
-                .filter(|size| *size > 0)
-                .map_or(usual, |size| size.min(200)),
-        })
-    }
-
-    fn invalid() -> Refused {
-        refused(StatusCode::NOT_FOUND, "Invalid page.")
-    }
-
     fn offset(&self) -> i64 {
         (self.number - 1) * self.size
     }
+}
 
-    fn reply(&self, request: &Request, count: i64, results: Vec<Json>) -> Answer {
-        if results.is_empty() && self.number > 1 {
-            return Err(Self::invalid());
+impl<S: Sync> FromRequestParts<S> for Listing {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Response> {
+        let base = parts.extract::<NestedPath>().await.map_err(IntoResponse::into_response)?;
+        let extract::Query(parameters) =
+            extract::Query::try_from_uri(&parts.uri).map_err(IntoResponse::into_response)?;
+        Ok(Self { path: format!("{}{}/", base.as_str(), parts.uri.path()), parameters })
+    }
+}
+
+impl Listing {
+    /// A page of the rows that `query` and the filters select.
+    pub fn of_stored<T: Table>(&self, store: &Store, mut query: Query, shape: impl Fn(&T) -> Json) -> Answer {
+        for filter in self.filters() {
+            query.require(filter.sql_condition::<T>()?, filter.sql_value());
         }
-        let link = |number: i64| {
-            let others = request.query.iter().filter(|(name, _)| name != "page");
-            format!(
-                "{}{}/?{}",
-                request.base,
-                request.path,
-                url::form_urlencoded::Serializer::new(String::new())
-                    .extend_pairs(others)
-                    .append_pair("page", &number.to_string())
-                    .finish()
-            )
+        for Order { field, is_reversed } in self.order() {
+            query.order_by(column::<T>(field)?, is_reversed);
+        }
+        let page = self.page()?;
+        query.offset = page.offset();
+        query.limit = Some(page.size);
+        let count = store.count::<T>(&query)?;
+        let results = store.select::<T>(&query)?.iter().map(shape).collect();
+        self.reply(&page, count, results)
+    }
+
+    /// A page of those of `objects` that the filters select.
+    pub fn of_given(&self, mut objects: Vec<Json>) -> Answer {
+        let check_field = |field: &str| if ["id", "name"].contains(&field) { Ok(()) } else { Err(unknown(field)) };
+        for Filter { field, lookup, value } in self.filters() {
+            check_field(field)?;
+            match lookup {
+                "exact" => objects.retain(|object| is_written_as(&object[field], value)),
+                "contains" | "icontains" => {
+                    objects.retain(|object| sortable(&object[field]).contains(&value.to_lowercase()));
+                }
+                _ => return Err(unknown(lookup)),
+            }
+        }
+        // The sort is stable, so the field that counts most comes last.
+        for Order { field, is_reversed } in self.order().rev() {
+            check_field(field)?;
+            objects.sort_by(|one, other| {
+                let ordering = sortable(&one[field]).cmp(&sortable(&other[field]));
+                if is_reversed { ordering.reverse() } else { ordering }
+            });
+        }
+        let page = self.page()?;
+        let count = objects.len() as i64;
+        let results = objects.into_iter().skip(page.offset() as usize).take(page.size as usize).collect();
+        self.reply(&page, count, results)
+    }
+
+    /// The last of that name.
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.parameters.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.as_str())
+    }
+
+    fn filters(&self) -> impl Iterator<Item = Filter<'_>> {
+        self.parameters.iter().filter(|(name, _)| !NOT_FILTERS.contains(&&**name)).map(|(name, value)| {
+            let (field, lookup) = name.split_once("__").unwrap_or((name, "exact"));
+            Filter { field, lookup, value }
+        })
+    }
+
+    fn order(&self) -> impl DoubleEndedIterator<Item = Order<'_>> {
+        let terms = self.parameter("order_by").into_iter().flat_map(|terms| terms.split(','));
+        terms.map(|term| Order { field: term.trim_start_matches('-'), is_reversed: term.starts_with('-') })
+    }
+
+    fn page(&self) -> Answer<Page> {
+        let Ok(number @ 1..) = self.parameter("page").unwrap_or("1").parse::<u32>() else {
+            return Err(invalid_page());
         };
-        let (next, previous) = (
-            (self.offset() + self.size < count).then(|| link(self.number + 1)),
-            (self.number > 1).then(|| link(self.number - 1)),
-        );
+        let is_monitor = self.parameter("no_truncate").is_some() && self.parameter("order_by") == Some("start_line");
+        let size = match self.parameter("page_size").map(str::parse::<i64>) {
+            Some(Ok(size @ 1..)) => size.min(LARGEST_PAGE),
+            _ if is_monitor => PAGE_FOR_MONITOR,
+            _ => USUAL_PAGE,
+        };
+        Ok(Page { number: number.into(), size })
+    }
+
+    fn reply(&self, page: &Page, count: i64, results: Vec<Json>) -> Answer {
+        if results.is_empty() && page.number > 1 {
+            return Err(invalid_page());
+        }
+        let next = (page.offset() + page.size < count).then(|| self.link_to(page.number + 1));
+        let previous = (page.number > 1).then(|| self.link_to(page.number - 1));
         ok(json!({"count": count, "next": next, "previous": previous, "results": results}))
     }
+
+    fn link_to(&self, page: i64) -> String {
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(self.parameters.iter().filter(|(name, _)| name != "page"));
+        query.append_pair("page", &page.to_string());
+        format!("{}?{}", self.path, query.finish())
+    }
 }
 
-pub fn stored<T: Table>(store: &Store, request: &Request, mut query: Query, shape: impl Fn(&T) -> Json) -> Answer {
-    let column = |field: &str| T::COLUMNS.iter().find(|own| **own == field).ok_or_else(|| unknown(field));
-    for (field, lookup, value) in filters(request) {
-        let column = if (T::NAME, field) == ("jobs", "failed") {
+impl Filter<'_> {
+    /// With a `?` for the value.
+    fn sql_condition<T: Table>(&self) -> Answer<String> {
+        let column = if T::NAME == Job::NAME && self.field == "failed" {
             "CAST(status IN ('failed', 'error', 'canceled') AS INTEGER)"
         } else {
-            column(field)?
+            column::<T>(self.field)?
         };
-        let condition = match lookup {
+        Ok(match self.lookup {
+            "exact" => format!("{column} = ?"),
+            "gt" => format!("{column} > ?"),
+            "gte" => format!("{column} >= ?"),
+            "lt" => format!("{column} < ?"),
+            "lte" => format!("{column} <= ?"),
             "in" => format!("instr(',' || ? || ',', ',' || {column} || ',')"),
             "contains" | "icontains" => format!("instr(lower({column}), lower(?))"),
-            _ => {
-                let operators = [("exact", "="), ("gt", ">"), ("gte", ">="), ("lt", "<"), ("lte", "<=")];
-                format!(
-                    "{column} {} ?",
-                    operators.iter().find(|(name, _)| *name == lookup).ok_or_else(|| unknown(lookup))?.1
-                )
-            }
-        };
-        let as_number = ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(value));
-        query.conditions.push((condition, as_number.map_or(value.to_owned(), |number| number.to_string())));
+            other => return Err(unknown(other)),
+        })
     }
-    query.order = order(request)
-        .map(|(field, is_reversed)| Ok(format!("{} {},", column(field)?, if is_reversed { "DESC" } else { "ASC" })))
-        .collect::<Answer<_>>()?;
-    let page = Page::of(request)?;
-    (query.offset, query.limit) = (page.offset(), Some(page.size));
-    page.reply(request, store.count::<T>(&query)?, store.select::<T>(&query)?.iter().map(shape).collect())
-}
 
-pub fn given(request: &Request, mut all: Vec<Json>) -> Answer {
-    let text = |object: &Json, field: &str| {
-        object[field].as_str().map_or_else(|| format!("{:0>12}", object[field].to_string()), str::to_owned)
-    };
-    let known = |field: &str| ["id", "name"].contains(&field).then_some(()).ok_or_else(|| unknown(field));
-    for (field, lookup, value) in filters(request) {
-        known(field)?;
-        match lookup {
-            "exact" => all.retain(|object| {
-                object[field] == value || value.parse::<i64>().is_ok_and(|number| object[field] == number)
-            }),
-            "contains" | "icontains" => all.retain(|object| text(object, field).contains(&value.to_lowercase())),
-            _ => return Err(unknown(lookup)),
+    /// SQLite keeps a flag as a number.
+    fn sql_value(&self) -> &str {
+        match self.value.to_ascii_lowercase().as_str() {
+            "false" => "0",
+            "true" => "1",
+            _ => self.value,
         }
     }
-    for (field, is_reversed) in order(request).rev() {
-        known(field)?;
-        all.sort_by(|one, other| {
-            if is_reversed {
-                text(other, field).cmp(&text(one, field))
-            } else {
-                text(one, field).cmp(&text(other, field))
-            }
-        });
-    }
-    let page = Page::of(request)?;
-    page.reply(
-        request,
-        all.len() as i64,
-        all.into_iter().skip(page.offset() as usize).take(page.size as usize).collect(),
-    )
+}
+
+/// The table's own text for it, so that none of a client's gets into the SQL.
+fn column<T: Table>(field: &str) -> Answer<&'static str> {
+    T::COLUMNS.iter().copied().find(|own| *own == field).ok_or_else(|| unknown(field))
+}
+
+fn is_written_as(field: &Json, text: &str) -> bool {
+    field == text || text.parse::<i64>().is_ok_and(|number| *field == number)
+}
+
+/// A number is padded, so that it sorts as text.
+fn sortable(field: &Json) -> String {
+    field.as_str().map_or_else(|| format!("{:0>12}", field.to_string()), str::to_owned)
+}
+
+fn unknown(field: &str) -> Refused {
+    Refused::new(StatusCode::BAD_REQUEST, &format!("Invalid field name: {field}"))
+}
+
+fn invalid_page() -> Refused {
+    Refused::new(StatusCode::NOT_FOUND, "Invalid page.")
 }

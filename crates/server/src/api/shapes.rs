@@ -1,11 +1,13 @@
 //! Templates, jobs and events in AWX's JSON.
 
+use jiff::Timestamp;
 use rackwright_core::value::json::Json;
 use serde_json::json;
+use uuid::Uuid;
 
 use crate::settings::Runner;
 use crate::store::{Event, Job, Status};
-use crate::templates::Template;
+use crate::template::Template;
 
 const LONGEST_SHOWN_STDOUT: usize = 1024;
 
@@ -13,24 +15,44 @@ fn parsed(text: &str) -> Json {
     serde_json::from_str(text).unwrap_or_default()
 }
 
+pub fn root(base: &str) -> Json {
+    let names = ["ping", "jobs", "job_templates", "workflow_job_templates"];
+    names.into_iter().map(|name| (name, format!("{base}/{name}/"))).collect()
+}
+
 pub fn ping() -> Json {
-    json!({"ha": false, "version": env!("CARGO_PKG_VERSION"), "active_node": "rackwright", "install_uuid": uuid::Uuid::nil().to_string(), "instances": [], "instance_groups": []})
+    json!({
+        "ha": false,
+        "version": env!("CARGO_PKG_VERSION"),
+        "active_node": "rackwright",
+        "install_uuid": Uuid::nil().to_string(),
+        "instances": [],
+        "instance_groups": [],
+    })
 }
 
 /// The `awx` command makes its flags from these.
-pub fn options(segments: &[&str]) -> Json {
+pub fn options(path: &str) -> Json {
     let text = json!({"type": "string", "filterable": true});
-    match segments {
-        [.., "launch"] => {
-            json!({"actions": {"POST": {"extra_vars": {"type": "json"}, "job_type": {"type": "choice", "choices": [["run", "Run"], ["check", "Check"]]}}}})
-        }
-        ["jobs", ..] => json!({"actions": {"GET": {"name": text, "status": text, "job_type": text, "resource": text}}}),
-        _ => json!({"actions": {"GET": {"name": text}}}),
-    }
+    let actions = if path.ends_with("/launch") {
+        let job_type = json!({"type": "choice", "choices": [["run", "Run"], ["check", "Check"]]});
+        json!({"POST": {"extra_vars": {"type": "json"}, "job_type": job_type}})
+    } else if path == "/jobs" || path.starts_with("/jobs/") {
+        json!({"GET": {"name": text, "status": text, "job_type": text, "resource": text}})
+    } else {
+        json!({"GET": {"name": text}})
+    };
+    json!({"actions": actions})
 }
 
 pub fn launch_needs() -> Json {
-    json!({"can_start_without_user_input": true, "ask_variables_on_launch": true, "ask_job_type_on_launch": true, "passwords_needed_to_start": [], "variables_needed_to_start": []})
+    json!({
+        "can_start_without_user_input": true,
+        "ask_variables_on_launch": true,
+        "ask_job_type_on_launch": true,
+        "passwords_needed_to_start": [],
+        "variables_needed_to_start": [],
+    })
 }
 
 pub fn template(base: &str, template: &Template) -> Json {
@@ -41,43 +63,105 @@ pub fn template(base: &str, template: &Template) -> Json {
         Runner::Ansible => "A playbook of the project, run by ansible-playbook",
     };
     json!({
-        "id": template.id, "type": "job_template", "url": url, "related": {"launch": format!("{url}launch/"), "jobs": format!("{url}jobs/")},
-        "summary_fields": {}, "name": template.name, "description": description, "job_type": "run", "playbook": template.target,
-        "ask_variables_on_launch": true, "ask_job_type_on_launch": true, "allow_simultaneous": template.is_simultaneous(),
+        "id": template.id,
+        "type": "job_template",
+        "url": url,
+        "related": {"launch": format!("{url}launch/"), "jobs": format!("{url}jobs/")},
+        "summary_fields": {},
+        "name": template.name,
+        "description": description,
+        "job_type": "run",
+        "playbook": template.target,
+        "ask_variables_on_launch": true,
+        "ask_job_type_on_launch": true,
+        "allow_simultaneous": template.is_simultaneous(),
     })
 }
 
 pub fn job(base: &str, job: &Job) -> Json {
     let url = format!("{base}/jobs/{}/", job.id);
-    let time = |text: &Option<String>| text.as_deref().and_then(|text| text.parse::<jiff::Timestamp>().ok());
-    let elapsed = time(&job.started).map_or(0.0, |started| {
-        time(&job.finished).unwrap_or_else(jiff::Timestamp::now).duration_since(started).as_secs_f64()
+    let related = json!({
+        "stdout": format!("{url}stdout/"),
+        "job_events": format!("{url}job_events/"),
+        "cancel": format!("{url}cancel/"),
+        "job_template": format!("{base}/job_templates/{}/", job.job_template),
     });
-    let mut related: Json =
-        ["stdout", "job_events", "cancel"].into_iter().map(|name| (name, format!("{url}{name}/"))).collect();
-    related["job_template"] = format!("{base}/job_templates/{}/", job.job_template).into();
+    let explanation = if job.status == Status::Error { &job.result_traceback } else { "" };
     json!({
-        "id": job.id, "type": "job", "url": url, "related": related, "summary_fields": {"job_template": {"id": job.job_template, "name": job.name}},
-        "name": job.name, "job_template": job.job_template, "unified_job_template": job.job_template, "job_type": job.job_type, "launch_type": "manual",
-        "resource": job.resource, "status": job.status.word(), "failed": job.status.has_ended() && job.status != Status::Successful,
-        "created": job.created, "started": job.started, "finished": job.finished, "canceled_on": job.canceled_on, "elapsed": (elapsed * 1000.0).round() / 1000.0,
-        "job_explanation": if job.status == Status::Error { &*job.result_traceback } else { "" }, "result_traceback": job.result_traceback,
-        "extra_vars": job.extra_vars, "artifacts": parsed(&job.artifacts), "event_processing_finished": job.status.has_ended(),
+        "id": job.id,
+        "type": "job",
+        "url": url,
+        "related": related,
+        "summary_fields": {"job_template": {"id": job.job_template, "name": job.name}},
+        "name": job.name,
+        "job_template": job.job_template,
+        "unified_job_template": job.job_template,
+        "job_type": job.job_type,
+        "launch_type": "manual",
+        "resource": job.resource,
+        "status": job.status.word(),
+        "failed": job.status.has_ended() && job.status != Status::Successful,
+        "created": job.created,
+        "started": job.started,
+        "finished": job.finished,
+        "canceled_on": job.canceled_on,
+        "elapsed": elapsed_seconds(job),
+        "job_explanation": explanation,
+        "result_traceback": job.result_traceback,
+        "extra_vars": job.extra_vars,
+        "artifacts": parsed(&job.artifacts),
+        "event_processing_finished": job.status.has_ended(),
+    })
+}
+
+/// To the millisecond.
+fn elapsed_seconds(job: &Job) -> f64 {
+    let time = |text: &Option<String>| text.as_deref()?.parse::<Timestamp>().ok();
+    let Some(started) = time(&job.started) else { return 0.0 };
+    let until = time(&job.finished).unwrap_or_else(Timestamp::now);
+    (until.duration_since(started).as_secs_f64() * 1000.0).round() / 1000.0
+}
+
+/// A range of a log's lines. Default: all.
+pub fn stdout(log: &str, start: Option<usize>, end: Option<usize>) -> Json {
+    let lines: Vec<_> = log.split_inclusive('\n').collect();
+    let start = start.unwrap_or(0).min(lines.len());
+    let end = end.unwrap_or(lines.len()).min(lines.len());
+    json!({
+        "range": {"start": start, "end": end, "absolute_end": lines.len()},
+        "content": lines.get(start..end).unwrap_or_default().concat(),
     })
 }
 
 pub fn event(event: &Event, is_whole: bool) -> Json {
-    let stdout = match event.stdout.char_indices().nth(LONGEST_SHOWN_STDOUT) {
-        Some((end, _)) if !is_whole => {
-            format!("{}\u{2026}", &event.stdout[..event.stdout.floor_char_boundary(end - 1)])
-        }
-        _ => event.stdout.clone(),
-    };
+    let stdout = if is_whole { event.stdout.clone() } else { shortened(&event.stdout) };
     let (role, task) = event.task.split_once(" : ").unwrap_or(("", &event.task));
     json!({
-        "id": event.id, "type": "job_event", "job": event.job, "created": event.created, "event": event.event, "counter": event.counter,
-        "uuid": uuid::Uuid::from_u64_pair(event.job.unsigned_abs(), event.counter.unsigned_abs()).to_string(), "parent_uuid": "",
-        "event_data": parsed(&event.event_data), "failed": event.failed, "changed": event.changed, "host_name": event.host_name,
-        "play": event.play, "task": task, "role": role, "stdout": stdout, "start_line": event.start_line, "end_line": event.end_line,
+        "id": event.id,
+        "type": "job_event",
+        "job": event.job,
+        "created": event.created,
+        "event": event.event,
+        "counter": event.counter,
+        "uuid": Uuid::from_u64_pair(event.job.unsigned_abs(), event.counter.unsigned_abs()).to_string(),
+        "parent_uuid": "",
+        "event_data": parsed(&event.event_data),
+        "failed": event.failed,
+        "changed": event.changed,
+        "host_name": event.host_name,
+        "play": event.play,
+        "task": task,
+        "role": role,
+        "stdout": stdout,
+        "start_line": event.start_line,
+        "end_line": event.end_line,
     })
+}
+
+fn shortened(stdout: &str) -> String {
+    if stdout.chars().nth(LONGEST_SHOWN_STDOUT).is_none() {
+        return stdout.to_owned();
+    }
+    let start: String = stdout.chars().take(LONGEST_SHOWN_STDOUT - 1).collect();
+    format!("{start}\u{2026}")
 }

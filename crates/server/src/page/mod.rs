@@ -3,8 +3,8 @@
 use axum::response::{Html, IntoResponse, Response};
 use quick_xml::escape::escape;
 
-use super::Result;
-use super::store::{Job, Query, Store};
+use crate::error::Result;
+use crate::store::{Job, Query, Store};
 
 const PAGE_SIZE: i64 = 100;
 const POLICY: &str =
@@ -15,11 +15,13 @@ pub fn script() -> Response {
 }
 
 fn page(title: &str, is_live: bool, content: &str) -> Response {
-    let (style, script) =
-        (include_str!("page.css"), if is_live { r#"<script src="/page.js" defer></script>"# } else { "" });
+    let style = include_str!("page.css");
+    let script = if is_live { r#"<script src="/page.js" defer></script>"# } else { "" };
     let html = format!(
-        r#"<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{title} - rackwright</title>
-        <style>{style}</style>{script}<header><a href="/">rackwright</a></header><main data-live="{is_live}"><h1>{title}</h1>{content}</main></html>"#
+        "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\">\
+         <meta name=\"viewport\" content=\"width=device-width\"><title>{title} - rackwright</title>\n        \
+         <style>{style}</style>{script}<header><a href=\"/\">rackwright</a></header>\
+         <main data-live=\"{is_live}\"><h1>{title}</h1>{content}</main></html>"
     );
     ([("content-security-policy", POLICY)], Html(html)).into_response()
 }
@@ -33,31 +35,38 @@ fn time(text: Option<&String>) -> String {
 }
 
 pub fn list(store: &Store, before: Option<i64>) -> Result<Response> {
-    let conditions = before.map(|id| ("id < ?".into(), id.to_string())).into_iter().collect();
-    let jobs: Vec<Job> =
-        store.select(&Query { conditions, order: "id DESC,".into(), limit: Some(PAGE_SIZE), offset: 0 })?;
-    let rows = jobs.iter().map(|job| {
-        let (id, name, plan) = (job.id, escape(&job.name), if job.job_type == "check" { " (plan)" } else { "" });
-        let cells = [
-            format!(r#"<a href="/jobs/{id}">{id}</a>"#),
-            status(job),
-            format!("{name}{plan}"),
-            escape(&job.resource).into(),
-            time(Some(&job.created)),
-            escape(&job.result_traceback).into(),
-        ];
-        format!("<tr><td>{}</tr>", cells.join("<td>"))
-    });
+    let mut query = Query::default();
+    if let Some(id) = before {
+        query.require("id < ?", id);
+    }
+    query.order_by("id", true);
+    query.limit = Some(PAGE_SIZE);
+    let jobs: Vec<Job> = store.select(&query)?;
+    let rows: String = jobs.iter().map(row).collect();
     let below = match jobs.last() {
         Some(last) if jobs.len() as i64 == PAGE_SIZE => format!(r#"<p><a href="/?before={}">Older jobs</a>"#, last.id),
         Some(_) => String::new(),
         None => "<p>No jobs yet.".into(),
     };
     let head = "<tr><th>Job<th>Status<th>Template<th>Resource<th>Launched (UTC)<th>Cause</tr>";
-    Ok(page("Jobs", true, &format!("<table>{head}{}</table>{below}", rows.collect::<String>())))
+    Ok(page("Jobs", true, &format!("<table>{head}{rows}</table>{below}")))
+}
+
+fn row(job: &Job) -> String {
+    let kind = if job.is_check() { " (plan)" } else { "" };
+    let cells = [
+        format!(r#"<a href="/jobs/{0}">{0}</a>"#, job.id),
+        status(job),
+        format!("{}{kind}", escape(&job.name)),
+        escape(&job.resource).into(),
+        time(Some(&job.created)),
+        escape(&job.result_traceback).into(),
+    ];
+    format!("<tr><td>{}</tr>", cells.join("<td>"))
 }
 
 pub fn job(store: &Store, job: &Job) -> Result<Response> {
+    let artifacts = if job.artifacts == "{}" { "" } else { &job.artifacts };
     let facts = [
         ("Status", status(job)),
         ("Template", escape(&job.name).into()),
@@ -65,36 +74,32 @@ pub fn job(store: &Store, job: &Job) -> Result<Response> {
         ("Started (UTC)", time(job.started.as_ref())),
         ("Ended (UTC)", time(job.finished.as_ref())),
         ("Cause", escape(&job.result_traceback).into()),
-        ("Result", escape(Some(&*job.artifacts).filter(|artifacts| *artifacts != "{}").unwrap_or_default()).into()),
+        ("Result", escape(artifacts).into()),
     ];
     let facts: String = facts
         .iter()
         .filter(|(_, value)| !value.is_empty())
         .map(|(name, value)| format!("<dt>{name}<dd>{value}"))
         .collect();
-    let heading = if job.job_type == "check" { "Plan" } else { "Log" };
-    Ok(page(
-        &format!("Job {}", job.id),
-        !job.status.has_ended(),
-        &format!("<dl>{facts}</dl><h2>{heading}</h2>{}", log(&store.stdout(job.id)?)),
-    ))
+    let heading = if job.is_check() { "Plan" } else { "Log" };
+    let content = format!("<dl>{facts}</dl><h2>{heading}</h2>{}", log(&store.stdout(job.id)?));
+    let is_live = !job.status.has_ended();
+    Ok(page(&format!("Job {}", job.id), is_live, &content))
 }
 
 pub fn bare_log(coloured: &str) -> Response {
     page("Log", false, &log(coloured))
 }
 
-/// Each line keeps the terminal colour that it starts with.
 fn log(coloured: &str) -> String {
-    let lines = coloured.lines().map(|line| {
-        let class = [("31", "failed"), ("32", "successful"), ("33", "running")]
-            .into_iter()
-            .find(|(code, _)| line.starts_with(&format!("\x1b[{code}m")));
-        format!(
-            "<span class=\"{}\">{}</span>\n",
-            class.map_or("", |(_, class)| class),
-            escape(anstream::adapter::strip_str(line).to_string())
-        )
-    });
-    format!("<pre>{}</pre>", lines.collect::<String>())
+    let lines: String = coloured.lines().map(log_line).collect();
+    format!("<pre>{lines}</pre>")
+}
+
+/// A line keeps the terminal colour that it starts with.
+fn log_line(coloured: &str) -> String {
+    let classes = [("\x1b[31m", "failed"), ("\x1b[32m", "successful"), ("\x1b[33m", "running")];
+    let class = classes.into_iter().find(|(colour, _)| coloured.starts_with(colour)).map_or("", |(_, class)| class);
+    let text = escape(anstream::adapter::strip_str(coloured).to_string());
+    format!("<span class=\"{class}\">{text}</span>\n")
 }

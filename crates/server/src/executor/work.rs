@@ -1,0 +1,64 @@
+//! What an executor is given, and what it gives back.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use rackwright_core::value::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::template::Template;
+
+pub const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(2);
+/// A job that is told to stop finishes the write that it has sent, which NICo can take 65 s over.
+pub const TIME_TO_STOP: Duration = Duration::from_secs(90);
+
+pub struct Work {
+    pub id: i64,
+    pub template: Arc<Template>,
+    /// JSON.
+    pub(super) variables: String,
+    pub(super) is_check: bool,
+}
+
+impl Work {
+    pub fn new(id: i64, template: &Arc<Template>, launched: &Value, is_check: bool) -> Self {
+        let template = template.for_launch(launched);
+        Self { id, variables: template.variables(launched, id).to_json().to_string(), template, is_check }
+    }
+}
+
+/// What the queue and a job's thread tell each other.
+#[derive(Default)]
+pub struct Handle {
+    pub stop: CancellationToken,
+    is_canceled: AtomicBool,
+    outlives_server: AtomicBool,
+}
+
+impl Handle {
+    /// Stops the job at a user's wish, and not for a shutdown.
+    pub fn cancel(&self) {
+        self.is_canceled.store(true, Ordering::Relaxed);
+        self.stop.cancel();
+    }
+
+    pub fn is_canceled(&self) -> bool {
+        self.is_canceled.load(Ordering::Relaxed)
+    }
+
+    /// From now on the job runs whether or not this server does.
+    pub(super) fn hand_over(&self) {
+        self.outlives_server.store(true, Ordering::Relaxed);
+    }
+
+    pub fn outlives_server(&self) -> bool {
+        self.outlives_server.load(Ordering::Relaxed)
+    }
+}
+
+pub enum End {
+    /// The exit code, and the termination message.
+    Exited(i32, Option<String>),
+    Lost(String),
+}

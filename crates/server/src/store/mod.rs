@@ -1,0 +1,175 @@
+//! Jobs and their events, in SQLite. No secret is written here.
+
+mod query;
+mod rows;
+
+use std::fs::File;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+pub use query::Query;
+pub use rows::{Event, Job, NewJob, Status, Table, now};
+use rows::{SCHEMA, VERSION};
+use rusqlite::{Connection, OptionalExtension, ToSql, params};
+
+use crate::error::{Error, Result};
+
+pub struct Store {
+    connection: Mutex<Connection>,
+    has_refused_a_write: AtomicBool,
+    /// Locked, so that no second server uses the folder.
+    _lock: File,
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let unusable = |why: &dyn std::fmt::Display| {
+            Error::Setting(format!("cannot use {} as --state-dir: {why}", folder.display()))
+        };
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| unusable(&error))?;
+        let lock = File::create(folder.join("lock")).map_err(|error| unusable(&error))?;
+        lock.try_lock().map_err(|_| unusable(&"another server is using it"))?;
+        let connection = Connection::open(folder.join("jobs.db"))?;
+        match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            0 => connection.execute_batch(&format!("BEGIN; {SCHEMA} COMMIT;"))?,
+            VERSION => {}
+            later => {
+                return Err(unusable(&format!(
+                    "its store has version {later}, and this release reads version {VERSION}"
+                )));
+            }
+        }
+        connection
+            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
+        Ok(Self { connection: Mutex::new(connection), has_refused_a_write: AtomicBool::new(false), _lock: lock })
+    }
+
+    /// It is on the disk before its id is given out.
+    pub fn add(&self, job: &NewJob<'_>) -> Result<i64> {
+        let NewJob { name, job_template, job_type, resource, extra_vars, has_secrets } = job;
+        let connection = self.connection.lock();
+        connection.execute_batch("PRAGMA synchronous = FULL")?;
+        let added = connection.execute(
+            "INSERT INTO jobs (name, job_template, job_type, resource, extra_vars, has_secrets, status, created)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            params![name, job_template, job_type, resource, extra_vars, has_secrets, Status::Pending.word(), now()],
+        );
+        connection.execute_batch("PRAGMA synchronous = NORMAL")?;
+        self.note_outcome(added)?;
+        Ok(connection.last_insert_rowid())
+    }
+
+    fn execute(&self, statement: &str, values: &[&dyn ToSql]) -> Result<()> {
+        let written = self.connection.lock().prepare_cached(statement)?.execute(values);
+        self.note_outcome(written)
+    }
+
+    fn note_outcome(&self, written: rusqlite::Result<usize>) -> Result<()> {
+        if let Err(error) = written {
+            self.has_refused_a_write.store(true, Ordering::Relaxed);
+            return Err(error.into());
+        }
+        Ok(())
+    }
+
+    /// Once a write has failed, this fails until one of a launch's size gets through.
+    pub fn check_writable(&self) -> Result<()> {
+        if !self.has_refused_a_write.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let mut connection = self.connection.lock();
+        let trial = connection.transaction()?;
+        trial.execute_batch(
+            "INSERT INTO jobs (id, name, job_template, job_type, resource, extra_vars, has_secrets, status, created)
+                 VALUES (-1, '', 0, '', '', zeroblob(32768), 0, '', '');
+             DELETE FROM jobs WHERE id = -1;",
+        )?;
+        trial.commit()?;
+        self.has_refused_a_write.store(false, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Nothing of the job is left where it ran.
+    pub fn forget_place(&self, id: i64) -> Result<()> {
+        self.execute("UPDATE jobs SET place = NULL WHERE id = ?", params![id])
+    }
+
+    pub fn start(&self, id: i64, place: &str) -> Result<()> {
+        self.execute(
+            "UPDATE jobs SET status = ?, started = ?, place = ? WHERE id = ?",
+            params![Status::Running.word(), now(), place, id],
+        )
+    }
+
+    pub fn note_cancel(&self, id: i64) -> Result<()> {
+        self.execute("UPDATE jobs SET canceled_on = coalesce(canceled_on, ?) WHERE id = ?", params![now(), id])
+    }
+
+    pub fn note_result(&self, id: i64, cause: &str, artifacts: &str) -> Result<()> {
+        self.execute("UPDATE jobs SET result_traceback = ?, artifacts = ? WHERE id = ?", params![cause, artifacts, id])
+    }
+
+    /// Without a cause, the one that the job itself gave stands.
+    pub fn finish(&self, id: i64, status: Status, cause: Option<&str>) -> Result<()> {
+        self.execute(
+            "UPDATE jobs SET status = ?, finished = ?, result_traceback = coalesce(?, result_traceback) WHERE id = ?",
+            params![status.word(), now(), cause, id],
+        )
+    }
+
+    pub fn append(&self, event: &Event) -> Result<()> {
+        self.execute(
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                event.job,
+                event.counter,
+                event.created,
+                event.event,
+                event.play,
+                event.task,
+                event.host_name,
+                event.failed,
+                event.changed,
+                event.stdout,
+                event.start_line,
+                event.end_line,
+                event.event_data,
+            ],
+        )
+    }
+
+    pub fn purge(&self, older_than_seconds: f64) -> Result<()> {
+        self.execute(
+            "DELETE FROM jobs WHERE unixepoch('subsec') - unixepoch(finished, 'subsec') > ?",
+            params![older_than_seconds],
+        )
+    }
+
+    pub fn job(&self, id: i64) -> Result<Option<Job>> {
+        let connection = self.connection.lock();
+        let mut statement = connection.prepare_cached("SELECT * FROM jobs WHERE id = ?")?;
+        Ok(statement.query_row([id], Job::read).optional()?)
+    }
+
+    pub fn select<T: Table>(&self, query: &Query) -> Result<Vec<T>> {
+        let sql = format!("SELECT * FROM {} {} {}", T::NAME, query.where_clause(), query.order_and_limit_clauses());
+        let connection = self.connection.lock();
+        let mut statement = connection.prepare(&sql)?;
+        let rows = statement.query_map(query.values(), T::read)?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
+    }
+
+    pub fn count<T: Table>(&self, query: &Query) -> Result<i64> {
+        let sql = format!("SELECT count(*) FROM {} {}", T::NAME, query.where_clause());
+        Ok(self.connection.lock().query_row(&sql, query.values(), |row| row.get(0))?)
+    }
+
+    /// With its colours.
+    pub fn stdout(&self, job: i64) -> Result<String> {
+        let events = self.select::<Event>(&Query::of("job", job))?;
+        let with_output = events.iter().filter(|event| event.end_line > event.start_line);
+        Ok(with_output.map(|event| format!("{}\n", event.stdout)).collect())
+    }
+}

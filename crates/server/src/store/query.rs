@@ -1,0 +1,47 @@
+//! Which rows, in which order.
+
+use rusqlite::{Params, params_from_iter};
+
+/// Its SQL is made only of a table's own column names. What a client gave is bound as a value.
+#[derive(Default)]
+pub struct Query {
+    /// Each is SQL with one `?`, and the value for that.
+    conditions: Vec<(String, String)>,
+    order: Vec<String>,
+    pub offset: i64,
+    /// Default: all.
+    pub limit: Option<i64>,
+}
+
+impl Query {
+    pub fn of(column: &str, value: impl ToString) -> Self {
+        let mut query = Self::default();
+        query.require(format!("{column} = ?"), value);
+        query
+    }
+
+    /// `condition` has one `?`, which stands for `value`.
+    pub fn require(&mut self, condition: impl Into<String>, value: impl ToString) {
+        self.conditions.push((condition.into(), value.to_string()));
+    }
+
+    /// Each call breaks the ties of the earlier ones, and the id breaks the last.
+    pub fn order_by(&mut self, column: &str, is_reversed: bool) {
+        let direction = if is_reversed { "DESC" } else { "ASC" };
+        self.order.push(format!("{column} {direction}"));
+    }
+
+    pub(super) fn where_clause(&self) -> String {
+        let conditions: String = self.conditions.iter().map(|(condition, _)| format!(" AND {condition}")).collect();
+        format!("WHERE true{conditions}")
+    }
+
+    pub(super) fn order_and_limit_clauses(&self) -> String {
+        let order: String = self.order.iter().map(|term| format!("{term}, ")).collect();
+        format!("ORDER BY {order}id LIMIT {} OFFSET {}", self.limit.unwrap_or(-1), self.offset)
+    }
+
+    pub(super) fn values(&self) -> impl Params {
+        params_from_iter(self.conditions.iter().map(|(_, value)| value))
+    }
+}

@@ -1,0 +1,82 @@
+//! A job template: what a launch of it runs, and with which variables.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rackwright_core::Environment;
+use rackwright_core::value::{Map, MapExt, Value};
+
+use crate::environment;
+use crate::settings::{Choice, Group, Runner};
+
+/// OSAC's own playbooks for these have no guard but AAP's queue.
+const ONE_AT_A_TIME: [&str; 3] = ["-create-external-ip", "-tenant-storage-backend", "-tenant-cluster-storage"];
+
+/// What the program knows of its built-in roles.
+#[derive(Clone, Copy)]
+pub struct Roles {
+    /// Whether a role can do the job of a launch with these variables.
+    pub covers: fn(role: &str, variables: &Value, &Environment) -> bool,
+    /// The objects that a launch is about, its own resource first. Jobs about one object take turns.
+    pub subjects: fn(variables: &Value) -> Vec<String>,
+}
+
+pub struct Template {
+    pub id: i64,
+    pub name: String,
+    pub runner: Runner,
+    /// A role's full name, or a playbook.
+    pub target: String,
+    pub directory: Option<PathBuf>,
+    pub choice: Choice,
+    /// Outrank a launch's, so that no launch can turn a create into a delete.
+    pub(crate) fixed_vars: Map,
+    pub group: Option<Group>,
+    /// The project's playbook of the same name, for what the built-in role does not cover.
+    pub(crate) fallback: Option<Arc<Template>>,
+    pub(crate) roles: Roles,
+}
+
+impl Template {
+    /// What runs this launch.
+    pub fn for_launch(self: &Arc<Self>, launched: &Value) -> Arc<Self> {
+        match &self.fallback {
+            Some(fallback) if !self.role_covers(launched) => fallback.clone(),
+            _ => self.clone(),
+        }
+    }
+
+    fn role_covers(&self, launched: &Value) -> bool {
+        let role = self.target.rsplit('.').next().unwrap_or_default();
+        (self.roles.covers)(role, &self.variables(launched, 0), &self.environment())
+    }
+
+    /// The command line of a job, after the program's name and without its variables.
+    pub fn arguments(&self, is_check: bool) -> Vec<&str> {
+        let command = if self.runner == Runner::Ansible { "ansible" } else { "run" };
+        let mut arguments = vec![command, &self.target, "--json-events"];
+        if is_check {
+            arguments.push("--dry-run");
+        }
+        arguments
+    }
+
+    pub fn variables(&self, launched: &Value, job: i64) -> Value {
+        let mut all = self.choice.extra_vars.clone();
+        all.extend(launched.as_map().cloned().unwrap_or_default());
+        all.extend(self.fixed_vars.clone());
+        all.set("awx_job_id", job);
+        all.into()
+    }
+
+    /// Of a job that runs on the server's own machine.
+    pub fn environment(&self) -> Environment {
+        environment::of_job(self.group.as_ref(), &self.choice)
+    }
+
+    pub fn is_simultaneous(&self) -> bool {
+        let is_unguarded =
+            self.runner != Runner::BuiltIn && ONE_AT_A_TIME.iter().any(|ending| self.name.ends_with(ending));
+        self.choice.simultaneous.unwrap_or(!is_unguarded)
+    }
+}
