@@ -54,11 +54,11 @@ pub fn demo(flags: &Flags) -> Result {
     environment.0.insert("NETWORK_STEPS_COLLECTION".into(), format!("{}.steps", flags.controller));
     out("A simulated site is running on loopback: the controller, a hub cluster, its guests and a DNS server.");
     for step in steps {
-        let code = RunContext::new().enter(|| step.run(&environment))?;
+        let code = RunContext::current().separate_pass().enter(|| step.run(&environment))?;
         if code != exit::OK {
             return Ok(code);
         }
-        RunContext::new().enter(|| step.show(&environment)).map_err(Stopped::because)?;
+        RunContext::current().separate_pass().enter(|| step.show(&environment)).map_err(Stopped::because)?;
     }
     Ok(exit::OK)
 }

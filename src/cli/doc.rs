@@ -4,7 +4,7 @@ use rackwright_ansible::modules::{self, Foresight, Module};
 use rackwright_core::files;
 use rackwright_core::files::built_in_role_names;
 use rackwright_core::value::Value;
-use rackwright_osac::COLLECTION;
+use rackwright_osac::{COLLECTION, site};
 
 use super::exit;
 use super::stopped::{Result, Stopped};
@@ -38,11 +38,20 @@ fn reference(name: &str) -> Result<String> {
     for role in built_in_role_names() {
         let full_name = format!("{COLLECTION}.{role}");
         if name == role || name == full_name {
-            return Ok(format!("{full_name}\n\n{}", role_reference(&role)?.trim_end()));
+            let defaults = role_reference(&role)?;
+            return Ok(format!("{full_name}\n\n{}{}", defaults.trim_end(), environment_reference(&defaults)));
         }
     }
     let module = modules::find(name, &[COLLECTION.into()]).map_err(Stopped::because)?;
     Ok(module_reference(module))
+}
+
+fn environment_reference(defaults: &str) -> String {
+    let settings = site::reference(defaults);
+    if settings.is_empty() {
+        return String::new();
+    }
+    format!("\n\nThese settings come from the environment:\n  {}", settings.join("\n  "))
 }
 
 fn role_reference(role: &str) -> Result<String> {

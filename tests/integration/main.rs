@@ -20,6 +20,7 @@ mod kubernetes_inventory;
 mod kubernetes_modules;
 mod networking;
 mod nico;
+mod owners;
 mod plan;
 mod preflight;
 mod races;

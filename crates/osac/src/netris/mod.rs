@@ -8,6 +8,7 @@ mod description;
 mod external_ip;
 mod forward;
 mod ipam;
+mod layout;
 mod legacy;
 mod named;
 mod nat;
@@ -34,6 +35,8 @@ use rackwright_core::value::coerce;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::hub::Check;
+
 /// A module of the built-in collection that takes `controller`.
 macro_rules! at_the_controller {
     ($name:literal, [$($arguments:ty),+], $foresight:expr, $run:expr) => {
@@ -48,7 +51,7 @@ macro_rules! at_the_controller {
 
 pub static MODULES: &[Module] = &[
     at_the_controller!("netris_addresses", [addresses::Addresses, Credentials], Exact, addresses::netris_addresses),
-    at_the_controller!("check_addresses", [addresses::Addresses, Credentials], ReadOnly, addresses::check_addresses),
+    at_the_controller!("check_addresses", [Check, addresses::Addresses, Credentials], ReadOnly, addresses::check_addresses),
     at_the_controller!("netris_forward", [forward::Forward, Credentials], Exact, forward::netris_forward),
     at_the_controller!(
         "netris_external_ip_rule",
@@ -59,7 +62,7 @@ pub static MODULES: &[Module] = &[
     at_the_controller!("netris_log_in", [vpc::LogIn], ReadOnly, vpc::netris_log_in),
     at_the_controller!(
         "check_server_cluster",
-        [server_cluster::ServerCluster, Credentials],
+        [Check, server_cluster::ServerCluster, Credentials],
         ReadOnly,
         server_cluster::check_server_cluster
     ),

@@ -13,7 +13,7 @@ use rackwright_core::value::{Map, Value, map, merge_patch};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::cluster_network::{Layout, template_among};
+use super::layout::{dedicated_servers, Layout, template_among};
 use super::named::Family;
 use super::vpc::is_of_site;
 
@@ -51,7 +51,7 @@ struct Draft {
 
 pub fn netris_server_cluster(call: &ModuleCall<'_>) -> Result<Map> {
     let wanted: ServerCluster = call.parse()?;
-    if wanted.check_only && wanted.state == Presence::Present {
+    if wanted.check_only {
         return check_server_cluster(call);
     }
     let netris = super::connect(call)?;
@@ -174,12 +174,6 @@ impl ServerCluster {
         BroughtVpc(id).converge(call, netris, &[])?;
         Ok(())
     }
-}
-
-/// The names of the servers that no other server cluster can have.
-pub fn dedicated_servers(cluster: &Value) -> impl Iterator<Item = String> {
-    let servers = cluster["servers"].listed().into_iter();
-    servers.filter(|server| !server["shared"].truthy()).map(|server| server["name"].to_string())
 }
 
 /// The server cluster of one name.

@@ -14,7 +14,7 @@ use rackwright_ansible::modules::{Module, arguments};
 use rackwright_clients::kubernetes::Credentials;
 use rackwright_clients::nico::Kind;
 
-use crate::hub::on_the_hub;
+use crate::hub::{Check, on_the_hub};
 
 pub static MODULES: &[Module] = &[
     Module {
@@ -53,36 +53,11 @@ pub static MODULES: &[Module] = &[
         foresight: ReadOnly,
         run: |call| describe::<InstanceTypeInfo>(call, Kind::InstanceType),
     },
-    Module {
-        names: &["rackwright.osac.nico_cluster_network"],
-        arguments: &[arguments::<network::Network>(), arguments::<record::OfCluster>(), arguments::<Credentials>()],
-        foresight: Exact,
-        run: network::nico_cluster_network,
-    },
-    Module {
-        names: &["rackwright.osac.nico_cluster_instances"],
-        arguments: &[arguments::<instances::Instances>(), arguments::<record::OfCluster>(), arguments::<Credentials>()],
-        foresight: Exact,
-        run: instances::nico_cluster_instances,
-    },
-    Module {
-        names: &["rackwright.osac.nico_address"],
-        arguments: &[arguments::<address::Address>(), arguments::<Credentials>()],
-        foresight: Exact,
-        run: address::nico_address,
-    },
-    Module {
-        names: &["rackwright.osac.check_nico_network"],
-        arguments: &[arguments::<network::Network>(), arguments::<record::OfCluster>(), arguments::<Credentials>()],
-        foresight: ReadOnly,
-        run: network::check_nico_network,
-    },
-    on_the_hub!("check_nico_address", address::Address, ReadOnly, address::check_nico_address),
-    on_the_hub!("check_bgp_peers", bgp::Peers, ReadOnly, bgp::check_bgp_peers),
-    Module {
-        names: &["rackwright.osac.bgp_peers"],
-        arguments: &[arguments::<bgp::Peers>(), arguments::<Credentials>()],
-        foresight: Exact,
-        run: bgp::bgp_peers,
-    },
+    on_the_hub!("nico_cluster_network", [network::Network, record::OfCluster], Exact, network::nico_cluster_network),
+    on_the_hub!("nico_cluster_instances", [instances::Instances, record::OfCluster], Exact, instances::nico_cluster_instances),
+    on_the_hub!("nico_address", [address::Address], Exact, address::nico_address),
+    on_the_hub!("check_nico_network", [Check, network::Network, record::OfCluster], ReadOnly, network::check_nico_network),
+    on_the_hub!("check_nico_address", [Check, address::Address], ReadOnly, address::check_nico_address),
+    on_the_hub!("check_bgp_peers", [Check, bgp::Peers], ReadOnly, bgp::check_bgp_peers),
+    on_the_hub!("bgp_peers", [bgp::Peers], Exact, bgp::bgp_peers),
 ];

@@ -48,12 +48,12 @@ struct Parts<'a> {
 
 pub fn nico_cluster_network(call: &ModuleCall<'_>) -> Result<Map> {
     let parts = Parts::open(call)?;
+    if parts.wanted.check_only {
+        return check_nico_network(call);
+    }
     if parts.record.of.state == Presence::Absent {
         parts.remove()?;
         return Ok(Map::new());
-    }
-    if parts.wanted.check_only {
-        return check_nico_network(call);
     }
     parts.check()?;
     parts.make()

@@ -15,10 +15,10 @@ pub use resource::strategy_of;
 use crate::hub::on_the_hub;
 
 pub static MODULES: &[Module] = &[
-    on_the_hub!("order_info", order::Order, ReadOnly, order::order_info),
-    on_the_hub!("cluster_settings", cluster_settings::Settings, ReadOnly, cluster_settings::cluster_settings),
-    on_the_hub!("access_info", access::Access, ReadOnly, access::access_info),
-    on_the_hub!("attachment_info", attachment::Attachment, ReadOnly, attachment::attachment_info),
+    on_the_hub!("order_info", [order::Order], ReadOnly, order::order_info),
+    on_the_hub!("cluster_settings", [cluster_settings::Settings], ReadOnly, cluster_settings::cluster_settings),
+    on_the_hub!("access_info", [access::Access], ReadOnly, access::access_info),
+    on_the_hub!("attachment_info", [attachment::Attachment], ReadOnly, attachment::attachment_info),
     Module {
         names: &["rackwright.osac.request_info"],
         arguments: &[arguments::<resource::Expected>()],
