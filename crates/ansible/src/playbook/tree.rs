@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use rackwright_core::value::{Map, Position, Value};
 
-use super::Keyword;
 use crate::modules::Module;
 
 pub struct Play {
@@ -37,6 +36,29 @@ pub struct Inherited {
     pub collections: Vec<String>,
     /// Of these, the innermost wins.
     pub keywords: HashMap<Keyword, Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Keyword {
+    AnyErrorsFatal,
+    Become,
+    BecomeMethod,
+    BecomeUser,
+    CheckMode,
+    Connection,
+    DelegateFacts,
+    DelegateTo,
+    Diff,
+    IgnoreErrors,
+    IgnoreUnreachable,
+    NoLog,
+    Notify,
+    Port,
+    RemoteUser,
+    RunOnce,
+    Throttle,
+    Timeout,
 }
 
 #[derive(Clone)]

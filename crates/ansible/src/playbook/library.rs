@@ -1,0 +1,61 @@
+//! The user's files, with all that is needed to find and read them.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use rackwright_core::files;
+use rackwright_core::value::{Map, Position, Value, yaml};
+
+use super::problem::Problem;
+use super::settings::Settings;
+use crate::template::Surroundings;
+
+/// What all loading shares. Each file is read once.
+pub struct Library {
+    pub settings: Settings,
+    pub surroundings: Surroundings,
+    pub extra_vars: Map,
+    documents: Mutex<HashMap<PathBuf, Value>>,
+}
+
+impl Library {
+    pub fn new(settings: Settings, surroundings: Surroundings, extra_vars: Map) -> Self {
+        Self { settings, surroundings, extra_vars, documents: Mutex::default() }
+    }
+
+    pub fn document(&self, path: &Path, wanted_at: Option<&Position>) -> Result<Value, Problem> {
+        if let Some(known) = self.documents.lock().get(path) {
+            return Ok(known.clone());
+        }
+        let text = files::read_text(path).map_err(|error| Problem::missing(error, wanted_at))?;
+        let document = yaml::parse_authored(&text, path, &self.surroundings.vault)?;
+        self.documents.lock().insert(path.to_owned(), document.clone());
+        Ok(document)
+    }
+
+    /// The folder of `namespace.name`.
+    pub(super) fn collection(&self, name: &str, playbook_dir: &Path) -> Option<PathBuf> {
+        if name == files::built_in_collection() {
+            return Some(files::BUILT_IN.into());
+        }
+        let roots = std::iter::once(playbook_dir.join("collections")).chain(self.settings.collections_path.clone());
+        let in_root = |mut root: PathBuf| {
+            if !root.ends_with("ansible_collections") {
+                root.push("ansible_collections");
+            }
+            root.join(name.replace('.', "/"))
+        };
+        roots.map(in_root).find(|path| files::is_dir(path))
+    }
+
+    pub fn variables(&self, path: &Path, wanted_at: Option<&Position>) -> Result<Map, Problem> {
+        match self.document(path, wanted_at)? {
+            Value::Map(variables) => Ok((*variables).clone()),
+            Value::Null => Ok(Map::new()),
+            other => {
+                Err(Problem::invalid(format!("{} must hold a map of variables", path.display()), other.position()))
+            }
+        }
+    }
+}

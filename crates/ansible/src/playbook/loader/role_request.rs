@@ -1,0 +1,40 @@
+//! Which role is wanted, and which of its files.
+
+use rackwright_core::value::{Map, Position, Value, coerce};
+use serde::Deserialize;
+
+use crate::playbook::problem::Problem;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RoleRequest {
+    #[serde(alias = "role")]
+    pub name: String,
+    pub(super) tasks_from: Option<String>,
+    pub(super) vars_from: Option<String>,
+    pub(super) defaults_from: Option<String>,
+    pub(super) handlers_from: Option<String>,
+    pub(super) allow_duplicates: Option<bool>,
+    pub public: bool,
+    pub(super) rolespec_validate: Option<bool>,
+    #[serde(skip)]
+    pub(super) params: Map,
+    #[serde(skip)]
+    pub(super) position: Option<Position>,
+}
+
+impl RoleRequest {
+    /// From the rendered arguments of `include_role` or `import_role`.
+    pub fn of_include(arguments: &Value, position: &Position) -> Result<Self, Problem> {
+        let request: Self = coerce::from_value(arguments).map_err(|why| Problem::invalid(why, Some(position)))?;
+        Ok(Self {
+            allow_duplicates: request.allow_duplicates.or(Some(true)),
+            position: Some(position.clone()),
+            ..request
+        })
+    }
+
+    pub(super) fn entry_point(&self) -> &str {
+        self.tasks_from.as_deref().unwrap_or("main")
+    }
+}

@@ -1,0 +1,92 @@
+//! The settings that mean something here.
+
+use Kind::{Flag, List, Number, Paths, Sources, Text};
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Text,
+    Flag,
+    Number,
+    /// Apart by commas.
+    List,
+    /// Apart by colons, and relative to the file that names them.
+    Paths,
+    /// Apart by commas, likewise relative.
+    Sources,
+}
+
+pub struct Setting {
+    /// Ansible's own name for it.
+    pub name: &'static str,
+    /// Each `section.key` in the file, apart by spaces. The first outranks the others.
+    pub keys: &'static str,
+    /// Likewise the environment variables, without their `ANSIBLE_`.
+    pub variables: &'static str,
+    pub kind: Kind,
+    pub default: &'static str,
+}
+
+const fn setting(
+    name: &'static str,
+    keys: &'static str,
+    variables: &'static str,
+    kind: Kind,
+    default: &'static str,
+) -> Setting {
+    Setting { name, keys, variables, kind, default }
+}
+
+pub const KNOWN: &[Setting] = &[
+    setting("DEFAULT_HOST_LIST", "defaults.inventory", "INVENTORY", Sources, "/etc/ansible/hosts"),
+    setting(
+        "DEFAULT_ROLES_PATH",
+        "defaults.roles_path",
+        "ROLES_PATH",
+        Paths,
+        "~/.ansible/roles:/usr/share/ansible/roles:/etc/ansible/roles",
+    ),
+    setting(
+        "COLLECTIONS_PATHS",
+        "defaults.collections_path defaults.collections_paths",
+        "COLLECTIONS_PATH COLLECTIONS_PATHS",
+        Paths,
+        "~/.ansible/collections:/usr/share/ansible/collections",
+    ),
+    setting("DEFAULT_FORKS", "defaults.forks", "FORKS", Number, "5"),
+    setting("DEFAULT_GATHERING", "defaults.gathering", "GATHERING", Text, "implicit"),
+    setting("DEFAULT_STRATEGY", "defaults.strategy", "STRATEGY", Text, "linear"),
+    setting("DEFAULT_FORCE_HANDLERS", "defaults.force_handlers", "FORCE_HANDLERS", Flag, "no"),
+    setting("ERROR_ON_MISSING_HANDLER", "defaults.error_on_missing_handler", "ERROR_ON_MISSING_HANDLER", Flag, "yes"),
+    setting("ANY_ERRORS_FATAL", "defaults.any_errors_fatal", "ANY_ERRORS_FATAL", Flag, "no"),
+    setting("TASK_TIMEOUT", "defaults.task_timeout", "TASK_TIMEOUT", Number, "0"),
+    setting("DEFAULT_NO_LOG", "defaults.no_log", "NO_LOG", Flag, "no"),
+    setting("DEFAULT_PRIVATE_ROLE_VARS", "defaults.private_role_vars", "PRIVATE_ROLE_VARS", Flag, "no"),
+    setting("INJECT_FACTS_AS_VARS", "defaults.inject_facts_as_vars", "INJECT_FACT_VARS", Flag, "yes"),
+    setting("ALLOW_BROKEN_CONDITIONALS", "defaults.allow_broken_conditionals", "ALLOW_BROKEN_CONDITIONALS", Flag, "no"),
+    setting("DEFAULT_MANAGED_STR", "defaults.ansible_managed", "", Text, "Ansible managed"),
+    setting("DEFAULT_VAULT_PASSWORD_FILE", "defaults.vault_password_file", "VAULT_PASSWORD_FILE", Paths, ""),
+    setting("DEFAULT_VAULT_IDENTITY_LIST", "defaults.vault_identity_list", "VAULT_IDENTITY_LIST", List, ""),
+    setting("DEFAULT_VERBOSITY", "defaults.verbosity", "VERBOSITY", Number, "0"),
+    setting("DISPLAY_SKIPPED_HOSTS", "defaults.display_skipped_hosts", "DISPLAY_SKIPPED_HOSTS", Flag, "yes"),
+    setting("DIFF_ALWAYS", "diff.always", "DIFF_ALWAYS", Flag, "no"),
+    setting("TAGS_RUN", "tags.run", "RUN_TAGS", List, ""),
+    setting("TAGS_SKIP", "tags.skip", "SKIP_TAGS", List, ""),
+    setting("DEFAULT_TRANSPORT", "defaults.transport", "TRANSPORT", Text, "ssh"),
+    setting("DEFAULT_REMOTE_USER", "defaults.remote_user", "REMOTE_USER", Text, ""),
+    setting("DEFAULT_REMOTE_PORT", "defaults.remote_port", "REMOTE_PORT", Number, ""),
+    setting("DEFAULT_PRIVATE_KEY_FILE", "defaults.private_key_file", "PRIVATE_KEY_FILE", Paths, ""),
+    setting("DEFAULT_TIMEOUT", "ssh_connection.timeout defaults.timeout", "SSH_TIMEOUT TIMEOUT", Number, "10"),
+    setting(
+        "HOST_KEY_CHECKING",
+        "ssh_connection.host_key_checking defaults.host_key_checking",
+        "SSH_HOST_KEY_CHECKING HOST_KEY_CHECKING",
+        Flag,
+        "yes",
+    ),
+    setting("SSH_ARGS", "ssh_connection.ssh_args", "SSH_ARGS", Text, ""),
+    setting("SSH_COMMON_ARGS", "ssh_connection.ssh_common_args", "SSH_COMMON_ARGS", Text, ""),
+    setting("DEFAULT_BECOME", "privilege_escalation.become", "BECOME", Flag, "no"),
+    setting("DEFAULT_BECOME_USER", "privilege_escalation.become_user", "BECOME_USER", Text, "root"),
+    setting("DEFAULT_BECOME_METHOD", "privilege_escalation.become_method", "BECOME_METHOD", Text, "sudo"),
+    setting("DEFAULT_HASH_BEHAVIOUR", "defaults.hash_behaviour", "HASH_BEHAVIOUR", Text, "replace"),
+];
