@@ -11,57 +11,104 @@ impl Inventory {
     pub(super) fn read_ini(&mut self, text: &str, path: &Path) -> Result<(), Error> {
         let text = text.trim_start_matches('\u{feff}');
         let source = Arc::new(Source { path: path.to_owned(), content: Some(text.to_owned()) });
-        let (mut group, mut kind) = (UNGROUPED, "hosts");
-        let (mut declared, mut mentioned) = (self.groups.keys().cloned().collect::<Vec<_>>(), Vec::new());
-        for (index, line) in text
-            .lines()
-            .map(str::trim)
-            .enumerate()
-            .filter(|(_, line)| !line.is_empty() && !line.starts_with(['#', ';']))
-        {
+        let mut reader = Reader {
+            declared: self.groups.keys().cloned().collect(),
+            inventory: self,
+            group: UNGROUPED,
+            section: Section::Hosts,
+            mentioned: Vec::new(),
+        };
+        for (index, line) in text.lines().map(str::trim).enumerate() {
+            if line.is_empty() || line.starts_with(['#', ';']) {
+                continue;
+            }
             let position = Position { source: source.clone(), line: index + 1, column: 1 };
-            let refuse = |why: String| Error::new(why, Some(&position));
-            let uncommented = line.split('#').next().unwrap_or(line).trim_end();
-            if let Some(header) = uncommented.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-                (group, kind) = header.split_once(':').unwrap_or((header, "hosts"));
-                if group.is_empty()
-                    || group.contains(char::is_whitespace)
-                    || !["hosts", "vars", "children"].contains(&kind)
-                {
-                    return Err(refuse(format!(
-                        "[{header}] is not [group], [group:vars] or [group:children], without spaces"
-                    )));
-                }
-                self.group(group);
-                if kind == "vars" { mentioned.push((group, position)) } else { declared.push(group.to_owned()) }
-            } else if kind == "children" {
-                self.add_child(group, uncommented).map_err(refuse)?;
-                mentioned.push((uncommented, position));
-            } else if kind == "vars" {
-                let (name, value) = line.split_once('=').ok_or_else(|| refuse("expected `name=value`".into()))?;
-                self.group(group).vars.set(name.trim(), literal(value.trim(), &position));
-            } else {
-                let words = shlex::split(line).ok_or_else(|| refuse("a quote is never closed".into()))?;
-                let Some((name, assignments)) =
-                    words.split_first().filter(|(name, _)| !name.ends_with(':') || name.contains("::"))
-                else {
-                    return Err(refuse("expected a host name. A YAML inventory needs a name that ends in .yml".into()));
-                };
-                let assigned =
-                    |word: &String| word.split_once('=').map(|(name, value)| (name.into(), literal(value, &position)));
-                let vars: Option<Map> = assignments.iter().map(assigned).collect();
-                self.add_hosts(
-                    name,
-                    group,
-                    &vars.ok_or_else(|| refuse("expected `name=value` after the host".into()))?,
-                )
-                .map_err(refuse)?;
+            reader.read_line(line, &position).map_err(|why| Error::new(why, Some(&position)))?;
+        }
+        reader.check_mentioned_groups()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Hosts,
+    Vars,
+    Children,
+}
+
+struct Reader<'a> {
+    inventory: &'a mut Inventory,
+    /// That of the last header.
+    group: &'a str,
+    section: Section,
+    declared: Vec<String>,
+    /// The groups that were given variables or a parent, and so have to be declared somewhere.
+    mentioned: Vec<(&'a str, Position)>,
+}
+
+impl<'a> Reader<'a> {
+    fn read_line(&mut self, line: &'a str, position: &Position) -> Result<(), String> {
+        let uncommented = line.split('#').next().unwrap_or(line).trim_end();
+        if let Some(header) = uncommented.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            return self.read_header(header, position);
+        }
+        match self.section {
+            Section::Hosts => self.read_host(line, position)?,
+            Section::Vars => {
+                let (name, value) = line.split_once('=').ok_or("expected `name=value`")?;
+                self.inventory.group(self.group).vars.set(name.trim(), literal(value.trim(), position));
+            }
+            Section::Children => {
+                self.inventory.add_child(self.group, uncommented)?;
+                self.mentioned.push((uncommented, position.clone()));
             }
         }
-        match mentioned.iter().find(|(group, _)| !declared.iter().any(|own| own == group)) {
-            Some((group, position)) => Err(Error::new(format!("the group {group} is not defined"), Some(position))),
-            None => Ok(()),
+        Ok(())
+    }
+
+    fn read_header(&mut self, header: &'a str, position: &Position) -> Result<(), String> {
+        let malformed = || format!("[{header}] is not [group], [group:vars] or [group:children], without spaces");
+        let (group, section) = header.split_once(':').unwrap_or((header, "hosts"));
+        if group.is_empty() || group.contains(char::is_whitespace) {
+            return Err(malformed());
         }
+        self.group = group;
+        self.section = match section {
+            "hosts" => Section::Hosts,
+            "vars" => Section::Vars,
+            "children" => Section::Children,
+            _ => return Err(malformed()),
+        };
+        self.inventory.group(group);
+        if self.section == Section::Vars {
+            self.mentioned.push((group, position.clone()));
+        } else {
+            self.declared.push(group.to_owned());
+        }
+        Ok(())
+    }
+
+    fn read_host(&mut self, line: &str, position: &Position) -> Result<(), String> {
+        let words = shlex::split(line).ok_or("a quote is never closed")?;
+        let is_yaml_key = |word: &str| word.ends_with(':') && !word.contains("::");
+        let Some((host, assignments)) = words.split_first().filter(|(host, _)| !is_yaml_key(host)) else {
+            return Err("expected a host name. A YAML inventory needs a name that ends in .yml".into());
+        };
+        let mut vars = Map::new();
+        for assignment in assignments {
+            let (name, value) = assignment.split_once('=').ok_or("expected `name=value` after the host")?;
+            vars.set(name, literal(value, position));
+        }
+        self.inventory.add_hosts(host, self.group, &vars)
+    }
+
+    fn check_mentioned_groups(&self) -> Result<(), Error> {
+        for (group, position) in &self.mentioned {
+            if !self.declared.iter().any(|declared| declared == group) {
+                return Err(Error::new(format!("the group {group} is not defined"), Some(position)));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -89,9 +136,10 @@ fn python_collection(text: &str) -> Option<Value> {
     let outside_quotes: String = text.split(['"', '\'']).step_by(2).collect();
     let mut words =
         outside_quotes.split(|c: char| !c.is_alphanumeric()).filter(|word| word.starts_with(char::is_alphabetic));
-    let parsed =
-        words.all(|word| ["True", "False", "None"].contains(&word)).then(|| yaml::parse_data(text).ok()?.pop())??;
-    Some(parsed.map_leaves(&mut |leaf| {
-        if leaf.as_str() == Some("None") && outside_quotes.contains("None") { Value::Null } else { leaf.clone() }
-    }))
+    if !words.all(|word| ["True", "False", "None"].contains(&word)) {
+        return None;
+    }
+    let parsed = yaml::parse_data(text).ok()?.pop()?;
+    let is_none = |leaf: &Value| leaf.as_str() == Some("None") && outside_quotes.contains("None");
+    Some(parsed.map_leaves(&mut |leaf| if is_none(leaf) { Value::Null } else { leaf.clone() }))
 }

@@ -11,31 +11,41 @@ const MOST_HOSTS_IN_A_RANGE: usize = 100_000;
 impl Inventory {
     /// Adds each host that `written` stands for.
     pub(super) fn add_hosts(&mut self, written: &str, group: &str, vars: &Map) -> Result<(), String> {
-        let (pattern, port) =
-            match written.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse::<u16>().ok()?))) {
-                Some((host, port)) if written.parse::<Ipv6Addr>().is_err() => (host, Some(port)),
-                _ => (written, None),
-            };
-        let bracketed = pattern
-            .strip_prefix('[')
-            .and_then(|inner| inner.strip_suffix(']'))
-            .filter(|inner| inner.parse::<Ipv6Addr>().is_ok());
+        let (pattern, port) = split_port(written);
         let mut own = Map::new();
         if let Some(port) = port {
             own.set("ansible_port", port);
         }
         own.extend(vars.clone());
-        expand(bracketed.unwrap_or(pattern))?.iter().for_each(|name| self.add_host(name, group, own.clone()));
+        for name in expand(without_ipv6_brackets(pattern))? {
+            self.add_host(&name, group, own.clone());
+        }
         Ok(())
     }
 }
 
+fn is_ipv6(text: &str) -> bool {
+    text.parse::<Ipv6Addr>().is_ok()
+}
+
+fn split_port(written: &str) -> (&str, Option<u16>) {
+    if let Some((host, port)) = written.rsplit_once(':')
+        && let Ok(port) = port.parse()
+        && !is_ipv6(written)
+    {
+        return (host, Some(port));
+    }
+    (written, None)
+}
+
+fn without_ipv6_brackets(host: &str) -> &str {
+    let inner = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    inner.filter(|inner| is_ipv6(inner)).unwrap_or(host)
+}
+
 fn expand(pattern: &str) -> Result<Vec<String>, String> {
-    let Some((head, (range, tail))) =
-        pattern.split_once('[').and_then(|(head, rest)| Some((head, rest.split_once(']')?)))
-    else {
-        return Ok(vec![pattern.to_owned()]);
-    };
+    let Some((head, rest)) = pattern.split_once('[') else { return Ok(vec![pattern.to_owned()]) };
+    let Some((range, tail)) = rest.split_once(']') else { return Ok(vec![pattern.to_owned()]) };
     let members = members(range)
         .filter(|members| !members.is_empty())
         .ok_or_else(|| format!("[{range}] is not a range such as [01:20], [a:f] or [1:9:2]"))?;
@@ -47,20 +57,28 @@ fn expand(pattern: &str) -> Result<Vec<String>, String> {
 }
 
 fn members(range: &str) -> Option<Vec<String>> {
-    const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     let (first, last, step) = match range.split(':').collect::<Vec<_>>()[..] {
         [first, last] => (first, last, 1),
         [first, last, step] => (first, last, step.parse().ok().filter(|step| *step > 0)?),
         _ => return None,
     };
-    let Ok(end) = last.parse::<u64>() else {
-        return Some(
-            LETTERS.get(LETTERS.find(first)?..=LETTERS.find(last)?)?.chars().step_by(step).map(String::from).collect(),
-        );
-    };
-    let (start, width) =
-        (if first.is_empty() { 0 } else { first.parse().ok()? }, if first.starts_with('0') { first.len() } else { 0 });
-    Some(
-        (start..=end).step_by(step).take(MOST_HOSTS_IN_A_RANGE + 1).map(|number| format!("{number:0width$}")).collect(),
-    )
+    match last.parse() {
+        Ok(end) => numbers(first, end, step),
+        Err(_) => letters(first, last, step),
+    }
+}
+
+/// A leading zero in `first` gives all of them its width.
+fn numbers(first: &str, end: u64, step: usize) -> Option<Vec<String>> {
+    let start = if first.is_empty() { 0 } else { first.parse().ok()? };
+    let width = if first.starts_with('0') { first.len() } else { 0 };
+    // One more than is allowed is enough to tell that there are too many.
+    let numbers = (start..=end).step_by(step).take(MOST_HOSTS_IN_A_RANGE + 1);
+    Some(numbers.map(|number| format!("{number:0width$}")).collect())
+}
+
+fn letters(first: &str, last: &str, step: usize) -> Option<Vec<String>> {
+    const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    let letters = LETTERS.get(LETTERS.find(first)?..=LETTERS.find(last)?)?;
+    Some(letters.chars().step_by(step).map(String::from).collect())
 }

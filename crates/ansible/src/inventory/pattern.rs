@@ -11,33 +11,35 @@ impl Inventory {
     /// The hosts that `pattern` selects, in the inventory's order.
     pub fn select(&self, pattern: &str) -> Result<Vec<String>, String> {
         let terms = split(pattern);
-        let (narrowing, plain): (Vec<&str>, Vec<&str>) = terms.iter().partition(|term| term.starts_with(['&', '!']));
+        let (narrowing, mut adding): (Vec<&str>, Vec<&str>) =
+            terms.iter().partition(|term| term.starts_with(['&', '!']));
+        if adding.is_empty() {
+            adding.push(ALL);
+        }
         let mut selected = IndexSet::new();
-        for term in if plain.is_empty() { vec![ALL] } else { plain } {
-            selected.extend(self.term(term)?);
+        for term in adding {
+            selected.extend(self.hosts_of_term(term)?);
         }
         for term in narrowing {
-            let other: IndexSet<_> = self.term(&term[1..])?.into_iter().collect();
-            selected.retain(|host| other.contains(host) == term.starts_with('&'));
+            let keeps_matches = term.starts_with('&');
+            let matches: IndexSet<_> = self.hosts_of_term(&term[1..])?.into_iter().collect();
+            selected.retain(|host| matches.contains(host) == keeps_matches);
         }
         Ok(selected.into_iter().collect())
     }
 
-    fn term(&self, term: &str) -> Result<Vec<String>, String> {
-        let Some((name, first, last)) =
-            subscript(term).filter(|_| !term.starts_with('~') && !self.hosts.contains_key(term))
-        else {
-            return self.named(term);
-        };
-        let hosts = self.named(name)?;
-        let at = |index: i64| usize::try_from(if index < 0 { index + hosts.len() as i64 } else { index }).ok();
-        Ok(at(first)
-            .zip(at(last))
-            .map(|(first, last)| hosts.iter().take(last + 1).skip(first).cloned().collect())
-            .unwrap_or_default())
+    fn hosts_of_term(&self, term: &str) -> Result<Vec<String>, String> {
+        let brackets_mean_otherwise = term.starts_with('~') || self.hosts.contains_key(term);
+        match Subscript::parse(term) {
+            Some(subscript) if !brackets_mean_otherwise => {
+                Ok(subscript.pick_from(&self.hosts_named(subscript.name)?).unwrap_or_default())
+            }
+            _ => self.hosts_named(term),
+        }
     }
 
-    fn named(&self, name: &str) -> Result<Vec<String>, String> {
+    /// `name` is that of a host or group, or a glob or regular expression for them.
+    fn hosts_named(&self, name: &str) -> Result<Vec<String>, String> {
         if self.hosts.contains_key(name) || self.is_implicit(name) {
             return Ok(vec![name.to_owned()]);
         }
@@ -54,11 +56,27 @@ impl Inventory {
     }
 }
 
-/// `web[1]`, `web[1:3]` or `web[1:]`: the name, and the first and last index.
-fn subscript(term: &str) -> Option<(&str, i64, i64)> {
-    let (name, range) = term.strip_suffix(']')?.rsplit_once('[').filter(|(name, _)| !name.is_empty())?;
-    let (first, last) = range.split_once(':').unwrap_or((range, range));
-    Some((name, first.parse().ok()?, if last.is_empty() { -1 } else { last.parse().ok()? }))
+/// `web[1]`, `web[1:3]` or `web[1:]`. A negative index counts from the end.
+struct Subscript<'a> {
+    name: &'a str,
+    first: i64,
+    /// Included, unlike in Python.
+    last: i64,
+}
+
+impl<'a> Subscript<'a> {
+    fn parse(term: &'a str) -> Option<Self> {
+        let (name, range) = term.strip_suffix(']')?.rsplit_once('[').filter(|(name, _)| !name.is_empty())?;
+        let (first, last) = range.split_once(':').unwrap_or((range, range));
+        Some(Self { name, first: first.parse().ok()?, last: if last.is_empty() { -1 } else { last.parse().ok()? } })
+    }
+
+    fn pick_from(&self, hosts: &[String]) -> Option<Vec<String>> {
+        let from_start = |index: i64| usize::try_from(if index < 0 { index + hosts.len() as i64 } else { index }).ok();
+        let first = from_start(self.first)?;
+        let last = from_start(self.last)?;
+        Some(hosts.iter().take(last + 1).skip(first).cloned().collect())
+    }
 }
 
 /// Terms are apart by commas or, where there are none, by colons outside brackets.

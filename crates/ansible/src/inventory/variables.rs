@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use rackwright_core::files;
-use rackwright_core::value::Map;
+use rackwright_core::value::{Map, map};
 
 use super::{ALL, Inventory};
 
@@ -14,39 +15,53 @@ const EXTENSIONS: [&str; 3] = ["yml", "yaml", "json"];
 
 impl Inventory {
     pub fn variables<E>(&self, host: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Map, E> {
-        let (all, groups, own) = ([ALL.to_owned()], self.groups_of(host), [host.to_owned()]);
-        let folders: indexmap::IndexSet<&Path> =
-            self.folders.iter().map(PathBuf::as_path).chain(playbook_dir).collect();
-        let from_files = |kind: &str, names: &[String]| {
-            let paths =
-                folders.iter().flat_map(|folder| names.iter().flat_map(move |name| files_of(&folder.join(kind), name)));
-            paths.map(|path| read(&path)).collect::<Result<Vec<_>, E>>()
+        let groups = self.groups_of(host);
+        let folders: IndexSet<&Path> = self.folders.iter().map(PathBuf::as_path).chain(playbook_dir).collect();
+        let in_files = |subfolder: &str, names: &[String]| {
+            let mut variables = Map::new();
+            for folder in &folders {
+                for path in names.iter().flat_map(|name| files_of(&folder.join(subfolder), name)) {
+                    variables.extend(read(&path)?);
+                }
+            }
+            Ok(variables)
         };
-        let inline = all.iter().chain(&groups).map(|group| self.groups[group].vars.clone()).collect();
-        let layers = [
-            inline,
-            from_files("group_vars", &all)?,
-            from_files("group_vars", &groups)?,
-            vec![self.own_variables(host)],
-            from_files("host_vars", &own)?,
-        ];
-        Ok(layers.into_iter().flatten().flatten().collect())
+        // From the weakest to the strongest.
+        let mut variables = self.groups[ALL].vars.clone();
+        for group in &groups {
+            variables.extend(self.groups[group].vars.clone());
+        }
+        variables.extend(in_files("group_vars", &[ALL.to_owned()])?);
+        variables.extend(in_files("group_vars", &groups)?);
+        variables.extend(self.own_variables(host));
+        variables.extend(in_files("host_vars", &[host.to_owned()])?);
+        Ok(variables)
+    }
+
+    fn own_variables(&self, host: &str) -> Map {
+        if self.is_implicit(host) {
+            return map! { "ansible_connection" => "local" };
+        }
+        self.hosts.get(host).cloned().unwrap_or_default()
     }
 }
 
+/// The file of that name, with or without an extension, or the files in the folder of that name.
 fn files_of(folder: &Path, name: &str) -> Vec<PathBuf> {
-    let mut candidates =
-        [folder.join(name)].into_iter().chain(EXTENSIONS.map(|extension| folder.join(format!("{name}.{extension}"))));
-    let holds_variables = |path: &PathBuf| {
-        let name = files::file_name(path);
-        !name.starts_with('.')
-            && !name.ends_with('~')
-            && path.extension().is_none_or(|own| EXTENSIONS.iter().any(|extension| own == *extension))
-    };
-    match candidates.find(|path| path.exists()) {
+    let with_extension = EXTENSIONS.map(|extension| folder.join(format!("{name}.{extension}")));
+    match std::iter::once(folder.join(name)).chain(with_extension).find(|path| path.exists()) {
         Some(folder) if folder.is_dir() => {
-            files::walk(&folder).unwrap_or_default().into_iter().filter(holds_variables).collect()
+            let mut paths = files::walk(&folder).unwrap_or_default();
+            paths.retain(|path| holds_variables(path));
+            paths
         }
-        file => file.into_iter().collect(),
+        Some(file) => vec![file],
+        None => Vec::new(),
     }
+}
+
+fn holds_variables(path: &Path) -> bool {
+    let name = files::file_name(path);
+    let has_fitting_extension = path.extension().is_none_or(|own| EXTENSIONS.iter().any(|known| own == *known));
+    has_fitting_extension && !name.starts_with('.') && !name.ends_with('~')
 }
