@@ -1,8 +1,9 @@
 //! The chain of play, roles, includes and blocks around a task.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use rackwright_core::files;
 use rackwright_core::value::{Map, Position, Value};
 
@@ -15,6 +16,7 @@ pub struct Frame {
     /// An include's `vars` and loop variables, which outrank facts.
     pub(super) params: Map,
     pub(super) role: Option<Arc<Role>>,
+    /// The include or import that led here.
     pub(super) entered_at: Option<Position>,
     pub(super) part: Part,
     /// In a dry run: what it waits on whether this part runs at all.
@@ -64,9 +66,13 @@ impl Frame {
         std::iter::successors(Some(self), |frame| frame.outer.as_deref())
     }
 
+    fn chain_inwards(&self) -> impl Iterator<Item = &Self> {
+        self.chain().collect::<Vec<_>>().into_iter().rev()
+    }
+
     /// One of the lists that add up from the play inwards.
     pub(super) fn gathered(&self, list: fn(&Inherited) -> &Vec<Value>) -> Vec<&Value> {
-        self.chain().collect::<Vec<_>>().into_iter().rev().flat_map(|frame| list(&frame.inherited)).collect()
+        self.chain_inwards().flat_map(|frame| list(&frame.inherited)).collect()
     }
 
     pub(super) fn keyword(&self, keyword: Keyword) -> Option<&Value> {
@@ -77,72 +83,57 @@ impl Frame {
         self.chain().any(|frame| frame.part == part)
     }
 
+    /// Innermost first.
     pub fn roles(&self) -> impl Iterator<Item = &Arc<Role>> {
         self.chain().filter_map(|frame| frame.role.as_ref())
     }
 
     /// The tags as they were written, split at commas.
     pub fn tags(&self, render: impl Fn(&Value) -> Value) -> Vec<String> {
-        let written = self.gathered(|inherited| &inherited.tags).into_iter().flat_map(|tag| render(tag).listed());
-        written
-            .flat_map(|tags| tags.to_string().split(',').map(|tag| tag.trim().to_owned()).collect::<Vec<_>>())
-            .collect()
+        let mut tags = Vec::new();
+        for written in self.gathered(|inherited| &inherited.tags) {
+            for text in render(written).listed() {
+                tags.extend(text.to_string().split(',').map(|tag| tag.trim().to_owned()));
+            }
+        }
+        tags
     }
 
+    /// `position`, then each include or import that led to it.
     pub(super) fn trail(&self, position: &Position) -> Vec<Position> {
-        [position].into_iter().chain(self.chain().filter_map(|frame| frame.entered_at.as_ref())).cloned().collect()
+        let entries = self.chain().filter_map(|frame| frame.entered_at.as_ref());
+        std::iter::once(position).chain(entries).cloned().collect()
     }
 
     /// Where the files of a task at `position` are looked for.
-    pub(super) fn search_path(&self, position: &Position, playbook_dir: &std::path::Path) -> Vec<PathBuf> {
-        let beside = Some(files::parent(&position.source.path).to_owned()).filter(|dir| dir.is_absolute());
-        let roles = self
-            .roles()
-            .flat_map(|role| {
-                [Some(role.path.clone()), role.path.starts_with(files::BUILT_IN).then(|| files::BUILT_IN.into())]
-            })
-            .flatten();
-        roles.chain(beside).chain([playbook_dir.to_owned()]).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    pub(super) fn search_path(&self, position: &Position, playbook_dir: &Path) -> Vec<PathBuf> {
+        let mut folders = IndexSet::new();
+        for role in self.roles() {
+            folders.insert(role.path.clone());
+            if role.path.starts_with(files::BUILT_IN) {
+                folders.insert(files::BUILT_IN.into());
+            }
+        }
+        let beside_task = files::parent(&position.source.path);
+        if beside_task.is_absolute() {
+            folders.insert(beside_task.to_owned());
+        }
+        folders.insert(playbook_dir.to_owned());
+        folders.into_iter().collect()
     }
 
-    pub(super) fn place(&self, playbook_dir: &std::path::Path) -> Place {
+    /// For loading what is included here.
+    pub(super) fn place(&self, playbook_dir: &Path) -> Place {
         let role = self.roles().next().cloned();
-        let up_to_role =
-            self.chain().take_while(|frame| frame.role.is_none()).flat_map(|frame| frame.inherited.collections.clone());
-        let collections = up_to_role.chain(role.iter().flat_map(|role| role.collections.clone())).collect();
-        let frames: Vec<_> = self.chain().collect();
-        let defaults = frames
-            .iter()
-            .rev()
-            .filter_map(|frame| frame.role.as_ref())
-            .flat_map(|role| role.defaults.iter().chain(&role.vars));
-        let variables =
-            defaults.chain(frames.iter().rev().flat_map(|frame| frame.inherited.vars.iter().chain(&frame.params)));
-        let variables = variables.map(|(name, value)| (name.clone(), value.clone())).collect();
+        let inside_role = self.chain().take_while(|frame| frame.role.is_none());
+        let mut collections: Vec<_> = inside_role.flat_map(|frame| frame.inherited.collections.clone()).collect();
+        if let Some(role) = &role {
+            collections.extend(role.collections.clone());
+        }
+        let roles = self.chain_inwards().filter_map(|frame| frame.role.as_ref());
+        let of_roles = roles.flat_map(|role| role.defaults.iter().chain(&role.vars));
+        let of_frames = self.chain_inwards().flat_map(|frame| frame.inherited.vars.iter().chain(&frame.params));
+        let variables = of_roles.chain(of_frames).map(|(name, value)| (name.clone(), value.clone())).collect();
         Place { playbook_dir: playbook_dir.to_owned(), role, collections, variables, within: Vec::new() }
-    }
-}
-
-/// `--tags` and `--skip-tags`.
-#[derive(Clone, Default)]
-pub struct TagFilter {
-    pub only: Vec<String>,
-    pub skip: Vec<String>,
-}
-
-impl TagFilter {
-    pub fn admits(&self, tags: &[String]) -> bool {
-        let has = |list: &[String], tag: &str| list.iter().any(|own| own == tag);
-        let names =
-            |list: &[String]| tags.iter().any(|tag| list.contains(tag)) || (tags.is_empty() && has(list, "untagged"));
-        let is_never = has(tags, "never");
-        let is_wanted = has(tags, "always")
-            || names(&self.only)
-            || (!is_never
-                && (self.only.is_empty() || has(&self.only, "all") || (has(&self.only, "tagged") && !tags.is_empty())));
-        let is_skipped = names(&self.skip)
-            || (has(&self.skip, "all") && !has(tags, "always"))
-            || (has(&self.skip, "tagged") && !tags.is_empty());
-        is_wanted && !is_skipped
     }
 }

@@ -1,93 +1,105 @@
-//! Handlers.
+//! A batch's handlers, and which of them each host has notified.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rackwright_core::value::{Value, suggestion};
 
-use super::Frame;
-use super::frame::Part;
-use super::play::Running;
-use super::state::Stop;
-use super::steps::Progress;
-use super::task::Occasion;
-use crate::playbook::{Keyword, Problem, Step, Task};
+use super::frame::{Frame, Part};
+use super::task::HostTask;
+use crate::playbook::{Keyword, Step, Task};
 
 #[derive(Clone)]
 pub struct Handler {
-    task: Arc<Task>,
-    frame: Arc<Frame>,
+    pub task: Arc<Task>,
+    pub frame: Arc<Frame>,
 }
 
-impl Running<'_> {
-    pub fn add_handlers(&self, steps: &[Step], frame: &Arc<Frame>) {
+#[derive(Default)]
+pub struct Handlers {
+    /// In the order of definition.
+    defined: Mutex<Vec<Handler>>,
+    /// By host, as indices into `defined`.
+    notified: Mutex<HashMap<String, BTreeSet<usize>>>,
+}
+
+impl Handlers {
+    pub fn add(&self, steps: &[Step], frame: &Arc<Frame>) {
         for step in steps {
             match step {
-                Step::Block(block) => self.add_handlers(&block.body, &frame.of_block(block)),
-                Step::Task(task) => {
-                    let mut batch = self.batch.lock();
-                    // A role that is used twice brings the same handlers twice.
-                    let place = |task: &Task| (task.position.source.path.clone(), task.position.line);
-                    let handler = Handler { task: task.clone(), frame: frame.of_part(Part::Handler) };
-                    match batch.handlers.iter().position(|known| place(&known.task) == place(task)) {
-                        Some(known) => batch.handlers[known] = handler,
-                        None => batch.handlers.push(handler),
-                    }
-                }
+                Step::Block(block) => self.add(&block.body, &frame.of_block(block)),
+                Step::Task(task) => self.define(Handler { task: task.clone(), frame: frame.of_part(Part::Handler) }),
             }
         }
     }
 
-    pub fn notify(&self, occasion: &Occasion<'_>) {
-        let topics = self.keyword(occasion.host, occasion.frame, occasion.task, Keyword::Notify).listed();
+    /// A role that is used twice brings the same handlers twice. The later use replaces the earlier.
+    fn define(&self, handler: Handler) {
+        let mut defined = self.defined.lock();
+        let is_same =
+            |known: &Handler| known.is_in_file_of(&handler) && known.task.position.line == handler.task.position.line;
+        match defined.iter().position(is_same) {
+            Some(index) => defined[index] = handler,
+            None => defined.push(handler),
+        }
+    }
+
+    pub fn get(&self, index: usize) -> Option<Handler> {
+        self.defined.lock().get(index).cloned()
+    }
+
+    /// Says whether the host has notified the handler, and forgets that it has.
+    pub fn take_notification(&self, host: &str, index: usize) -> bool {
+        self.notified.lock().get_mut(host).is_some_and(|notified| notified.remove(&index))
+    }
+
+    /// Carries out the task's `notify` for `hosts`. Gives a complaint for each topic that no handler answers to.
+    pub fn notify(&self, notifier: &HostTask<'_>, hosts: &[String]) -> Vec<String> {
+        let topics = notifier.keyword(Keyword::Notify).listed();
         if topics.is_empty() {
-            return;
+            return Vec::new();
         }
-        let handlers = self.batch.lock().handlers.clone();
-        let names: Vec<String> =
-            handlers.iter().map(|handler| self.task_name(occasion.host, &handler.frame, &handler.task)).collect();
+        let handlers = self.defined.lock().clone();
+        let name_of = |handler: &Handler| HostTask { task: &handler.task, frame: &handler.frame, ..*notifier }.name();
+        let names: Vec<String> = handlers.iter().map(name_of).collect();
+        let mut complaints = Vec::new();
         for topic in topics {
-            let wanted = topic.to_string();
-            let is_named = |name: &String| {
-                *name == wanted
-                    || name.ends_with(&format!(" : {wanted}"))
-                    || name.ends_with(&format!(".{wanted}")) && wanted.contains(" : ")
-            };
-            let listening = (0..handlers.len()).filter(|index| handlers[*index].task.listen.contains(&topic));
-            // Of two with one name, the later file's wins, and within a file the earlier one.
-            let file_of = |index: usize| &handlers[index].task.position.source.path;
-            let named = names
-                .iter()
-                .rposition(is_named)
-                .and_then(|last| (0..=last).find(|index| is_named(&names[*index]) && file_of(*index) == file_of(last)));
-            let found: Vec<usize> = listening.chain(named).collect();
+            let found = answering(&topic, &handlers, &names);
             if found.is_empty() {
-                let message = format!("The requested handler '{topic}' was not found{}", suggestion(&wanted, &names));
-                match self.engine.library.settings.get("ERROR_ON_MISSING_HANDLER") {
-                    Value::Bool(false) => self.engine.warn(&message),
-                    _ => self.stop(Stop::Problem(Problem::missing(message, Some(&occasion.task.position)))),
-                }
+                let hint = suggestion(&topic.to_string(), &names);
+                complaints.push(format!("The requested handler '{topic}' was not found{hint}"));
             }
-            occasion
-                .sharing
-                .iter()
-                .for_each(|host| self.batch.lock().notified.entry(host.clone()).or_default().extend(&found));
+            for host in hosts {
+                self.notified.lock().entry(host.clone()).or_default().extend(&found);
+            }
         }
+        complaints
     }
+}
 
-    /// Runs what was notified, in the order of definition. A handler can notify one that follows it.
-    pub fn flush_handlers(&self, is_rescuable: bool, hosts: Vec<String>) -> Progress {
-        let mut progress = Progress::of(hosts);
-        for index in 0.. {
-            let Some(handler) = self.batch.lock().handlers.get(index).cloned() else { break };
-            let is_due = |host: &String| {
-                self.batch.lock().notified.get_mut(host).is_some_and(|notified| notified.remove(&index))
-            };
-            let due: Vec<String>;
-            (due, progress.alive) = std::mem::take(&mut progress.alive).into_iter().partition(is_due);
-            let frame = if is_rescuable { handler.frame.of_part(Part::Rescuable) } else { handler.frame };
-            progress.join(self.run_steps(&[Step::Task(handler.task)], &frame, due));
-            progress.alive = self.in_order(progress.alive);
-        }
-        progress
+impl Handler {
+    fn is_in_file_of(&self, other: &Self) -> bool {
+        self.task.position.source.path == other.task.position.source.path
     }
+}
+
+/// The indices of all handlers that listen to the topic, and of the one that has it as its name.
+fn answering(topic: &Value, handlers: &[Handler], names: &[String]) -> Vec<usize> {
+    let indices = 0..handlers.len();
+    let mut found: Vec<usize> = indices.clone().filter(|index| handlers[*index].task.listen.contains(topic)).collect();
+    let wanted = topic.to_string();
+    let named: Vec<usize> = indices.filter(|index| is_called(&names[*index], &wanted)).collect();
+    // Of two with one name, the later file's wins, and within a file the earlier one.
+    if let Some(&last) = named.last() {
+        found.extend(named.iter().find(|index| handlers[**index].is_in_file_of(&handlers[last])));
+    }
+    found
+}
+
+/// `namespace.collection.role : name` can be called without its collection, or without its role too.
+fn is_called(full_name: &str, wanted: &str) -> bool {
+    full_name == wanted
+        || full_name.ends_with(&format!(" : {wanted}"))
+        || (full_name.ends_with(&format!(".{wanted}")) && wanted.contains(" : "))
 }

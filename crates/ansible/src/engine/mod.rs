@@ -1,53 +1,38 @@
 //! Runs plays, and tells what happens as a stream of [`Event`]s.
+//!
+//! From the outside in: `play` cuts a play's hosts into batches, `steps` takes a batch through blocks, includes and
+//! handlers, and `task` carries out one task on one host. What they share lasts for the run (`run_state`), for a batch
+//! (`batch`) or for a block (`frame`), and `variables` makes one scope of the three.
 
-mod connections;
+mod batch;
 mod frame;
 mod handlers;
+mod host_states;
 mod include;
-mod invoke;
-mod meta;
+mod live_inventory;
+mod options;
 mod play;
+mod play_hosts;
 pub mod preflight;
-mod state;
+mod run_state;
+mod start_at;
 mod steps;
 mod task;
+mod template_checks;
 mod variables;
 
-pub use frame::{Frame, TagFilter};
-use parking_lot::{Mutex, RwLock};
-use rackwright_clients::Rehearsal;
-use rackwright_core::event::{Event, Note, Report, Status, Tally, Turn};
-use rackwright_core::value::Map;
+pub use frame::Frame;
+pub use options::{Options, TagFilter};
+use rackwright_clients::held_locks;
+use rackwright_core::event::Event;
+pub use run_state::Approval;
+use run_state::RunState;
 
 use crate::inventory::Inventory;
-use crate::modules::{Change, Mode};
 use crate::playbook::{Library, Play, Problem};
 
-pub struct Options {
-    pub mode: Mode,
-    pub diff: bool,
-    pub verbosity: u8,
-    pub forks: usize,
-    pub tags: TagFilter,
-    pub limit: Option<String>,
-    pub start_at: Option<String>,
-    pub force_handlers: bool,
-    /// What the command line says about connections, as `ansible_*` variables. Everything else outranks it.
-    pub connection_defaults: Map,
-}
-
-/// Asked before each change, with the task that makes it.
-pub type Approval<'a> = &'a (dyn Fn(&Change, &Report, Turn) -> Result<(), String> + Sync);
-
 pub struct Engine<'a> {
-    library: &'a Library,
-    options: &'a Options,
-    listener: &'a (dyn Fn(&Event<'_>) + Sync),
-    approve: Option<Approval<'a>>,
-    inventory: RwLock<Inventory>,
-    state: Mutex<state::State>,
-    sessions: std::sync::Arc<crate::connection::ssh::Sessions>,
-    rehearsal: Rehearsal,
+    state: RunState<'a>,
 }
 
 pub struct Outcome {
@@ -62,42 +47,45 @@ impl<'a> Engine<'a> {
         inventory: Inventory,
         listener: &'a (dyn Fn(&Event<'_>) + Sync),
     ) -> Self {
-        let (inventory, state) = (RwLock::new(inventory), Mutex::default());
-        Self {
-            library,
-            options,
-            listener,
-            approve: None,
-            inventory,
-            state,
-            sessions: Default::default(),
-            rehearsal: Rehearsal::default(),
-        }
+        Self { state: RunState::new(library, options, inventory, listener) }
     }
 
-    pub fn with_approval(self, approve: Option<Approval<'a>>) -> Self {
-        Self { approve, ..self }
+    pub fn with_approval(mut self, approve: Option<Approval<'a>>) -> Self {
+        self.state.approve = approve;
+        self
     }
 
     /// Runs the plays in order, until one leaves no host to go on with. A problem ends the run at once.
     pub fn run(&self, plays: &[Play]) -> Result<Outcome, Problem> {
-        self.state.lock().awaits_start = self.options.start_at.is_some();
-        let held_locks = rackwright_clients::held_locks::Scope;
-        let ended = plays.iter().map(|play| self.run_play(play)).find(|goes_on| !matches!(goes_on, Ok(true)));
-        drop(held_locks);
-        ended.transpose()?;
-        let state = self.state.lock();
-        if let Some(name) = self.options.start_at.as_ref().filter(|_| state.awaits_start) {
+        self.run_plays(plays)?;
+        if let Some(name) = self.state.start_at.unreached() {
             return Err(Problem::missing(format!("no task matches --start-at-task {name:?}"), None));
         }
-        let counted = state.hosts.iter().filter(|(_, host)| host.tally != Tally::default());
-        let tallies = counted.map(|(name, host)| (name.clone(), host.tally)).collect();
-        (self.listener)(&Event::Recap(&tallies));
-        let any = |test: fn(&state::Host) -> bool| state.hosts.values().any(test);
-        Ok(Outcome { any_failed: any(|host| host.has_failed), any_unreachable: any(|host| host.is_unreachable) })
+        let hosts = &self.state.hosts;
+        self.state.tell(&Event::Recap(&hosts.tallies()));
+        Ok(Outcome {
+            any_failed: hosts.any(|host| host.has_failed),
+            any_unreachable: hosts.any(|host| host.is_unreachable),
+        })
     }
 
-    fn warn(&self, message: &str) {
-        (self.listener)(&Event::Warning(message));
+    fn run_plays(&self, plays: &[Play]) -> Result<(), Problem> {
+        let _releases_locks = held_locks::Scope;
+        for play in plays {
+            if play::run(&self.state, play)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The play's name and hosts, after `--limit`.
+    pub fn name_and_hosts(&self, play: &Play) -> Result<(String, Vec<String>), Problem> {
+        play::name_and_hosts(&self.state, play)
+    }
+
+    /// Follows every include whose name can be told now, unless its condition is certainly false. Contacts nothing.
+    pub fn preflight(&self, plays: &[Play]) -> preflight::Findings {
+        preflight::check(&self.state, plays)
     }
 }

@@ -1,0 +1,80 @@
+//! The inventory during a run: tasks add to it, and what is worked out from it is kept until they do.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use rackwright_core::value::{Map, Value, map};
+
+use crate::inventory::{ALL, Inventory};
+use crate::playbook::{Library, Problem};
+
+pub struct LiveInventory {
+    inventory: RwLock<Inventory>,
+    derived: Mutex<Derived>,
+}
+
+#[derive(Default)]
+struct Derived {
+    /// By host and playbook folder.
+    variables: HashMap<(String, PathBuf), Arc<Map>>,
+    groups: Option<Value>,
+}
+
+impl LiveInventory {
+    pub fn new(inventory: Inventory) -> Self {
+        Self { inventory: RwLock::new(inventory), derived: Mutex::default() }
+    }
+
+    pub fn read(&self) -> RwLockReadGuard<'_, Inventory> {
+        self.inventory.read()
+    }
+
+    pub fn variables(&self, host: &str, playbook_dir: &Path, library: &Library) -> Result<Arc<Map>, Problem> {
+        let key = (host.to_owned(), playbook_dir.to_owned());
+        if let Some(known) = self.derived.lock().variables.get(&key) {
+            return Ok(known.clone());
+        }
+        let variables = self.read().variables(host, Some(playbook_dir), &|path| library.variables(path, None))?;
+        let variables = Arc::new(variables);
+        self.derived.lock().variables.insert(key, variables.clone());
+        Ok(variables)
+    }
+
+    /// The variable `groups`.
+    pub fn groups(&self) -> Value {
+        if let Some(known) = &self.derived.lock().groups {
+            return known.clone();
+        }
+        let inventory = self.read();
+        let groups: Map = inventory.groups.keys().map(|name| (name.into(), inventory.hosts_of(name).into())).collect();
+        self.derived.lock().groups.insert(groups.into()).clone()
+    }
+
+    /// Puts the host into `groups`, and those under `parents`. Says whether that changed anything for the host.
+    pub fn join(&self, host: &str, groups: &[String], parents: &[String], variables: &Map) -> Result<bool, String> {
+        let mut inventory = self.inventory.write();
+        let variables_before = inventory.hosts.get(host).cloned();
+        let groups_before = inventory.groups_of(host);
+        if inventory.is_implicit(host) {
+            inventory.add_host(host, ALL, map! { "ansible_connection" => "local" });
+        }
+        for group in groups.iter().map(String::as_str).chain([ALL]) {
+            inventory.add_host(host, group, variables.clone());
+        }
+        for group in groups {
+            for parent in parents {
+                inventory.add_child(parent, group)?;
+            }
+        }
+        let has_changed =
+            variables_before.as_ref() != inventory.hosts.get(host) || groups_before != inventory.groups_of(host);
+        drop(inventory);
+
+        let mut derived = self.derived.lock();
+        derived.groups = None;
+        derived.variables.retain(|(own, _), _| own != host);
+        Ok(has_changed)
+    }
+}

@@ -1,0 +1,68 @@
+//! The arguments that a task gives its module.
+
+use rackwright_core::value::{Gap, Map, Value, secret};
+
+use super::host_task::HostTask;
+use crate::modules::control::is_rendered_late;
+use crate::modules::{self, FREE_FORM, Failure, Module};
+use crate::template::Templar;
+
+/// `module_defaults`, then `args`, then the task's own, all with their templates still in them.
+pub fn written(host_task: &HostTask<'_>, module: &Module, templar: &Templar<'_>) -> Result<Map, Failure> {
+    let task = host_task.task;
+    let mut written = defaults(host_task, module, templar)?;
+    written.extend(as_map(&task.templated_arguments.clone().into(), "the arguments", templar)?);
+    // The task's own were checked when it was loaded.
+    for name in written.keys() {
+        module.check_argument(&name.to_string())?;
+    }
+    written.extend(task.arguments.clone());
+    Ok(written)
+}
+
+/// The innermost defaults for the module, over the innermost for its group.
+fn defaults(host_task: &HostTask<'_>, module: &Module, templar: &Templar<'_>) -> Result<Map, Failure> {
+    let entries = |value: &Value| as_map(value, "module_defaults", templar);
+    let is_this_module = |name: &str| modules::find(name, &[]).is_ok_and(|named| std::ptr::eq(named, module));
+    let mut of_group = Map::new();
+    let mut of_module = Map::new();
+    for written in host_task.frame.gathered(|inherited| &inherited.module_defaults) {
+        for (name, arguments) in entries(written)? {
+            let name = name.to_string();
+            match name.strip_prefix("group/") {
+                Some(group) if module.is_in_group(group) => of_group = entries(&arguments)?,
+                None if is_this_module(&name) => of_module = entries(&arguments)?,
+                _ => {}
+            }
+        }
+    }
+    of_group.extend(of_module);
+    Ok(of_group)
+}
+
+/// A map, nothing, or a template that gives either.
+fn as_map(value: &Value, what: &str, templar: &Templar<'_>) -> Result<Map, Failure> {
+    let value = if value.as_str().is_some() { templar.render_known(value)? } else { value.clone() };
+    match value.as_map() {
+        Some(map) => Ok(map.clone()),
+        None if value.is_null() => Ok(Map::new()),
+        None => Err(format!("{what} must be a map, not {value:?}").into()),
+    }
+}
+
+pub fn rendered(module: &Module, written: &Map, templar: &Templar<'_>) -> Result<Map, Failure> {
+    let mut arguments = Map::new();
+    for (name, value) in written {
+        let key = name.to_string();
+        let label = if key == FREE_FORM { module.name() } else { &key };
+        let value = if is_rendered_late(module.name(), &key) {
+            value.clone()
+        } else {
+            templar.render(value).map_err(|gap| format!("Error while resolving value for '{label}': {gap}"))?
+        };
+        if value.as_gap() != Some(&Gap::Omit) {
+            arguments.insert(name.clone(), secret::mark_by_name(&key, &value));
+        }
+    }
+    Ok(arguments)
+}

@@ -1,0 +1,176 @@
+//! How a task reaches its host, from variables, keywords, the command line and settings, in that order.
+
+use std::sync::Arc;
+
+use rackwright_core::value::secret::Secret;
+use rackwright_core::value::{Gap, Value};
+
+use super::host_task::HostTask;
+use super::keywords::Keywords;
+use crate::connection::ssh::{self, Login, Request, Ssh};
+use crate::connection::{Connection, Elevated, Error, Local};
+use crate::engine::run_state::RunState;
+use crate::engine::variables::Scope;
+use crate::inventory::UNREACHABLE_BECAUSE;
+use crate::modules::short_name;
+use crate::playbook::Keyword;
+use crate::template::Templar;
+
+/// `target` is the task's own host, or the one that it is delegated to.
+pub fn connect(host_task: &HostTask<'_>, templar: &Templar<'_>, target: &str) -> Result<Arc<dyn Connection>, Error> {
+    let HostTask { batch, frame, host, .. } = *host_task;
+    let of_delegate = Scope { batch, host: target.to_owned(), frame: Some(frame) };
+    let settings = ConnectionSettings {
+        run: batch.run,
+        keywords: Keywords::new(host_task, templar),
+        of_target: if target == host { templar.clone() } else { templar.with(&of_delegate) },
+        target,
+    };
+    let kind = settings.text_or_keyword(&["ansible_connection"], Keyword::Connection)?.unwrap_or_default();
+    let connection: Arc<dyn Connection> = match short_name(&kind) {
+        "local" => Arc::new(Local { directory: Some(batch.play.dir.clone()) }),
+        "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Arc::new(settings.ssh()?),
+        other => return Err(Error::Failed(format!("the connection `{other}` is not supported; ssh and local are"))),
+    };
+    let becomes = settings.text_or_keyword(&["ansible_become"], Keyword::Become)?;
+    if Value::from(becomes).to_bool() == Some(true) {
+        return Ok(Arc::new(settings.elevated(connection)?));
+    }
+    Ok(connection)
+}
+
+/// The connection variables of the host that a task acts on. A variable has several `names`, the usual one first.
+struct ConnectionSettings<'a> {
+    run: &'a RunState<'a>,
+    keywords: Keywords<'a>,
+    of_target: Templar<'a>,
+    target: &'a str,
+}
+
+impl ConnectionSettings<'_> {
+    fn text(&self, names: &[&str]) -> Result<Option<String>, Error> {
+        self.look_up(names, None)
+    }
+
+    fn text_or_keyword(&self, names: &[&str], keyword: Keyword) -> Result<Option<String>, Error> {
+        self.look_up(names, Some(keyword))
+    }
+
+    fn secret(&self, names: &[&str]) -> Result<Option<Secret>, Error> {
+        Ok(self.text(names)?.map(Secret::from))
+    }
+
+    /// As in Ansible, a later name outranks an earlier one.
+    fn look_up(&self, names: &[&str], keyword: Option<Keyword>) -> Result<Option<String>, Error> {
+        let usual_name = names[0];
+        let failed = |gap: Gap| Error::Failed(format!("{usual_name}: {gap}"));
+        let default = self.run.options.connection_defaults.get(usual_name);
+        // A scope also shows the command line's value, which other names and keywords outrank.
+        let is_default = |value: &Value| {
+            Some(value) == default
+                && ["ansible_connection", "ansible_user"].contains(&usual_name)
+                && !self.run.inventory.read().is_implicit(self.target)
+        };
+        let mut by_rank = Vec::new();
+        for name in names.iter().rev() {
+            let value = self.of_target.variable(name).map_err(failed)?.unwrap_or_default();
+            if is_set(&value) && !is_default(&value) {
+                by_rank.push(value);
+            }
+        }
+        if let Some(keyword) = keyword {
+            let value = self.keywords.value(keyword).map_err(failed)?;
+            if is_set(&value) {
+                by_rank.push(value);
+            }
+        }
+        Ok(by_rank.first().or(default).map(Value::to_string))
+    }
+
+    fn elevated(&self, inner: Arc<dyn Connection>) -> Result<Elevated, Error> {
+        if let Some(method) = self.text_or_keyword(&["ansible_become_method"], Keyword::BecomeMethod)?
+            && short_name(&method) != "sudo"
+        {
+            return Err(Error::Failed(format!("become_method `{method}` is not supported; sudo is")));
+        }
+        if inner.is_windows() {
+            return Err(Error::Failed("`become` on Windows is not supported; sudo is".into()));
+        }
+        let user = self.text_or_keyword(&["ansible_become_user"], Keyword::BecomeUser)?.unwrap_or("root".into());
+        let password = self.secret(&["ansible_become_password", "ansible_become_pass", "ansible_sudo_pass"])?;
+        Ok(Elevated { inner, user, password })
+    }
+
+    fn ssh(&self) -> Result<Ssh, Error> {
+        if let Some(why) = self.text(&[UNREACHABLE_BECAUSE])? {
+            return Err(Error::Unreachable(why));
+        }
+        let request = self.ssh_request()?;
+        let shell = self.text(&["ansible_shell_type"])?;
+        Ok(Ssh {
+            sessions: self.run.sessions.clone(),
+            target: request.resolve(&self.run.library.surroundings.environment).map_err(Error::Failed)?,
+            is_windows: matches!(shell.as_deref(), Some("powershell" | "cmd")),
+        })
+    }
+
+    fn ssh_request(&self) -> Result<Request, Error> {
+        let environment = &self.run.library.surroundings.environment;
+        let passphrase = self.secret(&["ansible_private_key_passphrase", "ansible_ssh_private_key_passphrase"])?;
+        let key = self
+            .secret(&["ansible_private_key", "ansible_ssh_private_key"])?
+            .or(environment.first(&["ANSIBLE_PRIVATE_KEY"]).map(Secret::from));
+        let mut request = Request {
+            host: self.text(&["ansible_host", "ansible_ssh_host"])?.unwrap_or(self.target.to_owned()),
+            login: Login {
+                password: self.secret(&["ansible_password", "ansible_ssh_pass", "ansible_ssh_password"])?,
+                key,
+                passphrase: passphrase.clone(),
+            },
+            jump_login: Login {
+                password: self.secret(&["rackwright_jump_password"])?,
+                key: self.secret(&["rackwright_jump_private_key"])?,
+                passphrase,
+            },
+            pinned_key: self.text(&["rackwright_host_key"])?,
+            options: self.ssh_options()?,
+            defaults: Vec::new(),
+        };
+        if let Some(seconds) = self.text(&["ansible_ssh_timeout", "ansible_timeout"])? {
+            request.defaults.push(("connecttimeout", seconds));
+        }
+        let checks_host_key = self.text(&["ansible_host_key_checking", "ansible_ssh_host_key_checking"])?;
+        if Value::from(checks_host_key).to_bool() == Some(false) {
+            request.options.set("stricthostkeychecking", "no");
+            request.defaults.push(("stricthostkeychecking", "no".into()));
+        }
+        Ok(request)
+    }
+
+    fn ssh_options(&self) -> Result<ssh::Options, Error> {
+        let mut options = ssh::Options::default();
+        if let Some(port) = self.text_or_keyword(&["ansible_port", "ansible_ssh_port"], Keyword::Port)? {
+            options.set("port", port);
+        }
+        if let Some(user) = self.text_or_keyword(&["ansible_user", "ansible_ssh_user"], Keyword::RemoteUser)? {
+            options.set("user", user);
+        }
+        if let Some(file) = self.text(&["ansible_private_key_file", "ansible_ssh_private_key_file"])? {
+            options.set("identityfile", file);
+        }
+        for name in ["ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"] {
+            let Some(words) = shlex::split(&self.text(&[name])?.unwrap_or_default()) else {
+                return Err(Error::Failed(format!("{name} has a quote that is never closed")));
+            };
+            let rest = options.read_arguments(&words).map_err(Error::Failed)?;
+            if let Some(word) = rest.first() {
+                return Err(Error::Failed(format!("{name} has the word {word:?}, which is no option")));
+            }
+        }
+        Ok(options)
+    }
+}
+
+fn is_set(value: &Value) -> bool {
+    !value.is_null() && value.as_gap().is_none() && value.as_str() != Some("")
+}

@@ -1,0 +1,96 @@
+//! A task as it stands on one host.
+
+use rackwright_core::event::{Report, Status};
+use rackwright_core::runtime;
+use rackwright_core::value::{Map, MapExt, Value, map, secret};
+
+use crate::engine::batch::Batch;
+use crate::engine::frame::{Frame, Part};
+use crate::engine::variables::templating;
+use crate::modules::short_name;
+use crate::playbook::{Keyword, Task};
+use crate::template::Templar;
+
+#[derive(Clone, Copy)]
+pub struct HostTask<'a> {
+    pub batch: &'a Batch<'a>,
+    pub task: &'a Task,
+    pub frame: &'a Frame,
+    pub host: &'a str,
+}
+
+impl HostTask<'_> {
+    /// Calls `work` with the variables that the task sees.
+    pub fn templating<T>(&self, work: impl FnOnce(&Templar<'_>) -> T) -> T {
+        templating(self.batch, self.host, self.frame, &self.task.position, work)
+    }
+
+    fn try_render(&self, value: &Value) -> Option<Value> {
+        self.templating(|templar| templar.render_known(value)).ok()
+    }
+
+    /// A keyword's value outside the task's loop. It is null if it cannot be told there.
+    pub fn keyword(&self, keyword: Keyword) -> Value {
+        self.frame.keyword(keyword).and_then(|written| self.try_render(written)).unwrap_or_default()
+    }
+
+    /// With its role's name in front.
+    pub fn name(&self) -> String {
+        let own = match &self.task.name {
+            Some(written) => secret::hide(self.try_render(written).as_ref().unwrap_or(written)).to_string(),
+            None => self.task.action_name.clone(),
+        };
+        match self.frame.roles().next() {
+            Some(role) => format!("{} : {}", role.name, own.trim()),
+            None => own.trim().to_owned(),
+        }
+    }
+
+    /// By `--tags` and `--skip-tags`, which do not apply to handlers.
+    pub fn is_selected(&self) -> bool {
+        let tags = self.frame.tags(|written| self.try_render(written).unwrap_or_default());
+        self.frame.is_in(Part::Handler) || self.batch.run.options.tags.admits(&tags)
+    }
+
+    fn would_be_rescued(&self) -> bool {
+        self.frame.is_in(Part::Rescuable) && !runtime::is_stopping()
+    }
+
+    pub fn blank_report(&self, name: &str) -> Report {
+        Report {
+            host: self.host.to_owned(),
+            delegate: None,
+            task: name.to_owned(),
+            module: short_name(&self.task.action_name).to_owned(),
+            trail: self.frame.trail(&self.task.position),
+            item: None,
+            is_summary: false,
+            status: Status::Ok,
+            is_ignored: false,
+            is_rescued: self.would_be_rescued(),
+            no_log: false,
+            show_diff: false,
+            result: Map::new(),
+            changes: Vec::new(),
+            depends_on: self.frame.chain().find_map(|frame| frame.depends_on.clone()),
+            notes: Vec::new(),
+        }
+    }
+
+    /// Marks the host as failed or, where a `rescue` follows, tells that what went wrong.
+    pub fn fail_host(&self, result: Map) {
+        let failed_task = map! {
+            "name" => self.task.name.clone().unwrap_or("".into()),
+            "action" => &self.task.action_name,
+            "args" => self.task.arguments.clone(),
+        };
+        self.batch.run.hosts.with(self.host, |host| {
+            if self.would_be_rescued() {
+                host.set.set("ansible_failed_task", failed_task);
+                host.set.set("ansible_failed_result", result);
+            } else {
+                host.has_failed = true;
+            }
+        });
+    }
+}

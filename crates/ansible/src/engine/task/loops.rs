@@ -1,0 +1,103 @@
+//! A loop's items, the variables of each, and the result of them all.
+
+use rackwright_core::event::{Report, Status};
+use rackwright_core::value::{Gap, Map, MapExt, Value, map};
+
+use super::report::ReportExt;
+use crate::playbook::{Loop, Task};
+use crate::template::Templar;
+
+pub fn items(task: &Task, repeat: &Loop, templar: &Templar<'_>) -> Result<Vec<Value>, Gap> {
+    let items = match &repeat.lookup {
+        Some(lookup) => templar.loop_items(lookup, &repeat.items, searched_folder(task))?,
+        None => templar.render(&repeat.items)?,
+    };
+    if let Some(gap) = items.as_gap() {
+        return Err(gap.clone());
+    }
+    match items.as_list() {
+        Some(items) => Ok(items.to_vec()),
+        None => Err(Gap::Error(format!("The `loop` value must resolve to a 'list', not '{}'.", items.type_name()))),
+    }
+}
+
+/// Where `with_first_found` looks, which Ansible guesses from the module's name.
+fn searched_folder(task: &Task) -> &'static str {
+    if task.action_name.contains("template") {
+        "templates"
+    } else if task.action_name.contains("var") {
+        "vars"
+    } else {
+        "files"
+    }
+}
+
+/// The variables of the item at `index`. `control` is the task's `loop_control`.
+pub fn variables(control: &Value, items: &[Value], index: usize, templar: &Templar<'_>) -> Result<Map, Gap> {
+    let option = |name: &str| templar.render_known(&control[name]);
+    let loop_var = option("loop_var")?;
+    let loop_var = if loop_var.truthy() { loop_var } else { "item".into() };
+    let mut variables = map! { &loop_var => &items[index], "ansible_loop_var" => &loop_var };
+    let index_var = option("index_var")?;
+    if index_var.truthy() {
+        variables.extend(map! { &index_var => index, "ansible_index_var" => &index_var });
+    }
+    if option("extended")?.to_bool() == Some(true) {
+        let shows_all_items = option("extended_allitems")?.to_bool() != Some(false);
+        variables.set("ansible_loop", extended(items, index, shows_all_items));
+    }
+    Ok(variables)
+}
+
+fn extended(items: &[Value], index: usize, shows_all_items: bool) -> Map {
+    let left = items.len() - index;
+    let mut extended = map! {
+        "index" => index + 1,
+        "index0" => index,
+        "first" => index == 0,
+        "last" => left == 1,
+        "length" => items.len(),
+        "revindex" => left,
+        "revindex0" => left - 1,
+    };
+    if shows_all_items {
+        extended.set("allitems", items.iter().collect::<Value>());
+    }
+    if let Some(next) = items.get(index + 1) {
+        extended.set("nextitem", next.clone());
+    }
+    if let Some(previous) = items[..index].last() {
+        extended.set("previtem", previous.clone());
+    }
+    extended
+}
+
+/// Concludes the task's report from those of its items.
+pub fn sum_up(items: &[Report], summary: &mut Report) {
+    let any = |status| items.iter().any(|item| item.status == status);
+    let all_skipped = items.iter().all(|item| item.status == Status::Skipped);
+    let message = if any(Status::Failed) {
+        "One or more items failed"
+    } else if all_skipped {
+        "All items skipped"
+    } else {
+        "All items completed"
+    };
+    let mut result = map! {
+        "results" => items.iter().map(Report::registered).collect::<Value>(),
+        "skipped" => all_skipped,
+        "msg" => message,
+        "changed" => items.iter().any(|item| item.result.get("changed").is_some_and(Value::truthy)),
+    };
+    if any(Status::Failed) {
+        result.set("failed", true);
+    }
+    if any(Status::Unreachable) {
+        result.set("unreachable", true);
+    }
+    let lost = || items.iter().filter(|item| matches!(item.status, Status::Failed | Status::Unreachable));
+    summary.is_ignored = lost().next().is_some() && lost().all(|item| item.is_ignored);
+    summary.is_summary = true;
+    summary.no_log = items.iter().any(|item| item.no_log);
+    summary.conclude(result);
+}

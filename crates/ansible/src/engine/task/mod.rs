@@ -1,0 +1,20 @@
+//! One task on one host.
+//!
+//! An [`Execution`] goes through the task's loop and condition. For each item, `attempts` repeats an `invocation` of
+//! the module until its result will do.
+
+mod arguments;
+mod attempts;
+mod connection;
+mod execution;
+mod host_task;
+mod invocation;
+mod keywords;
+pub mod loops;
+mod report;
+
+pub use connection::connect;
+pub use execution::{Done, Execution};
+pub use host_task::HostTask;
+pub use keywords::Keywords;
+pub use report::ReportExt;
