@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use rackwright_core::value::secret::Secret;
 
-use super::{Command, Connection, Error, Output};
+use super::command::{Command, Output};
+use super::{Connection, Error};
 
 /// The command comes on standard input, so it is in no process list or sudo log. sudo takes the password line only
 /// when it wants one, so the shell skips to a marker. Its first output proves that sudo let it in.
@@ -18,6 +19,18 @@ pub struct Elevated {
     pub inner: Arc<dyn Connection>,
     pub user: String,
     pub password: Option<Secret>,
+}
+
+impl Elevated {
+    fn through_sudo(&self, command: &Command, marker: &str) -> Command {
+        let asking: &[&str] = if self.password.is_some() { &["-k", "-S", "-p", ""] } else { &["-n"] };
+        let sudo = [&["sudo", "-H"], asking, &["-u", &self.user, "--"]].concat();
+        let mut argv: Vec<String> = sudo.into_iter().map(str::to_owned).collect();
+        argv.extend(Command::script(SCRIPT, &[marker]).argv);
+        let password = self.password.as_ref().map_or("", Secret::expose);
+        let preamble = format!("{password}\n{marker}\n{}\n{marker}\n", command.line());
+        Command { argv, stdin: [preamble.as_bytes(), &command.stdin].concat(), ..Command::default() }
+    }
 }
 
 impl Connection for Elevated {
@@ -35,16 +48,7 @@ impl Connection for Elevated {
 
     fn run(&self, command: &Command) -> Result<Output, Error> {
         let marker = format!("rackwright-{}", uuid::Uuid::new_v4().simple());
-        let asking: &[&str] = if self.password.is_some() { &["-k", "-S", "-p", ""] } else { &["-n"] };
-        let sudo = [&["sudo", "-H"], asking, &["-u", &self.user, "--"]].concat().into_iter().map(str::to_owned);
-        let preamble =
-            format!("{}\n{marker}\n{}\n{marker}\n", self.password.as_ref().map_or("", Secret::expose), command.line());
-        let argv = sudo.chain(Command::script(SCRIPT, &[&marker]).argv).collect();
-        let output = self.inner.run(&Command {
-            argv,
-            stdin: [preamble.as_bytes(), &command.stdin].concat(),
-            ..Command::default()
-        })?;
+        let output = self.inner.run(&self.through_sudo(command, &marker))?;
         match output.stdout.strip_prefix(marker.as_bytes()) {
             Some(stdout) => Ok(Output { stdout: stdout.to_vec(), ..output }),
             None => Err(Error::Denied(format!(

@@ -9,8 +9,11 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use rackwright_core::runtime;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::process::Child;
 
-use super::{Command, Connection, Error, Output};
+use super::command::{Command, Output, too_much_output};
+use super::{Connection, Error};
 
 #[derive(Default)]
 pub struct Local {
@@ -20,8 +23,7 @@ pub struct Local {
 
 impl Connection for Local {
     fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Error> {
-        let connected =
-            runtime::wait(async { tokio::time::timeout(timeout, tokio::net::TcpStream::connect((host, port))).await })?;
+        let connected = runtime::wait(async { tokio::time::timeout(timeout, TcpStream::connect((host, port))).await })?;
         Ok(matches!(connected, Ok(Ok(_))))
     }
 
@@ -39,17 +41,12 @@ impl Connection for Local {
         process.current_dir(start.join(command.directory.as_deref().unwrap_or(".")));
         let mut group = None;
         let finished = runtime::wait(async {
-            let mut child = process.spawn()?;
+            let child = process.spawn()?;
             group = child.id().and_then(|id| i32::try_from(id).ok());
-            let stdin = child.stdin.take();
-            // A program need not read its input, so a broken pipe is no fault.
-            let feed = async { stdin?.write_all(&command.stdin).await.ok() };
-            let (stdout, stderr, limit) = (child.stdout.take(), child.stderr.take(), command.output_limit());
-            let (stdout, stderr, _) =
-                tokio::try_join!(read_up_to(stdout, limit), read_up_to(stderr, limit), async { Ok(feed.await) })?;
-            Ok::<_, std::io::Error>(std::process::Output { status: child.wait().await?, stdout, stderr })
+            communicate(child, command).await
         });
-        if let (Err(_) | Ok(Err(_)), Some(group)) = (&finished, group) {
+        let has_ended = matches!(finished, Ok(Ok(_)));
+        if !has_ended && let Some(group) = group {
             killpg(Pid::from_raw(group), Signal::SIGKILL).ok();
         }
         let output = finished?.map_err(|error| Error::Failed(format!("cannot run {program}: {error}")))?;
@@ -58,12 +55,28 @@ impl Connection for Local {
     }
 }
 
+/// Feeds the child and reads both its streams at once, then waits for its end.
+async fn communicate(mut child: Child, command: &Command) -> std::io::Result<std::process::Output> {
+    let stdin = child.stdin.take();
+    let feed = async {
+        if let Some(mut stdin) = stdin {
+            // A program need not read its input, so a broken pipe is no fault.
+            stdin.write_all(&command.stdin).await.ok();
+        }
+        Ok(())
+    };
+    let stdout = read_up_to(child.stdout.take(), command.output_limit());
+    let stderr = read_up_to(child.stderr.take(), command.output_limit());
+    let (stdout, stderr, ()) = tokio::try_join!(stdout, stderr, feed)?;
+    Ok(std::process::Output { status: child.wait().await?, stdout, stderr })
+}
+
 async fn read_up_to(stream: Option<impl AsyncRead + Unpin>, limit: usize) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if let Some(stream) = stream
         && stream.take(limit as u64 + 1).read_to_end(&mut bytes).await? > limit
     {
-        return Err(std::io::Error::other(super::too_much_output(limit)));
+        return Err(std::io::Error::other(too_much_output(limit)));
     }
     Ok(bytes)
 }

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use rackwright_core::value::{Value, json, map};
 
-use super::{Connection, Error, Output};
+use super::{Connection, Error};
 
 /// Reads a script and its argument from standard input: cmd takes only 8,191 characters on its line.
 const BOOTSTRAP: &str = "$ErrorActionPreference = 'Stop'; $ProgressPreference = 'SilentlyContinue'
@@ -14,6 +14,9 @@ try {
   $bytes = [Text.Encoding]::UTF8.GetBytes((ConvertTo-Json -InputObject $result -Depth 8 -Compress))
   [Console]::Out.Write('rackwright:' + [Convert]::ToBase64String($bytes))
 } catch { [Console]::Error.WriteLine($_.Exception.Message); exit 1 }";
+
+/// What [`BOOTSTRAP`] writes before the result.
+const RESULT_MARKER: &str = "rackwright:";
 
 /// `powershell`'s arguments for running `script`.
 pub fn arguments(script: &str) -> String {
@@ -30,33 +33,32 @@ pub fn invoke(connection: &dyn Connection, script: &str, argument: Value) -> Res
     }
     let job = json::Style::default().write(&map! { "script" => script, "argument" => argument }.into()) + "\n";
     let output = connection.run_raw(&format!("powershell {}", arguments(BOOTSTRAP)), job.as_bytes())?;
-    let result = |output: &Output| {
-        json::parse(
-            &String::from_utf8(BASE64.decode(output.stdout_text().rsplit_once("rackwright:")?.1.trim()).ok()?).ok()?,
-        )
-        .ok()
-    };
-    match result(&output) {
-        Some(result) => Ok(result),
-        None if output.status == 0 && output.stdout_text().ends_with("rackwright:") => Ok(Value::Null),
-        None => Err(Error::Failed(format!(
-            "PowerShell exited with {}: {}",
-            output.status,
-            plain_errors(&output.stderr_text()).trim()
-        ))),
+    let stdout = output.stdout_text();
+    if let Some(result) = decode_result(&stdout) {
+        return Ok(result);
     }
+    if output.status == 0 && stdout.ends_with(RESULT_MARKER) {
+        return Ok(Value::Null);
+    }
+    let errors = plain_errors(&output.stderr_text());
+    Err(Error::Failed(format!("PowerShell exited with {}: {}", output.status, errors.trim())))
+}
+
+fn decode_result(stdout: &str) -> Option<Value> {
+    let (_, encoded) = stdout.rsplit_once(RESULT_MARKER)?;
+    let bytes = BASE64.decode(encoded.trim()).ok()?;
+    json::parse(&String::from_utf8(bytes).ok()?).ok()
 }
 
 /// With an encoded command, PowerShell writes its error stream as XML.
 pub fn plain_errors(stderr: &str) -> String {
-    let of_line = |line: &str| match line.split_once("<Objs") {
-        Some((before, xml)) => {
-            let texts: String =
-                xml.split("<S S=\"Error\">").skip(1).filter_map(|rest| rest.split("</S>").next()).collect();
-            let text = quick_xml::escape::unescape(&texts).map_or(texts.clone(), Into::into);
-            [before, &text.replace("_x000D_", "\r").replace("_x000A_", "\n").replace("_x001B_", "\x1b")].concat()
-        }
-        None => line.to_owned(),
-    };
-    stderr.split_inclusive('\n').filter(|line| line.trim_end() != "#< CLIXML").map(of_line).collect()
+    stderr.split_inclusive('\n').filter(|line| line.trim_end() != "#< CLIXML").map(plain_line).collect()
+}
+
+fn plain_line(line: &str) -> String {
+    let Some((before, xml)) = line.split_once("<Objs") else { return line.to_owned() };
+    let escaped: String = xml.split("<S S=\"Error\">").skip(1).filter_map(|rest| rest.split("</S>").next()).collect();
+    let text = quick_xml::escape::unescape(&escaped).map_or(escaped.clone(), Into::into);
+    let text = text.replace("_x000D_", "\r").replace("_x000A_", "\n").replace("_x001B_", "\x1b");
+    format!("{before}{text}")
 }

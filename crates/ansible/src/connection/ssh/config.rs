@@ -3,16 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use rackwright_core::files;
+use rackwright_core::value::words::unquote;
 
 const DEEPEST_INCLUDE: usize = 16;
 /// Options that decide where and how to connect.
-const USED: &str = "hostname user port identityfile identitiesonly identityagent proxyjump proxycommand stricthostkeychecking \
-    userknownhostsfile globalknownhostsfile hostkeyalias connecttimeout serveraliveinterval serveralivecountmax passwordauthentication \
-    pubkeyauthentication kbdinteractiveauthentication preferredauthentications";
+const USED: &str = "\
+    hostname user port identityfile identitiesonly identityagent proxyjump proxycommand stricthostkeychecking \
+    userknownhostsfile globalknownhostsfile hostkeyalias connecttimeout serveraliveinterval serveralivecountmax \
+    passwordauthentication pubkeyauthentication kbdinteractiveauthentication preferredauthentications";
 /// Options that tune the `ssh` program, and change nothing about who is reached or trusted.
-const WITHOUT_EFFECT: &str = "controlmaster controlpath controlpersist loglevel batchmode compression tcpkeepalive checkhostip \
-    hashknownhosts updatehostkeys gssapiauthentication requesttty connectionattempts forwardx11 addkeystoagent usekeychain sendenv \
+const WITHOUT_EFFECT: &str = "\
+    controlmaster controlpath controlpersist loglevel batchmode compression tcpkeepalive checkhostip hashknownhosts \
+    updatehostkeys gssapiauthentication requesttty connectionattempts forwardx11 addkeystoagent usekeychain sendenv \
     numberofpasswordprompts challengeresponseauthentication visualhostkey";
+const FLAGS_WITHOUT_EFFECT: &str = "CqTvtxa";
+const FLAGS_WITH_VALUE: &str = "oipJlFW";
 
 /// Lower-case names with their values, in the order of their rank.
 #[derive(Clone, Default)]
@@ -23,82 +28,101 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn set(&mut self, name: &str, value: impl ToString) {
+    pub(crate) fn set(&mut self, name: &str, value: impl ToString) {
         self.entries.push((name.to_lowercase(), value.to_string()));
     }
 
-    pub fn get(&self, name: &str) -> Option<&str> {
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
         self.all(name).next()
     }
 
-    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+    pub(super) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.entries.iter().filter(move |(own, _)| own == name).map(|(_, value)| value.as_str())
     }
 
-    pub fn is_off(&self, name: &str) -> bool {
+    pub(super) fn is_off(&self, name: &str) -> bool {
         self.get(name).is_some_and(|value| ["no", "off", "false"].contains(&&*value.to_lowercase()))
     }
 
     /// `ProxyJump` and `ProxyCommand` exclude each other.
-    pub fn proxy(&self) -> Option<(&str, &str)> {
-        let first = self.entries.iter().find(|(name, _)| name.starts_with("proxy"))?;
-        (first.1 != "none").then_some((&first.0, &first.1))
+    pub(super) fn proxy(&self) -> Option<(&str, &str)> {
+        let (name, value) = self.entries.iter().find(|(name, _)| name.starts_with("proxy"))?;
+        (value != "none").then_some((name, value))
     }
 
     /// Options for a bastion: `ssh` hands it the configuration file and nothing else.
-    pub fn for_jump(&self) -> Self {
+    pub(super) fn for_jump(&self) -> Self {
         Self { entries: Vec::new(), config_file: self.config_file.clone() }
     }
 
     /// Reads `ssh`'s flags, and gives the words that are none.
     pub fn read_arguments(&mut self, words: &[String]) -> Result<Vec<String>, String> {
-        let (mut words, mut rest) = (words.iter(), Vec::new());
+        let mut words = words.iter();
+        let mut rest = Vec::new();
         while let Some(word) = words.next() {
             let Some((flag, attached)) = word.strip_prefix('-').and_then(|flags| flags.split_at_checked(1)) else {
                 rest.push(word.clone());
                 continue;
             };
-            if word[1..].chars().all(|flag| "CqTvtxa".contains(flag)) {
+            if word[1..].chars().all(|flag| FLAGS_WITHOUT_EFFECT.contains(flag)) {
                 continue;
             }
-            let value = if attached.is_empty() && "oipJlFW".contains(flag) {
+            let value = if attached.is_empty() && FLAGS_WITH_VALUE.contains(flag) {
                 words.next().ok_or_else(|| format!("the SSH flag {word} has no value"))?
             } else {
                 attached
             };
-            match [("i", "identityfile"), ("p", "port"), ("J", "proxyjump"), ("l", "user"), ("W", "forward")]
-                .iter()
-                .find(|(own, _)| *own == flag)
-            {
-                Some((_, name)) => self.set(name, value),
-                None if flag == "F" => self.config_file = Some(files::expand_home(value)),
-                None if flag == "o" => match split_option(value) {
-                    (name, value) if is_listed(USED, &name) => self.set_written(&name, value),
-                    (name, value) if is_listed(WITHOUT_EFFECT, &name) || (name == "forwardagent" && value == "no") => {}
-                    _ => return Err(format!("the SSH option `{value}` is not supported")),
-                },
-                None => return Err(format!("the SSH flag {word} is not supported")),
+            match flag {
+                "i" => self.set("identityfile", value),
+                "p" => self.set("port", value),
+                "J" => self.set("proxyjump", value),
+                "l" => self.set("user", value),
+                "W" => self.set("forward", value),
+                "F" => self.config_file = Some(files::expand_home(value)),
+                "o" => self.read_option(value)?,
+                _ => return Err(format!("the SSH flag {word} is not supported")),
             }
         }
         Ok(rest)
     }
 
-    /// `account` is the local user's name.
-    pub fn read_config(&mut self, host: &str, account: &str, home: &Path) -> Result<(), String> {
-        let paths = match self.config_file.clone() {
-            Some(path) => Vec::from_iter((path != Path::new("none")).then_some(path)),
-            None => [home.join(".ssh/config"), "/etc/ssh/ssh_config".into()]
-                .into_iter()
-                .filter(|path| path.is_file())
-                .collect(),
-        };
-        let mut pass = Pass { host, account, home, is_final: false, wants_final: false };
-        paths.iter().try_for_each(|path| self.read_file(path, &mut pass, 0))?;
-        if pass.wants_final {
-            pass.is_final = true;
-            paths.iter().try_for_each(|path| self.read_file(path, &mut pass, 0))?;
+    /// What follows `-o`.
+    fn read_option(&mut self, written: &str) -> Result<(), String> {
+        let (name, value) = split_option(written);
+        let is_harmless = is_listed(WITHOUT_EFFECT, &name) || (name == "forwardagent" && value == "no");
+        if is_listed(USED, &name) {
+            self.set_written(&name, value);
+        } else if !is_harmless {
+            return Err(format!("the SSH option `{written}` is not supported"));
         }
         Ok(())
+    }
+
+    /// `account` is the local user's name.
+    pub fn read_config(&mut self, host: &str, account: &str, home: &Path) -> Result<(), String> {
+        let paths = self.config_files(home);
+        let mut pass = Pass { host, account, home, is_final: false, wants_final: false };
+        self.read_files(&paths, &mut pass, 0)?;
+        if pass.wants_final {
+            pass.is_final = true;
+            self.read_files(&paths, &mut pass, 0)?;
+        }
+        Ok(())
+    }
+
+    fn config_files(&self, home: &Path) -> Vec<PathBuf> {
+        match &self.config_file {
+            Some(path) if path == Path::new("none") => Vec::new(),
+            Some(path) => vec![path.clone()],
+            None => {
+                let usual = [home.join(".ssh/config"), "/etc/ssh/ssh_config".into()];
+                usual.into_iter().filter(|path| path.is_file()).collect()
+            }
+        }
+    }
+
+    fn read_files(&mut self, paths: &[PathBuf], pass: &mut Pass<'_>, depth: usize) -> Result<(), String> {
+        paths.iter().try_for_each(|path| self.read_file(path, pass, depth))
     }
 
     fn read_file(&mut self, path: &Path, pass: &mut Pass<'_>, depth: usize) -> Result<(), String> {
@@ -109,19 +133,19 @@ impl Options {
             match name.as_str() {
                 "host" => applies = matches_list(words_of(value).iter().map(String::as_str), pass.host),
                 "match" => {
-                    applies = self.match_holds(&words_of(&value.to_lowercase()), pass).unwrap_or_else(|| {
-                        tracing::warn!("{}:{}: `Match` is supported with all, final, host, originalhost and user only; this block is not applied", path.display(), index + 1);
-                        false
-                    });
+                    let holds = self.match_holds(&words_of(&value.to_lowercase()), pass);
+                    if holds.is_none() {
+                        tracing::warn!(
+                            "{}:{}: `Match` is supported with all, final, host, originalhost and user only; \
+                             this block is not applied",
+                            path.display(),
+                            index + 1
+                        );
+                    }
+                    applies = holds.unwrap_or(false);
                 }
                 "include" if applies && depth < DEEPEST_INCLUDE => {
-                    let base = if path.starts_with("/etc/ssh") { "/etc/ssh".into() } else { pass.home.join(".ssh") };
-                    let patterns = words_of(value)
-                        .into_iter()
-                        .map(|pattern| base.join(pattern.replacen('~', &pass.home.to_string_lossy(), 1)));
-                    let found =
-                        patterns.filter_map(|pattern| glob::glob(&pattern.to_string_lossy()).ok()).flatten().flatten();
-                    found.collect::<Vec<_>>().iter().try_for_each(|path| self.read_file(path, pass, depth + 1))?;
+                    self.read_files(&included_files(value, path, pass.home), pass, depth + 1)?;
                 }
                 _ if applies && is_listed(USED, &name) => self.set_written(&name, value),
                 _ => {}
@@ -138,8 +162,10 @@ impl Options {
         }
     }
 
+    /// `None` if a criterion is not supported, or lacks its patterns.
     fn match_holds(&self, criteria: &[String], pass: &mut Pass<'_>) -> Option<bool> {
-        let (mut words, mut holds) = (criteria.iter(), true);
+        let mut words = criteria.iter();
+        let mut holds = true;
         while let Some(word) = words.next() {
             let mut is_among = |subject: &str| Some(matches_list(words.next()?.split(','), subject));
             let is_met = match word.trim_start_matches('!') {
@@ -168,6 +194,18 @@ struct Pass<'a> {
     wants_final: bool,
 }
 
+fn included_files(patterns: &str, including: &Path, home: &Path) -> Vec<PathBuf> {
+    let base = if including.starts_with("/etc/ssh") { "/etc/ssh".into() } else { home.join(".ssh") };
+    let mut found = Vec::new();
+    for pattern in words_of(patterns) {
+        let pattern = base.join(pattern.replacen('~', &home.to_string_lossy(), 1));
+        if let Ok(matches) = glob::glob(&pattern.to_string_lossy()) {
+            found.extend(matches.flatten());
+        }
+    }
+    found
+}
+
 /// Without quotes and a trailing comment. A backslash stays, as in `DOMAIN\user`.
 pub fn words_of(value: &str) -> Vec<String> {
     shlex::split(&value.replace('\\', "\\\\")).unwrap_or_else(|| vec![value.to_owned()])
@@ -178,11 +216,12 @@ fn is_listed(list: &str, name: &str) -> bool {
 }
 
 fn split_option(text: &str) -> (String, &str) {
-    let (name, value) = text.trim().split_once(|c: char| c == '=' || c.is_whitespace()).unwrap_or((text.trim(), ""));
-    let value = value.trim_start_matches(|c: char| c == '=' || c.is_whitespace());
+    let is_separator = |c: char| c == '=' || c.is_whitespace();
+    let (name, value) = text.trim().split_once(is_separator).unwrap_or((text.trim(), ""));
+    let value = value.trim_start_matches(is_separator);
     // A whole ProxyCommand may stand in quotes.
     let is_quoted_command = name.eq_ignore_ascii_case("proxycommand") && value.matches('"').count() == 2;
-    (name.to_lowercase(), if is_quoted_command { rackwright_core::value::words::unquote(value) } else { value })
+    (name.to_lowercase(), if is_quoted_command { unquote(value) } else { value })
 }
 
 /// Some pattern matches and no `!pattern` does. Only `*` and `?` are special.

@@ -1,23 +1,35 @@
 //! SSH, on russh: one connection per host.
+//!
+//! A `request` and OpenSSH's `config` resolve to a `target`. The `pool` keeps a `session` for each target, and commands
+//! run in its `channels`.
 
+mod channels;
 mod config;
 mod known_hosts;
+mod login;
+mod pool;
+mod request;
 mod session;
 mod shell;
 mod target;
+mod trouble;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use config::Options;
+pub(crate) use pool::Sessions;
 use rackwright_core::runtime;
-pub use session::Sessions;
-use session::{Session, Trouble};
-pub use target::{Login, Request, Target};
+pub(crate) use request::Request;
+use session::Session;
+pub(crate) use target::Login;
+use target::Target;
+use trouble::Trouble;
 
-use super::{Command, Connection, Error, Output};
+use super::command::{Command, LARGEST_OUTPUT, Output};
+use super::{Connection, Error};
 
-pub struct Ssh {
+pub(crate) struct Ssh {
     pub sessions: Arc<Sessions>,
     pub target: Target,
     pub is_windows: bool,
@@ -25,13 +37,14 @@ pub struct Ssh {
 
 impl Ssh {
     fn with_session<T>(&self, work: impl AsyncFnOnce(&Session) -> Result<T, Trouble>) -> Result<T, Error> {
-        let outcome = runtime::wait(async { work(&*self.sessions.get(&self.target).await?).await })?;
+        let outcome = runtime::wait(async {
+            let session = self.sessions.get(&self.target).await?;
+            work(&session).await
+        })?;
         outcome.map_err(|trouble| {
             self.hang_up();
-            Error::Unreachable(format!(
-                "Failed to connect to the host via ssh: {} port {}: {trouble}",
-                self.target.host, self.target.port
-            ))
+            let Target { host, port, .. } = &self.target;
+            Error::Unreachable(format!("Failed to connect to the host via ssh: {host} port {port}: {trouble}"))
         })
     }
 }
@@ -50,26 +63,11 @@ impl Connection for Ssh {
     }
 
     fn run_raw(&self, line: &str, stdin: &[u8]) -> Result<Output, Error> {
-        self.with_session(async |session| session.run_apart(line, stdin, super::LARGEST_OUTPUT).await)
+        self.with_session(async |session| session.run_apart(line, stdin, LARGEST_OUTPUT).await)
     }
 
     fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Error> {
-        self.with_session(async |session| {
-            match tokio::time::timeout(
-                timeout,
-                session.handle.channel_open_direct_tcpip(host, port.into(), "127.0.0.1", 0),
-            )
-            .await
-            {
-                Ok(Ok(channel)) => Ok(channel.close().await.is_ok()),
-                Ok(Err(russh::Error::ChannelOpenFailure(russh::ChannelOpenFailure::ConnectFailed))) | Err(_) => {
-                    Ok(false)
-                }
-                Ok(Err(error)) => {
-                    Err(Trouble::Said(format!("testing a port needs sshd's AllowTcpForwarding: {error}")))
-                }
-            }
-        })
+        self.with_session(async |session| session.reaches(host, port, timeout).await)
     }
 
     fn hang_up(&self) {
