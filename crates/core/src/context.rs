@@ -111,3 +111,82 @@ impl Drop for Run {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::time::Duration;
+
+    use super::RunContext;
+    use crate::runtime;
+    use crate::value::secret;
+
+    const SECRET: &str = "open-sesame";
+
+    /// What the current run has been through.
+    #[derive(Debug, PartialEq)]
+    struct Traces {
+        is_stopped: bool,
+        knows_secret: bool,
+        has_kept: bool,
+    }
+
+    const ALL: Traces = Traces { is_stopped: true, knows_secret: true, has_kept: true };
+    const NONE: Traces = Traces { is_stopped: false, knows_secret: false, has_kept: false };
+
+    fn leave_traces() {
+        runtime::stop();
+        secret::remember(SECRET);
+        RunContext::current().kept::<AtomicBool>().store(true, Ordering::Relaxed);
+    }
+
+    fn traces() -> Traces {
+        Traces {
+            is_stopped: runtime::is_stopping(),
+            knows_secret: secret::redact(SECRET) != SECRET,
+            has_kept: RunContext::current().kept::<AtomicBool>().load(Ordering::Relaxed),
+        }
+    }
+
+    #[test]
+    fn two_runs_in_one_process_share_nothing() {
+        let first = RunContext::new();
+        let second = RunContext::new();
+        first.enter(leave_traces);
+        assert_eq!(first.enter(traces), ALL);
+        assert_eq!(second.enter(traces), NONE);
+        assert_eq!(traces(), NONE);
+        assert!(first.enter(|| runtime::sleep(Duration::ZERO)).is_err());
+        assert!(second.enter(|| runtime::sleep(Duration::ZERO)).is_ok());
+    }
+
+    #[test]
+    fn a_run_inside_another_shares_nothing_with_it() {
+        RunContext::new().enter(|| {
+            leave_traces();
+            assert_eq!(RunContext::new().enter(traces), NONE);
+            assert_eq!(traces(), ALL);
+        });
+    }
+
+    #[test]
+    fn a_separate_pass_shares_all_but_what_is_kept() {
+        let run = RunContext::new();
+        run.enter(leave_traces);
+        assert_eq!(run.separate_pass().enter(traces), Traces { has_kept: false, ..ALL });
+    }
+
+    #[test]
+    fn threads_belong_to_the_run_that_starts_them() {
+        let first = RunContext::new();
+        let second = RunContext::new();
+        first.enter(leave_traces);
+        for (run, expected) in [(first, ALL), (second, NONE)] {
+            run.enter(|| {
+                assert_eq!(runtime::spawn(traces).unwrap().join().unwrap(), expected);
+                let on_io_thread = runtime::handle().spawn(async { traces() });
+                assert_eq!(runtime::handle().block_on(on_io_thread).unwrap(), expected);
+            });
+        }
+    }
+}

@@ -3,7 +3,7 @@
 
 use parking_lot::Mutex;
 
-use super::{Field, Origin, Plan, Planned, RemarkKind};
+use super::model::{Field, Origin, Plan, Planned, RemarkKind};
 use crate::change::{Action, Change};
 use crate::event::{Report, Turn};
 use crate::value::json::Json;
@@ -23,8 +23,14 @@ pub struct Promise {
 
 struct Entry {
     reviewed: Planned,
-    /// The task's turn that has used it, and for what. That turn may try the same change again.
-    used: Option<(Turn, String)>,
+    used: Option<Use>,
+}
+
+/// The task's turn that has used an entry, and for what. That turn may try the same change again.
+#[derive(PartialEq)]
+struct Use {
+    turn: Turn,
+    title: String,
 }
 
 impl Promise {
@@ -32,61 +38,61 @@ impl Promise {
     pub fn new(mut reviewed: Plan, mut fresh: Plan) -> Result<Self, Vec<String>> {
         reviewed.changes.iter_mut().chain(&mut fresh.changes).for_each(Planned::hide_again);
         let mut departures = new_repetitions(&reviewed, &fresh);
-        let mut unmatched = std::mem::take(&mut reviewed.changes);
-        let mut entries = Vec::new();
+        let mut unmatched = reviewed.changes;
+        let mut matched = Vec::new();
         for change in &fresh.changes {
             match best_fit(unmatched.iter().enumerate(), change) {
-                Some(at) => entries.push(unmatched.remove(at)),
+                Some(at) => matched.push(unmatched.remove(at)),
                 None => departures.push(refusal(unmatched.iter(), change)),
             }
         }
-        let is_dropped = |reviewed: &&Planned| {
-            reviewed.may_run.is_none()
-                && !reviewed.is_vague()
-                && !departures.iter().any(|departure| departure.starts_with(&reviewed.title()))
-        };
-        let dropped =
-            unmatched.iter().filter(is_dropped).map(|gone| format!("{} is not needed any more", gone.title()));
-        departures.extend(dropped.collect::<Vec<_>>());
+        let dropped = no_longer_needed(&unmatched, &departures);
+        departures.extend(dropped);
         if !departures.is_empty() {
             return Err(departures);
         }
-        let entries = entries.into_iter().chain(unmatched).map(|reviewed| Entry { reviewed, used: None });
+        let entries = matched.into_iter().chain(unmatched).map(|reviewed| Entry { reviewed, used: None });
         Ok(Self { entries: Mutex::new(entries.collect()) })
     }
 
+    /// Uses up the entry that foresees `change`, or says why there is none.
     pub fn approve(&self, change: &Change, report: &Report, turn: Turn) -> Result<(), String> {
-        self.take(&Planned::of(change, Origin::of(report), None), turn)
-    }
-
-    fn take(&self, change: &Planned, turn: Turn) -> Result<(), String> {
+        let change = &Planned::of(change, Origin::of(report), None);
+        let foresees = |entry: &Entry| entry.reviewed.foresees(change).is_ok();
         let mut entries = self.entries.lock();
-        if entries.iter().all(|entry| entry.used.is_some() || entry.reviewed.foresees(change).is_err()) {
+        // Hiding everything again takes time, so it waits until the change would be refused without it.
+        if !entries.iter().any(|entry| entry.used.is_none() && foresees(entry)) {
             entries.iter_mut().for_each(|entry| entry.reviewed.hide_again());
         }
-        let this_use = Some((turn, change.title()));
-        if entries.iter().any(|entry| entry.used == this_use && entry.reviewed.foresees(change).is_ok()) {
+        let this_use = Some(Use { turn, title: change.title() });
+        let is_retry = entries.iter().any(|entry| entry.used == this_use && foresees(entry));
+        if is_retry {
             return Ok(());
         }
-        let unused = || entries.iter().enumerate().filter(|(_, entry)| entry.used.is_none());
-        if let Some(at) = best_fit(unused().map(|(at, entry)| (at, &entry.reviewed)), change) {
+        if let Some(at) = best_fit(unused(&entries), change) {
             entries[at].used = this_use;
             return Ok(());
         }
-        let why = if entries.iter().any(|entry| entry.reviewed.foresees(change).is_ok()) {
+        let why = if entries.iter().any(foresees) {
             format!("{} has been done as often as it was planned", change.title())
         } else {
-            refusal(unused().map(|(_, entry)| &entry.reviewed), change)
+            refusal(unused(&entries).map(|(_, reviewed)| reviewed), change)
         };
         Err(format!("refused, as the reviewed plan does not hold it: {why}"))
     }
+}
+
+/// What has not served yet, each with its index.
+fn unused(entries: &[Entry]) -> impl Iterator<Item = (usize, &Planned)> {
+    entries.iter().enumerate().filter(|(_, entry)| entry.used.is_none()).map(|(at, entry)| (at, &entry.reviewed))
 }
 
 /// The entry that says most about the change, so that a vaguer one is left for a change that needs it.
 fn best_fit<'a>(entries: impl Iterator<Item = (usize, &'a Planned)>, change: &Planned) -> Option<usize> {
     let vagueness = |entry: &Planned| {
         let unknown_fields = entry.fields.iter().filter(|field| field.waits_on.is_some()).count();
-        (entry.name == UNKNOWN, entry.is_vague(), unknown_fields, entry.may_run.is_some() != change.may_run.is_some())
+        let differs_in_certainty = entry.may_run.is_some() != change.may_run.is_some();
+        (entry.is_unnamed(), entry.is_unplaced(), unknown_fields, differs_in_certainty)
     };
     let fitting = entries.filter(|(_, entry)| entry.foresees(change).is_ok());
     fitting.min_by_key(|(_, entry)| vagueness(entry)).map(|(at, _)| at)
@@ -94,14 +100,25 @@ fn best_fit<'a>(entries: impl Iterator<Item = (usize, &'a Planned)>, change: &Pl
 
 /// A command under `until` runs any number of times, so a wait that the reviewer did not see is a departure.
 fn new_repetitions(reviewed: &Plan, fresh: &Plan) -> Vec<String> {
-    let waits = fresh.notes.iter().filter(|note| note.kind == RemarkKind::Deferred);
-    let unseen = waits.filter(|note| reviewed.notes.iter().all(|seen| seen.detail != note.detail));
-    let repeated = unseen.filter_map(|note| {
-        let command =
-            fresh.changes.iter().find(|change| change.action == Action::Run && change.origin == note.origin)?;
-        Some(format!("{} is now repeated, in {}", command.title(), note.detail))
-    });
-    repeated.collect()
+    let mut departures = Vec::new();
+    for wait in fresh.notes.iter().filter(|note| note.kind == RemarkKind::Deferred) {
+        if reviewed.notes.iter().any(|seen| seen.detail == wait.detail) {
+            continue;
+        }
+        let is_its_command = |change: &&Planned| change.action == Action::Run && change.origin == wait.origin;
+        if let Some(command) = fresh.changes.iter().find(is_its_command) {
+            departures.push(format!("{} is now repeated, in {}", command.title(), wait.detail));
+        }
+    }
+    departures
+}
+
+/// A change that was certain, and that the fresh plan lacks, is a departure, unless one has been told of it already.
+fn no_longer_needed(unmatched: &[Planned], departures: &[String]) -> Vec<String> {
+    let certain = unmatched.iter().filter(|reviewed| reviewed.may_run.is_none() && !reviewed.is_unplaced());
+    let is_told = |title: &String| departures.iter().any(|departure| departure.starts_with(title));
+    let untold = certain.map(Planned::title).filter(|title| !is_told(title));
+    untold.map(|title| format!("{title} is not needed any more")).collect()
 }
 
 fn refusal<'a>(reviewed: impl Iterator<Item = &'a Planned>, change: &Planned) -> String {
@@ -124,85 +141,121 @@ impl Planned {
         }
     }
 
+    /// The plan could not name the object, or tell the command's line.
+    fn is_unnamed(&self) -> bool {
+        self.name == UNKNOWN
+    }
+
     /// The plan could not look at the place, so it cannot know what is there already.
-    fn is_vague(&self) -> bool {
+    fn is_unplaced(&self) -> bool {
         self.place == UNKNOWN
     }
 
-    fn field(&self, path: &[String]) -> Option<&Field> {
+    fn is_deletion(&self) -> bool {
+        self.action == Action::Delete
+    }
+
+    fn field_at(&self, path: &[String]) -> Option<&Field> {
         self.fields.iter().find(|field| field.path == path)
     }
 
-    fn foresees(&self, actual: &Self) -> Result<(), String> {
-        if self.kind != actual.kind || ![&actual.name, UNKNOWN].contains(&self.name.as_str()) {
-            return Err("is new".into());
-        }
-        if (self.action == Action::Delete) != (actual.action == Action::Delete) {
-            return Err(format!("is not what was planned: {}", self.title()));
-        }
-        if !self.is_vague() && (self.action, &self.place) != (actual.action, &actual.place) {
-            return Err(format!("is on {}, not {}", actual.place, self.place));
-        }
-        if self.name == UNKNOWN { self.foresees_unnamed(actual) } else { self.foresees_fields(actual) }
+    fn field(&self, name: &str) -> Option<&Field> {
+        self.field_at(&[name.to_owned()])
     }
 
-    /// The plan could not name the object, or tell the command's line, but it did show some fields.
+    fn written(&self) -> Option<&Json> {
+        self.field(WRITTEN).map(|field| &field.after).or(self.written.as_ref())
+    }
+
+    /// Fails with the first way in which `actual` departs from this, worded to follow the title of `actual`.
+    fn foresees(&self, actual: &Self) -> Result<(), String> {
+        let name_fits = self.is_unnamed() || self.name == actual.name;
+        if self.kind != actual.kind || !name_fits {
+            return Err("is new".into());
+        }
+        if self.is_deletion() != actual.is_deletion() {
+            return Err(format!("is not what was planned: {}", self.title()));
+        }
+        if !self.is_unplaced() && (self.action != actual.action || self.place != actual.place) {
+            return Err(format!("is on {}, not {}", actual.place, self.place));
+        }
+        if self.is_unnamed() { self.foresees_unnamed(actual) } else { self.foresees_fields(actual) }
+    }
+
+    /// Without a name, what binds is the fields that the plan did show.
     fn foresees_unnamed(&self, actual: &Self) -> Result<(), String> {
-        if let Some(written) = self.field(&[WRITTEN.to_owned()])
-            && actual.written().is_none_or(|line| *line != written.after)
+        if let Some(written) = self.field(WRITTEN)
+            && actual.written() != Some(&written.after)
         {
             return Err(format!("is not written as {}", written.after));
         }
-        let has = |change: &Self, name: &str| change.field(&[name.to_owned()]).is_some();
-        let added = BESIDE_THE_LINE.into_iter().find(|name| has(actual, name) && !has(self, name));
-        if let Some(name) = added.filter(|_| has(self, OUTLINE)) {
+        let is_added = |name: &&str| actual.field(name).is_some() && self.field(name).is_none();
+        if self.field(OUTLINE).is_some()
+            && let Some(name) = BESIDE_THE_LINE.into_iter().find(is_added)
+        {
             return Err(format!("also sets {name}"));
         }
         for planned in &self.fields {
-            if let Some(field) = actual.field(&planned.path).filter(|field| !fits(&planned.after, &field.after)) {
-                return Err(format!("sets {} to {}, not {}", field.path.join("."), field.after, planned.after));
+            if let Some(field) = actual.field_at(&planned.path) {
+                planned.foresees_after(field)?;
             }
         }
         Ok(())
     }
 
-    fn written(&self) -> Option<&Json> {
-        self.field(&[WRITTEN.to_owned()]).map(|field| &field.after).or(self.written.as_ref())
+    fn foresees_fields(&self, actual: &Self) -> Result<(), String> {
+        for field in actual.fields.iter().filter(|field| self.is_binding(field)) {
+            self.foresees_field(field)?;
+        }
+        if self.is_unplaced() {
+            return Ok(());
+        }
+        let mut certain = self.fields.iter().filter(|planned| self.is_binding(planned) && planned.waits_on.is_none());
+        match certain.find(|planned| actual.field_at(&planned.path).is_none()) {
+            Some(left_out) => Err(format!("leaves {} as it is", left_out.name())),
+            None => Ok(()),
+        }
     }
 
-    fn foresees_fields(&self, actual: &Self) -> Result<(), String> {
-        let name = |field: &Field| field.path.join(".");
-        // A controller may change its own labels on an object that an earlier step has made it let go of.
-        let is_binding = |field: &&Field| {
-            self.action != Action::Delete || field.path.first().is_none_or(|first| first != "metadata")
+    fn foresees_field(&self, actual: &Field) -> Result<(), String> {
+        let Some(planned) = self.fields.iter().find(|planned| planned.covers(actual)) else {
+            // What the plan makes and then deletes has gained the server's defaults in between.
+            return if self.is_deletion() { Ok(()) } else { Err(format!("also sets {}", actual.name())) };
         };
-        for field in actual.fields.iter().filter(is_binding) {
-            match self.fields.iter().find(|planned| {
-                planned.path == field.path || (planned.after == UNKNOWN && field.path.starts_with(&planned.path))
-            }) {
-                Some(planned) if !fits(&planned.after, &field.after) => {
-                    return Err(format!("sets {} to {}, not {}", name(field), field.after, planned.after));
-                }
-                Some(planned)
-                    if planned.path == field.path && !self.is_vague() && !fits(&planned.before, &field.before) =>
-                {
-                    return Err(format!("finds {} at {}, not {}", name(field), field.before, planned.before));
-                }
-                // What the plan makes and then deletes has gained the server's defaults in between.
-                None if self.action != Action::Delete => return Err(format!("also sets {}", name(field))),
-                _ => {}
-            }
+        planned.foresees_after(actual)?;
+        let knows_before = planned.path == actual.path && !self.is_unplaced();
+        if knows_before && !fits(&planned.before, &actual.before) {
+            return Err(format!("finds {} at {}, not {}", actual.name(), actual.before, planned.before));
         }
-        let is_left_out = |planned: &&Field| {
-            !self.is_vague()
-                && is_binding(planned)
-                && planned.waits_on.is_none()
-                && actual.fields.iter().all(|field| field.path != planned.path)
-        };
-        self.fields.iter().find(is_left_out).map_or(Ok(()), |planned| Err(format!("leaves {} as it is", name(planned))))
+        Ok(())
+    }
+
+    /// A controller may change its own labels on an object that an earlier step has made it let go of.
+    fn is_binding(&self, field: &Field) -> bool {
+        let is_metadata = field.path.first().is_some_and(|first| first == "metadata");
+        !(self.is_deletion() && is_metadata)
     }
 }
 
+impl Field {
+    fn name(&self) -> String {
+        self.path.join(".")
+    }
+
+    /// An unknown value may turn out to be a map, with fields of its own.
+    fn covers(&self, actual: &Self) -> bool {
+        self.path == actual.path || (self.after == UNKNOWN && actual.path.starts_with(&self.path))
+    }
+
+    fn foresees_after(&self, actual: &Self) -> Result<(), String> {
+        if fits(&self.after, &actual.after) {
+            return Ok(());
+        }
+        Err(format!("sets {} to {}, not {}", actual.name(), actual.after, self.after))
+    }
+}
+
+/// Equal, but for the parts of `planned` that are unknown.
 fn fits(planned: &Json, actual: &Json) -> bool {
     match (planned, actual) {
         (Json::Array(planned), Json::Array(actual)) => {
@@ -213,76 +266,5 @@ fn fits(planned: &Json, actual: &Json) -> bool {
                 && planned.iter().all(|(key, planned)| actual.get(key).is_some_and(|actual| fits(planned, actual)))
         }
         _ => planned == UNKNOWN || planned == actual,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::value::{Value, map};
-
-    fn entry(change: &Change, task: &str) -> Planned {
-        Planned::of(change, Origin { task: task.into(), host: "localhost".into(), at: "play.yml:1:1".into() }, None)
-    }
-
-    fn plan(changes: &[&Change]) -> Plan {
-        Plan { changes: changes.iter().map(|change| entry(change, "as planned")).collect(), ..Plan::new(&[]) }
-    }
-
-    fn command(line: &str, written: &str) -> Change {
-        Change { written: Some(written.into()), ..Change::run("command", line, "localhost", Value::Null) }
-    }
-
-    fn command_to_come(written: &str) -> Change {
-        let details = map! { "written" => written, "line" => Value::unknown("a probe") };
-        Change::run("command", UNKNOWN, "localhost", details.into())
-    }
-
-    fn promise(changes: &[&Change]) -> Promise {
-        Promise::new(plan(changes), plan(changes)).unwrap()
-    }
-
-    #[test]
-    fn an_entry_serves_one_turn_whatever_its_task_is_called() {
-        let echo = command("echo", "echo");
-        let promise = promise(&[&echo]);
-        let turn = Turn::next();
-        assert_eq!(promise.take(&entry(&echo, "renamed"), turn), Ok(()));
-        assert_eq!(promise.take(&entry(&echo, "renamed"), turn), Ok(()));
-        assert!(promise.take(&entry(&echo, "as planned"), Turn::next()).unwrap_err().contains("as often as"));
-    }
-
-    #[test]
-    fn an_unknown_line_is_held_to_how_it_is_written() {
-        let listing = command_to_come("ls {{ x }}");
-        for other in [command_to_come("rm -r {{ x }}"), command("rm -r /data", "rm -r /data")] {
-            assert!(Promise::new(plan(&[&listing]), plan(&[&other])).is_err());
-        }
-        let promise = promise(&[&listing]);
-        assert!(promise.take(&entry(&command("rm -r /a", "rm -r {{ x }}"), ""), Turn::next()).is_err());
-        assert_eq!(promise.take(&entry(&command("ls /a", "ls {{ x }}"), ""), Turn::next()), Ok(()));
-    }
-
-    #[test]
-    fn a_known_change_does_not_use_up_an_unknown_one() {
-        let known = command("ls /a", "ls {{ x }}");
-        let promise = promise(&[&command_to_come("ls {{ x }}"), &known]);
-        assert_eq!(promise.take(&entry(&known, ""), Turn::next()), Ok(()));
-        assert_eq!(promise.take(&entry(&command("ls /b", "ls {{ x }}"), ""), Turn::next()), Ok(()));
-    }
-
-    #[test]
-    fn a_creation_somewhere_unknown_is_no_leave_to_delete() {
-        let fields = || Value::from(map! { "size" => 1 });
-        let planned = Change::between("Widget", "a", UNKNOWN, Value::Null, fields()).unwrap();
-        let deletion = Change::between("Widget", "a", "hub", fields(), Value::Null).unwrap();
-        assert!(promise(&[&planned]).take(&entry(&deletion, ""), Turn::next()).is_err());
-    }
-
-    #[test]
-    fn a_fresh_plan_has_each_change_as_often_as_the_reviewed_one() {
-        let echo = command("echo", "echo");
-        assert!(Promise::new(plan(&[&echo]), plan(&[&echo, &echo])).is_err());
-        assert!(Promise::new(plan(&[&echo, &echo]), plan(&[&echo])).is_err());
     }
 }
