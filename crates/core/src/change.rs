@@ -1,5 +1,6 @@
 //! One change to the world, as a plan shows it and as a run reports it.
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::value::{Value, map, secret};
@@ -28,7 +29,7 @@ impl Action {
 #[derive(Clone)]
 pub struct Change {
     pub action: Action,
-    /// `NAT rule`, `Service`, `file`.
+    /// Such as `Service`, `file` or `command`.
     pub kind: String,
     pub name: String,
     /// The server or host that it happens on.
@@ -70,6 +71,7 @@ impl Change {
 
     /// The same as [`Self::fields`], with secrets hidden.
     pub fn hidden_fields(&self) -> Vec<(Vec<String>, Value, Value)> {
+        // A field's name may be what gives its secret away.
         let hide = |path: &[String], value: &Value| {
             let name = path.last().map_or("", String::as_str);
             secret::hide(&map! { name => value }.into())[name].clone()
@@ -82,21 +84,22 @@ impl Change {
 
     /// Each field that differs: its path, and its value before and after.
     pub fn fields(&self) -> Vec<(Vec<String>, Value, Value)> {
-        fn walk(path: &[String], before: &Value, after: &Value, out: &mut Vec<(Vec<String>, Value, Value)>) {
-            let is_branch = |value: &Value| value.is_null() || value.as_map().is_some();
-            let keys: indexmap::IndexSet<_> =
-                [after, before].into_iter().filter_map(Value::as_map).flat_map(|map| map.keys()).collect();
-            if is_branch(before) && is_branch(after) && !keys.is_empty() {
-                let child = |value: &Value, key: &Value| Value::from(value.as_map().and_then(|map| map.get(key)));
-                keys.into_iter().for_each(|key| {
-                    walk(&[path, &[key.to_string()]].concat(), &child(before, key), &child(after, key), out)
-                });
-            } else if before != after {
-                out.push((path.to_vec(), before.clone(), after.clone()));
-            }
-        }
         let mut fields = Vec::new();
-        walk(&[], &self.before, &self.after, &mut fields);
+        collect_differences(&[], &self.before, &self.after, &mut fields);
         fields
+    }
+}
+
+fn collect_differences(path: &[String], before: &Value, after: &Value, out: &mut Vec<(Vec<String>, Value, Value)>) {
+    let is_branch = |value: &Value| value.is_null() || value.as_map().is_some();
+    let keys: IndexSet<_> = [after, before].into_iter().filter_map(Value::as_map).flat_map(|map| map.keys()).collect();
+    if is_branch(before) && is_branch(after) && !keys.is_empty() {
+        for key in keys {
+            let child = |value: &Value| Value::from(value.as_map().and_then(|map| map.get(key)));
+            let child_path = [path, &[key.to_string()]].concat();
+            collect_differences(&child_path, &child(before), &child(after), out);
+        }
+    } else if before != after {
+        out.push((path.to_vec(), before.clone(), after.clone()));
     }
 }

@@ -8,11 +8,9 @@ pub struct Environment(pub HashMap<String, String>);
 
 impl Environment {
     pub fn of_process() -> Self {
-        Self(
-            std::env::vars_os()
-                .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-                .collect(),
-        )
+        let in_utf8 =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Self(in_utf8.collect())
     }
 
     pub fn raw(&self, name: &str) -> Option<&str> {

@@ -91,7 +91,8 @@ impl Tally {
         match report.status {
             Status::Skipped => self.skipped += 1,
             Status::Failed | Status::Unreachable if report.is_ignored => {
-                (self.ok, self.ignored) = (self.ok + 1, self.ignored + 1)
+                self.ok += 1;
+                self.ignored += 1;
             }
             Status::Failed if report.is_rescued => self.rescued += 1,
             Status::Failed => self.failed += 1,
@@ -99,7 +100,9 @@ impl Tally {
             Status::Ok | Status::Changed => self.ok += 1,
         }
         let changed = report.result.get("changed").is_some_and(Value::truthy);
-        self.changed += u64::from(report.status == Status::Changed || (report.is_ignored && changed));
+        if report.status == Status::Changed || (report.is_ignored && changed) {
+            self.changed += 1;
+        }
     }
 }
 

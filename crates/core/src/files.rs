@@ -49,11 +49,17 @@ fn embedded(path: &Path) -> Option<(&'static Dir<'static>, &Path)> {
 }
 
 pub fn is_file(path: &Path) -> bool {
-    embedded(path).map_or_else(|| path.exists() && !path.is_dir(), |(dir, inside)| dir.get_file(inside).is_some())
+    match embedded(path) {
+        Some((dir, inside)) => dir.get_file(inside).is_some(),
+        None => path.exists() && !path.is_dir(),
+    }
 }
 
 pub fn is_dir(path: &Path) -> bool {
-    embedded(path).map_or_else(|| path.is_dir(), |(dir, inside)| dir.get_dir(inside).is_some())
+    match embedded(path) {
+        Some((dir, inside)) => dir.get_dir(inside).is_some(),
+        None => path.is_dir(),
+    }
 }
 
 /// The error names the file.
@@ -75,6 +81,7 @@ pub fn read_parsed(path: &Path) -> io::Result<Vec<u8>> {
             Err(io::Error::other(format!("{} is larger than {} MiB, the limit", path.display(), LARGEST_TEXT >> 20)))
         }
         Ok(_) => Ok(content),
+        // It is built in, or else this gives the error that names it.
         Err(_) => read(path),
     }
 }
@@ -98,8 +105,15 @@ pub fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Every file below a folder, sorted.
 pub fn walk(path: &Path) -> io::Result<Vec<PathBuf>> {
-    let below = list(path)?.into_iter().map(|entry| if is_dir(&entry) { walk(&entry) } else { Ok(vec![entry]) });
-    Ok(below.collect::<io::Result<Vec<_>>>()?.concat())
+    let mut files = Vec::new();
+    for entry in list(path)? {
+        if is_dir(&entry) {
+            files.extend(walk(&entry)?);
+        } else {
+            files.push(entry);
+        }
+    }
+    Ok(files)
 }
 
 pub fn expand_home(path: &str) -> PathBuf {
@@ -119,7 +133,9 @@ pub fn normalize(path: &Path) -> PathBuf {
     for part in path.components() {
         match (part, clean.components().next_back()) {
             (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(clean.pop()),
+            (Component::ParentDir, Some(Component::Normal(_))) => {
+                clean.pop();
+            }
             _ => clean.push(part),
         }
     }

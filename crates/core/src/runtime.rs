@@ -11,8 +11,11 @@ use tokio::runtime::Handle;
 
 use crate::context::RunContext;
 
-thread_local!(static DEADLINE: Cell<Option<(Instant, Duration)>> = const { Cell::new(None) });
-thread_local!(static IGNORES_STOP: Cell<bool> = const { Cell::new(false) });
+thread_local! {
+    /// When the waits of this thread end, and the limit that this came from.
+    static DEADLINE: Cell<Option<(Instant, Duration)>> = const { Cell::new(None) };
+    static IGNORES_STOP: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Templates and includes recurse; their depth limits are chosen to fit in this.
 const STACK_SIZE: usize = 256 << 20;
@@ -73,7 +76,9 @@ pub fn seconds(seconds: f64) -> Duration {
 /// Runs `work` with every wait in it limited to `limit` in all.
 pub fn with_time_limit<T>(limit: Option<Duration>, work: impl FnOnce() -> T) -> T {
     let outer = DEADLINE.get();
-    DEADLINE.set(limit.map(|limit| (Instant::now() + limit, limit)).into_iter().chain(outer).min());
+    let own = limit.map(|limit| (Instant::now() + limit, limit));
+    let earliest = [own, outer].into_iter().flatten().min();
+    DEADLINE.set(earliest);
     let done = work();
     DEADLINE.set(outer);
     done
@@ -113,7 +118,8 @@ pub fn is_stopping() -> bool {
 /// Does `work` for each item, on up to `limit` threads, and gives the results in the items' order.
 #[expect(clippy::disallowed_methods)]
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], limit: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let (queue, done) = (Mutex::new(items.iter().enumerate()), Mutex::new(BTreeMap::new()));
+    let queue = Mutex::new(items.iter().enumerate());
+    let done = Mutex::new(BTreeMap::new());
     let take = || queue.lock().next();
     let deadline = DEADLINE.get();
     let context = RunContext::current();

@@ -32,7 +32,12 @@ pub fn all_numbers(network: IpNet) -> RangeInclusive<u128> {
 /// Leaves out the network and broadcast addresses of a network that is big enough to have them.
 pub fn host_numbers(network: IpNet) -> RangeInclusive<u128> {
     let (first, last) = all_numbers(network).into_inner();
-    if last - first < 2 { first..=last } else { first + 1..=last - u128::from(network.addr().is_ipv4()) }
+    if last - first < 2 {
+        return first..=last;
+    }
+    // IPv6 has no broadcast address.
+    let last_host = if network.addr().is_ipv4() { last - 1 } else { last };
+    first + 1..=last_host
 }
 
 /// `10.0.0.1/24`, or a bare address as a network of one.
@@ -46,8 +51,11 @@ pub fn first_free(pool: IpNet, range: RangeInclusive<u128>, taken: impl Iterator
     let mut taken: Vec<_> =
         taken.filter(|network| network.addr().is_ipv4() == pool.addr().is_ipv4()).map(all_numbers).collect();
     taken.sort_by_key(|taken| *taken.start());
-    let first = taken.iter().try_fold(*range.start(), |next, taken| {
-        if taken.contains(&next) { taken.end().checked_add(1) } else { Some(next) }
-    })?;
-    range.contains(&first).then(|| from_number(first, pool.addr()))?
+    let mut candidate = *range.start();
+    for numbers in &taken {
+        if numbers.contains(&candidate) {
+            candidate = numbers.end().checked_add(1)?;
+        }
+    }
+    if range.contains(&candidate) { from_number(candidate, pool.addr()) } else { None }
 }

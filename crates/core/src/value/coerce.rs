@@ -141,7 +141,8 @@ impl<'de> Deserializer<'de> for Coerce {
         }
     }
 
-    integers!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
+    integers!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64);
+    integers!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_bool(self.0.to_bool().ok_or_else(|| self.expected("true or false"))?)

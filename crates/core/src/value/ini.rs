@@ -9,16 +9,22 @@ pub struct Entry {
 
 pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     let mut entries: Vec<Entry> = Vec::new();
-    let (mut section, mut last_indent) = ("", None);
+    let mut section = "";
+    // A line that is indented further than the last key goes on with its value.
+    let mut last_indent = None;
     for (index, raw) in text.trim_start_matches('\u{feff}').lines().enumerate() {
-        let (line, indent) = (raw.trim(), raw.len() - raw.trim_start().len());
+        let line = raw.trim();
+        let indent = raw.len() - raw.trim_start().len();
         if line.is_empty() || line.starts_with(['#', ';']) {
             continue;
         }
-        if let Some(last) = entries.last_mut().filter(|_| last_indent.is_some_and(|last| indent > last)) {
+        if last_indent.is_some_and(|last| indent > last)
+            && let Some(last) = entries.last_mut()
+        {
             last.value = format!("{}\n{line}", last.value);
         } else if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-            (section, last_indent) = (name, None);
+            section = name;
+            last_indent = None;
         } else {
             let (key, value) =
                 line.split_once(['=', ':']).ok_or_else(|| format!("line {}: expected `key = value`", index + 1))?;

@@ -12,7 +12,8 @@ pub type Json = serde_json::Value;
 pub fn parse(text: &str) -> Result<Value, serde_json::Error> {
     let mut json = serde_json::Deserializer::from_str(text);
     let value = Reader::default().deserialize(&mut json)?;
-    json.end().map(|()| value)
+    json.end()?;
+    Ok(value)
 }
 
 /// Keeps each text once: in a long list, most keys and many values repeat.
@@ -102,6 +103,9 @@ fn key_text(key: &Value) -> String {
     key.as_str().map_or_else(|| Style::default().write(key), str::to_owned)
 }
 
+/// An item of a list, or an entry of a map with its key.
+pub(super) type Member<'a> = (Option<&'a Value>, &'a Value);
+
 /// The options of Python's `json.dumps`, whose exact text playbooks hash and compare.
 #[derive(Default)]
 pub struct Style {
@@ -139,16 +143,19 @@ impl Style {
         }
     }
 
-    fn members(&self, out: &mut String, brackets: [char; 2], members: Vec<(Option<&Value>, &Value)>, depth: usize) {
+    fn members(&self, out: &mut String, [open, close]: [char; 2], members: Vec<Member<'_>>, depth: usize) {
         let (comma, colon) = match &self.separators {
             Some((comma, colon)) => (comma.as_str(), colon.as_str()),
-            None => (if self.indent.is_some() { "," } else { ", " }, ": "),
+            None if self.indent.is_some() => (",", ": "),
+            None => (", ", ": "),
         };
         let new_line =
             |depth: usize| self.indent.map_or_else(String::new, |width| format!("\n{}", " ".repeat(width * depth)));
-        out.push(brackets[0]);
+        out.push(open);
         for (index, (key, item)) in members.iter().enumerate() {
-            out.push_str(if index > 0 { comma } else { "" });
+            if index > 0 {
+                out.push_str(comma);
+            }
             out.push_str(&new_line(depth + 1));
             if let Some(key) = key {
                 self.text(out, &key_text(key));
@@ -159,7 +166,7 @@ impl Style {
         if !members.is_empty() {
             out.push_str(&new_line(depth));
         }
-        out.push(brackets[1]);
+        out.push(close);
     }
 
     fn text(&self, out: &mut String, text: &str) {

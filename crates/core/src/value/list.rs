@@ -10,7 +10,7 @@ use super::{Value, secret};
 /// Reading and dropping a chain of sums recurse, so a longer one is written out.
 const LONGEST_CHAIN: usize = 256;
 
-/// A sum of two lists is written out only when it is read, so adding to a variable in a loop does not copy it each time.
+/// A sum of two lists is written out only when it is read, so adding to a variable in a loop copies nothing.
 #[derive(Default)]
 pub struct List {
     items: OnceLock<Vec<Value>>,
@@ -22,18 +22,22 @@ pub struct List {
 struct Sum {
     halves: [Arc<List>; 2],
     length: usize,
+    /// How deep the sums that are not written out nest.
     chain: usize,
 }
 
 impl List {
     pub fn sum(first: &Arc<Self>, second: &Arc<Self>) -> Arc<Self> {
-        let halves = match (first.len(), second.len()) {
-            (_, 0) => return first.clone(),
-            (0, _) => return second.clone(),
-            _ => [first.clone(), second.clone()],
-        };
+        if second.is_empty() {
+            return first.clone();
+        }
+        if first.is_empty() {
+            return second.clone();
+        }
+        let halves = [first.clone(), second.clone()];
+        let length = first.len() + second.len();
         let chain_of = |half: &Self| half.sum.lock().as_ref().map_or(0, |sum| sum.chain);
-        let (length, chain) = (first.len() + second.len(), 1 + chain_of(first).max(chain_of(second)));
+        let chain = 1 + chain_of(first).max(chain_of(second));
         let list = Self {
             items: OnceLock::new(),
             sum: Mutex::new(Some(Sum { halves, length, chain })),
@@ -63,8 +67,11 @@ impl List {
 
     fn written_out(&self) -> &Vec<Value> {
         self.items.get_or_init(|| {
-            let (mut items, sum) = (Vec::new(), self.sum.lock().take());
-            sum.iter().flat_map(|sum| &sum.halves).for_each(|half| half.append_to(&mut items));
+            let sum = self.sum.lock().take();
+            let mut items = Vec::new();
+            for half in sum.iter().flat_map(|sum| &sum.halves) {
+                half.append_to(&mut items);
+            }
             items
         })
     }

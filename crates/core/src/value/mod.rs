@@ -1,4 +1,6 @@
 //! The value type that everything else passes around, with its marks and its text formats.
+//!
+//! [`Value`] is defined here because it is recursive: a [`List`] holds values, and a value may be a list.
 
 pub mod address;
 pub mod coerce;
@@ -6,8 +8,11 @@ mod digest;
 pub mod ini;
 pub mod json;
 mod list;
+mod merge;
 pub mod python;
+mod scalar;
 pub mod secret;
+mod spelling;
 mod text;
 pub mod vault;
 pub mod words;
@@ -21,6 +26,9 @@ use std::sync::Arc;
 pub use digest::digest;
 use indexmap::{Equivalent, IndexMap};
 pub use list::List;
+pub use merge::{merge_deep, merge_patch};
+pub use spelling::suggestion;
+use text::Secrecy;
 pub use text::{Position, Source, Text};
 
 pub type Map = IndexMap<Value, Value>;
@@ -98,6 +106,11 @@ impl Value {
         matches!(self, Self::Null)
     }
 
+    /// A boolean is none.
+    fn is_number(&self) -> bool {
+        matches!(self, Self::Int(_) | Self::Float(_))
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
@@ -167,7 +180,11 @@ impl Value {
                 "n" | "no" | "off" | "0" | "false" | "f" => Some(false),
                 _ => None,
             },
-            other => other.as_float().filter(|number| [0.0, 1.0].contains(number)).map(|number| number == 1.0),
+            other => match other.as_float()? {
+                0.0 => Some(false),
+                1.0 => Some(true),
+                _ => None,
+            },
         }
     }
 
@@ -200,7 +217,8 @@ impl Value {
         match self {
             Self::List(items) if !items.is_plain() => items.iter().find_map(|item| item.find_special(probe)),
             Self::Map(map) => map.values().find_map(|item| item.find_special(probe)),
-            Self::Text(text) => probe(self).filter(|_| text.secrecy() != secret::Secrecy::Public || text.is_template()),
+            // The probe goes first, as it is cheaper than looking for a template.
+            Self::Text(text) => probe(self).filter(|_| text.secrecy() != Secrecy::Public || text.is_template()),
             Self::Gap(_) | Self::Object(_) => probe(self),
             _ => None,
         }
@@ -235,41 +253,11 @@ impl Value {
 
     /// What the first unknown value inside this one waits on.
     pub fn waits_on(&self) -> Option<&str> {
-        self.find_special(&|leaf| if let Gap::Unknown(why) = leaf.as_gap()? { Some(why.as_str()) } else { None })
+        self.find_special(&|leaf| match leaf.as_gap()? {
+            Gap::Unknown(why) => Some(why.as_str()),
+            _ => None,
+        })
     }
-}
-
-/// Lays `over` on `base`, descending into maps that both have.
-pub fn merge_deep(base: &mut Map, over: &Map) {
-    for (key, value) in over {
-        match (base.get_mut(key), value) {
-            (Some(Value::Map(inner)), Value::Map(more)) => merge_deep(Arc::make_mut(inner), more),
-            _ => drop(base.insert(key.clone(), value.clone())),
-        }
-    }
-}
-
-/// RFC 7386.
-pub fn merge_patch(target: &Value, patch: &Value) -> Value {
-    let Some(patch) = patch.as_map() else { return patch.clone() };
-    let mut merged = target.as_map().cloned().unwrap_or_default();
-    for (key, change) in patch {
-        if change.is_null() {
-            merged.shift_remove(key);
-        } else {
-            merged.insert(key.clone(), merge_patch(merged.get(key).unwrap_or(&Value::Null), change));
-        }
-    }
-    merged.into()
-}
-
-/// " Did you mean `x`?" for the known name closest to a misspelt one, or nothing.
-pub fn suggestion<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
-    let scored = known.into_iter().map(|known| (strsim::osa_distance(name, known.as_ref()), known));
-    let close = scored.filter(|(distance, _)| (1..=(name.len() / 3).clamp(1, 3)).contains(distance));
-    close
-        .min_by_key(|(distance, _)| *distance)
-        .map_or_else(String::new, |(_, known)| format!(". Did you mean `{}`?", known.as_ref()))
 }
 
 /// Null for a missing key, so that a path can be followed without checks.
@@ -304,6 +292,7 @@ impl Hash for Value {
         match self {
             Self::Text(text) => (**text).hash(state),
             Self::List(items) => items[..].hash(state),
+            // Equal numbers hash alike: 1 and 1.0, and by the addition also 0.0 and -0.0.
             other => other.as_float().map(|number| (number + 0.0).to_bits()).hash(state),
         }
     }

@@ -33,13 +33,6 @@ impl fmt::Display for Value {
     }
 }
 
-/// The form for messages, with secrets hidden.
-impl fmt::Debug for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&repr(&super::secret::hide(self)))
-    }
-}
-
 pub fn repr(value: &Value) -> String {
     let Some(text) = value.as_str() else { return value.to_string() };
     let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
@@ -56,13 +49,15 @@ pub fn repr(value: &Value) -> String {
     out
 }
 
-pub fn float_text(float: f64) -> String {
+pub(super) fn float_text(float: f64) -> String {
     // Rust's debug form switches to an exponent at the same sizes as Python, but writes it without sign or padding.
     let text = format!("{float:?}").to_lowercase();
-    match text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
-        None => text,
+    if let Some((digits, exponent)) = text.split_once('e')
+        && let Ok(exponent) = exponent.parse::<i32>()
+    {
+        return format!("{digits}e{exponent:+03}");
     }
+    text
 }
 
 pub fn compare(a: &Value, b: &Value) -> Result<Ordering, Gap> {
@@ -82,34 +77,42 @@ pub fn compare(a: &Value, b: &Value) -> Result<Ordering, Gap> {
 /// A stable sort that fails, as Python's does, when the keys cannot be ordered.
 pub fn sort_by_key<T>(items: &mut [T], key: impl Fn(&T) -> &Value, reverse: bool) -> Result<(), Gap> {
     // The standard sort may panic on an order that is not total, so it gets one, and neighbours are checked after.
-    fn total(a: &Value, b: &Value) -> Ordering {
-        match (a, b, a.as_float(), b.as_float()) {
-            (Value::Text(a), Value::Text(b), ..) => (**a).cmp(b),
-            (Value::List(a), Value::List(b), ..) => a
-                .iter()
-                .zip(b.iter())
-                .map(|(a, b)| total(a, b))
-                .find(|order| order.is_ne())
-                .unwrap_or(a.len().cmp(&b.len())),
-            (.., Some(a), Some(b)) => a.total_cmp(&b),
-            (.., x, y) => (x.is_some(), a.type_name()).cmp(&(y.is_some(), b.type_name())),
-        }
+    items.sort_by(|a, b| if reverse { total_order(key(b), key(a)) } else { total_order(key(a), key(b)) });
+    for pair in items.windows(2) {
+        compare(key(&pair[0]), key(&pair[1]))?;
     }
-    items.sort_by(|a, b| if reverse { total(key(b), key(a)) } else { total(key(a), key(b)) });
-    items.windows(2).try_for_each(|pair| compare(key(&pair[0]), key(&pair[1])).map(drop))
+    Ok(())
+}
+
+fn total_order(a: &Value, b: &Value) -> Ordering {
+    match (a, b) {
+        (Value::Text(a), Value::Text(b)) => (**a).cmp(b),
+        (Value::List(a), Value::List(b)) => {
+            let mut orders = a.iter().zip(b.iter()).map(|(a, b)| total_order(a, b));
+            orders.find(|order| order.is_ne()).unwrap_or(a.len().cmp(&b.len()))
+        }
+        _ => match (a.as_float(), b.as_float()) {
+            (Some(a), Some(b)) => a.total_cmp(&b),
+            (Some(_), None) => Ordering::Greater,
+            (None, Some(_)) => Ordering::Less,
+            (None, None) => a.type_name().cmp(b.type_name()),
+        },
+    }
 }
 
 /// Python's `str.splitlines`.
 pub fn split_lines(text: &str, keep_ends: bool) -> Vec<&str> {
+    const LINE_ENDS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
     let mut lines = Vec::new();
     let mut rest = text;
-    while let Some((at, end)) =
-        rest.match_indices(['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}']).next()
-    {
-        let next = at + if rest[at..].starts_with("\r\n") { 2 } else { end.len() };
-        lines.push(&rest[..if keep_ends { next } else { at }]);
-        rest = &rest[next..];
+    while let Some((at, end)) = rest.match_indices(LINE_ENDS).next() {
+        let end_length = if rest[at..].starts_with("\r\n") { 2 } else { end.len() };
+        let (with_end, after) = rest.split_at(at + end_length);
+        lines.push(if keep_ends { with_end } else { &rest[..at] });
+        rest = after;
     }
-    lines.extend(Some(rest).filter(|rest| !rest.is_empty()));
+    if !rest.is_empty() {
+        lines.push(rest);
+    }
     lines
 }

@@ -5,7 +5,13 @@ use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::secret::Secrecy;
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Secrecy {
+    Public,
+    /// Holds remembered secrets among text that may be shown.
+    Partly,
+    Wholly,
+}
 
 /// A file that values were read from, kept so that an error can show its line.
 pub struct Source {

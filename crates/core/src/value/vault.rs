@@ -39,50 +39,63 @@ impl Vault {
     }
 
     fn decrypt(&self, envelope: &str) -> Result<Vec<u8>, VaultError> {
-        let [salt, signature, ciphertext] = unwrap(envelope).ok_or(VaultError::Malformed)?;
+        let [salt, signature, ciphertext] = parts_of(envelope).ok_or(VaultError::Malformed)?;
         if self.passwords.is_empty() {
             return Err(VaultError::NoPassword);
         }
-        let keys = self.passwords.iter().map(|password| derive_keys(password, &salt)).find(|keys| {
-            hmac::verify(&hmac::Key::new(hmac::HMAC_SHA256, &keys[32..64]), &ciphertext, &signature).is_ok()
-        });
-        let mut plain =
-            apply_keystream(&keys.ok_or(VaultError::WrongPassword)?, ciphertext).ok_or(VaultError::Malformed)?;
+        let mut candidates = self.passwords.iter().map(|password| Keys::derive(password, &salt));
+        let has_signed = |keys: &Keys| hmac::verify(&keys.for_signing(), &ciphertext, &signature).is_ok();
+        let keys = candidates.find(has_signed).ok_or(VaultError::WrongPassword)?;
+        let mut plain = keys.apply_keystream(ciphertext).ok_or(VaultError::Malformed)?;
         let padding = plain.last().map_or(0, |last| usize::from(*last));
-        plain.truncate(plain.len().checked_sub(padding).ok_or(VaultError::Malformed)?);
+        let length = plain.len().checked_sub(padding).ok_or(VaultError::Malformed)?;
+        plain.truncate(length);
         Ok(plain)
     }
 
     pub fn encrypt(password: &Secret, salt: &[u8], plain: &[u8]) -> Option<String> {
-        let keys = derive_keys(password, salt);
+        let keys = Keys::derive(password, salt);
         let padding = 16 - plain.len() % 16;
-        let ciphertext = apply_keystream(&keys, [plain, &vec![padding as u8; padding]].concat())?;
-        let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &keys[32..64]), &ciphertext);
+        let padded = [plain, &vec![padding as u8; padding]].concat();
+        let ciphertext = keys.apply_keystream(padded)?;
+        let signature = hmac::sign(&keys.for_signing(), &ciphertext);
         let body = hex::encode([salt, signature.as_ref(), &ciphertext].map(hex::encode).join("\n"));
         Some(format!("$ANSIBLE_VAULT;1.1;AES256\n{}\n", textwrap::fill(&body, 80)))
     }
 }
 
-fn unwrap(envelope: &str) -> Option<[Vec<u8>; 3]> {
+/// The salt, the signature and the ciphertext.
+fn parts_of(envelope: &str) -> Option<[Vec<u8>; 3]> {
     let (header, body) = envelope.trim().split_once('\n')?;
-    let ["$ANSIBLE_VAULT", "1.1" | "1.2", "AES256", ..] = header.trim().split(';').collect::<Vec<_>>()[..] else {
+    let header: Vec<_> = header.trim().split(';').collect();
+    if !matches!(header[..], ["$ANSIBLE_VAULT", "1.1" | "1.2", "AES256", ..]) {
         return None;
-    };
+    }
     let body = hex::decode(body.split_whitespace().collect::<String>()).ok()?;
-    body.split(|byte| *byte == b'\n').map(|part| hex::decode(part).ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
+    let parts: Option<Vec<_>> = body.split(|byte| *byte == b'\n').map(|part| hex::decode(part).ok()).collect();
+    parts?.try_into().ok()
 }
 
 /// The cipher key, the signing key and the counter's start, in that order.
-fn derive_keys(password: &Secret, salt: &[u8]) -> [u8; 80] {
-    const ROUNDS: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
-    let mut keys = [0; 80];
-    pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, ROUNDS, salt, password.expose().as_bytes(), &mut keys);
-    keys
-}
+struct Keys([u8; 80]);
 
-/// In counter mode, encrypting and decrypting are the same operation.
-fn apply_keystream(keys: &[u8; 80], mut data: Vec<u8>) -> Option<Vec<u8>> {
-    let key = DecryptingKey::ctr(UnboundCipherKey::new(&AES_256, &keys[..32]).ok()?).ok()?;
-    key.decrypt(&mut data, DecryptionContext::Iv128(keys[64..].try_into().ok()?)).ok()?;
-    Some(data)
+impl Keys {
+    fn derive(password: &Secret, salt: &[u8]) -> Self {
+        const ROUNDS: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
+        let mut keys = [0; 80];
+        pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, ROUNDS, salt, password.expose().as_bytes(), &mut keys);
+        Self(keys)
+    }
+
+    fn for_signing(&self) -> hmac::Key {
+        hmac::Key::new(hmac::HMAC_SHA256, &self.0[32..64])
+    }
+
+    /// In counter mode, encrypting and decrypting are the same operation.
+    fn apply_keystream(&self, mut data: Vec<u8>) -> Option<Vec<u8>> {
+        let cipher_key = UnboundCipherKey::new(&AES_256, &self.0[..32]).ok()?;
+        let counter = DecryptionContext::Iv128(self.0[64..].try_into().ok()?);
+        DecryptingKey::ctr(cipher_key).ok()?.decrypt(&mut data, counter).ok()?;
+        Some(data)
+    }
 }

@@ -4,10 +4,14 @@ use super::{Map, Text};
 
 /// Splits at spaces that are outside quotes and templates. Each word comes with the space that follows it.
 fn split(line: &str) -> Result<Vec<&str>, String> {
-    let (mut words, mut start, mut depth) = (Vec::new(), 0, 0_usize);
-    let (mut quote, mut previous) = (None, ' ');
+    let mut words = Vec::new();
+    let mut start = 0;
+    let mut depth = 0_usize;
+    let mut quote = None;
+    let mut previous = ' ';
     for (at, c) in line.char_indices() {
-        if previous.is_whitespace() && !c.is_whitespace() && quote.is_none() && depth == 0 && at > start {
+        let follows_a_space = previous.is_whitespace() && !c.is_whitespace();
+        if follows_a_space && quote.is_none() && depth == 0 && at > start {
             words.push(&line[start..at]);
             start = at;
         }
@@ -30,7 +34,8 @@ fn split(line: &str) -> Result<Vec<&str>, String> {
 
 /// Returns the `name=value` words whose name `is_argument` accepts, and the rest of the line as it was written.
 pub fn key_values(line: &Text, is_argument: impl Fn(&str) -> bool) -> Result<(Map, Option<Text>), String> {
-    let (mut arguments, mut rest) = (Map::new(), String::new());
+    let mut arguments = Map::new();
+    let mut rest = String::new();
     for word in split(line)? {
         let is_name = |name: &str| !name.is_empty() && !name.contains(['"', '\'', '{', '\\']) && is_argument(name);
         match word.trim().split_once('=') {
@@ -41,7 +46,8 @@ pub fn key_values(line: &Text, is_argument: impl Fn(&str) -> bool) -> Result<(Ma
         }
     }
     let rest = if arguments.is_empty() { &rest } else { rest.trim() };
-    Ok((arguments, (!rest.trim().is_empty()).then(|| line.part(rest))))
+    let rest = if rest.trim().is_empty() { None } else { Some(line.part(rest)) };
+    Ok((arguments, rest))
 }
 
 pub fn unquote(text: &str) -> &str {

@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use fancy_regex::Regex;
 use granit_parser::{Event, Options, Parser, ScalarStyle, Span, StrInput, Tag};
 
+pub use super::scalar::resolve;
 use super::vault::Vault;
 use super::{Gap, Map, Position, Source, Text, Value, json, secret};
 
 /// Aliases count as often as they are used, so a small file cannot unfold into a huge value.
 const MOST_NODES: usize = 5_000_000;
+const NO_ANCHOR: usize = 0;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
@@ -67,6 +68,7 @@ struct Loader<'a> {
     source: Arc<Source>,
     /// Present for authored content only.
     vault: Option<&'a Vault>,
+    /// Each anchor's value, and how many nodes that has.
     anchors: HashMap<usize, (Value, usize)>,
     nodes: usize,
 }
@@ -118,7 +120,7 @@ impl<'a> Loader<'a> {
                 let (value, size) =
                     self.anchors.get(&anchor_id).ok_or_else(|| refuse("an alias cannot refer to itself".into()))?;
                 self.nodes += size;
-                (value.clone(), 0)
+                (value.clone(), NO_ANCHOR)
             }
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let origin = trusted.then_some(&position);
@@ -126,30 +128,36 @@ impl<'a> Loader<'a> {
             }
             Event::SequenceStart { anchor_id, tag, .. } => {
                 let trusted = trusted && !is_unsafe(tag.as_deref()).map_err(refuse)?;
-                let mut items = Vec::new();
-                loop {
-                    match self.next()? {
-                        (Event::SequenceEnd { .. }, _) => break (items.into(), anchor_id),
-                        (event, span) => items.push(self.node(event, span, trusted)?),
-                    }
-                }
+                (self.sequence(trusted)?.into(), anchor_id)
             }
             Event::MappingStart { anchor_id, tag, .. } => {
-                (self.mapping(trusted && !is_unsafe(tag.as_deref()).map_err(refuse)?)?.into(), anchor_id)
+                let trusted = trusted && !is_unsafe(tag.as_deref()).map_err(refuse)?;
+                (self.mapping(trusted)?.into(), anchor_id)
             }
             _ => return Err(refuse("YAML syntax: expected a value".into())),
         };
         if self.nodes > MOST_NODES {
             return Err(refuse(format!("the document unfolds to more than {MOST_NODES} values")));
         }
-        if anchor != 0 {
+        if anchor != NO_ANCHOR {
             self.anchors.insert(anchor, (value.clone(), self.nodes - nodes_before));
         }
         Ok(value)
     }
 
+    fn sequence(&mut self, trusted: bool) -> Result<Vec<Value>, SyntaxError> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd { .. }, _) => return Ok(items),
+                (event, span) => items.push(self.node(event, span, trusted)?),
+            }
+        }
+    }
+
     fn mapping(&mut self, trusted: bool) -> Result<Map, SyntaxError> {
-        let (mut merged, mut own) = (Map::new(), Map::new());
+        let mut merged = Map::new();
+        let mut own = Map::new();
         loop {
             let (event, span) = self.next()?;
             let position = self.position(span.start.line(), span.start.col());
@@ -168,8 +176,8 @@ impl<'a> Loader<'a> {
             let value = self.node(event, span, trusted)?;
             if is_merge {
                 for source in value.listed().iter().rev() {
-                    merged
-                        .extend(source.as_map().ok_or_else(|| refuse("`<<` merges a map or a list of maps"))?.clone());
+                    let source = source.as_map().ok_or_else(|| refuse("`<<` merges a map or a list of maps"))?;
+                    merged.extend(source.clone());
                 }
             } else if own.insert(key.clone(), value).is_some() && trusted {
                 tracing::warn!("{position}: duplicate key {key:?}; the last value is used");
@@ -188,11 +196,10 @@ impl<'a> Loader<'a> {
             ("!!null", _) => Ok(Value::Null),
             ("!!bool", _) => resolve(text).filter(|value| matches!(value, Value::Bool(_))).ok_or_else(mismatch),
             ("!!int", _) => resolve(text).filter(|value| matches!(value, Value::Int(_))).ok_or_else(mismatch),
-            ("!!float", _) => resolve(text)
-                .and_then(|value| value.as_float())
-                .or(text.parse().ok())
-                .map(Value::Float)
-                .ok_or_else(mismatch),
+            ("!!float", _) => {
+                let float = resolve(text).and_then(|value| value.as_float()).or(text.parse().ok());
+                float.map(Value::Float).ok_or_else(mismatch)
+            }
             // A value that cannot be decrypted only matters to the task that uses it.
             ("!vault" | "!vault-encrypted", Some(vault)) => Ok(match vault.decrypt_text(text) {
                 Ok(plain) => secret::mark(&plain.into()),
@@ -213,44 +220,6 @@ fn is_unsafe(tag: Option<&Tag>) -> Result<bool, String> {
         "!unsafe" => Ok(true),
         other => Err(format!("the YAML tag {other} is not supported")),
     }
-}
-
-/// What a plain scalar means when it is not text.
-pub fn resolve(text: &str) -> Option<Value> {
-    static INTEGER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9])*)$").expect("a fixed pattern")
-    });
-    static FLOAT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*)$")
-            .expect("a fixed pattern")
-    });
-    match text {
-        "" | "~" | "null" | "Null" | "NULL" => return Some(Value::Null),
-        "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => return Some(true.into()),
-        "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => return Some(false.into()),
-        ".nan" | ".NaN" | ".NAN" => return Some(f64::NAN.into()),
-        _ => {}
-    }
-    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
-    let sign = if text.starts_with('-') { -1 } else { 1 };
-    if [".inf", ".Inf", ".INF"].contains(&unsigned) {
-        return Some((f64::INFINITY * f64::from(sign)).into());
-    }
-    if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
-        return None;
-    }
-    let digits = unsigned.replace('_', "");
-    if INTEGER.is_match(unsigned).ok()? {
-        let magnitude = match digits.as_bytes() {
-            [b'0', b'b', ..] => i128::from_str_radix(&digits[2..], 2).ok(),
-            [b'0', b'x', ..] => i128::from_str_radix(&digits[2..], 16).ok(),
-            [b'0', ..] => i128::from_str_radix(&digits, 8).ok(),
-            _ => digits.split(':').try_fold(0_i128, |sum, part| sum.checked_mul(60)?.checked_add(part.parse().ok()?)),
-        };
-        return Some((magnitude? * i128::from(sign)).into());
-    }
-    let magnitude = || digits.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?));
-    FLOAT.is_match(text).ok()?.then(magnitude)?.map(|magnitude: f64| (magnitude * f64::from(sign)).into())
 }
 
 /// Makes sure that nothing in `value` is ever templated.

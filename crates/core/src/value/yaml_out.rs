@@ -1,7 +1,8 @@
 //! Writes YAML with the layout that Ansible's `to_yaml` gives, because files made with it are compared byte for byte.
 
+use super::json::Member;
 use super::python::float_text;
-use super::{Value, yaml};
+use super::{Value, scalar};
 
 #[derive(Clone, Copy)]
 pub struct Style {
@@ -61,45 +62,50 @@ impl Writer {
         self.out.push_str(word);
     }
 
+    /// `outer` is the indent of the collection that holds `value`.
     fn node(&mut self, value: &Value, outer: Option<usize>, place: Place, in_flow: bool) {
         let deeper = outer.unwrap_or(0) + self.style.indent;
-        let mut members: Vec<(Option<&Value>, &Value)> = match value {
+        let mut members: Vec<Member<'_>> = match value {
             Value::List(items) => items.iter().map(|item| (None, item)).collect(),
             Value::Map(map) => map.iter().map(|(key, item)| (Some(key), item)).collect(),
-            scalar => return self.scalar(scalar, (place != Place::Key).then_some(deeper), in_flow),
+            key if place == Place::Key => return self.scalar(key, None, in_flow),
+            scalar => return self.scalar(scalar, Some(deeper), in_flow),
         };
         if self.style.sort_keys {
             members.sort_by_cached_key(|(key, _)| key.map(|key| (key.as_int(), key.to_string())));
         }
         let is_list = value.as_list().is_some();
         let is_leaf = || members.iter().all(|(_, item)| !matches!(item, Value::List(_) | Value::Map(_)));
-        let flow = in_flow || members.is_empty() || self.style.flow.unwrap_or_else(is_leaf);
+        if in_flow || members.is_empty() || self.style.flow.unwrap_or_else(is_leaf) {
+            self.word(if is_list { "[" } else { "{" });
+            self.members(members, deeper, true);
+            self.out.push(if is_list { ']' } else { '}' });
+            return;
+        }
         let indent = match outer {
-            _ if flow => deeper,
             Some(outer) if is_list && place == Place::MapValue => outer,
             Some(_) => deeper,
             None => 0,
         };
-        if flow {
-            self.word(if is_list { "[" } else { "{" });
-        }
+        self.members(members, indent, false);
+    }
+
+    fn members(&mut self, members: Vec<Member<'_>>, indent: usize, in_flow: bool) {
         for (index, (key, item)) in members.into_iter().enumerate() {
-            if flow && index > 0 {
+            if in_flow && index > 0 {
                 self.out.push(',');
             }
-            if !flow || self.past_width() {
+            if !in_flow || self.past_width() {
                 self.indent_to(indent);
             }
             if let Some(key) = key {
-                self.node(key, Some(indent), Place::Key, flow);
+                self.node(key, Some(indent), Place::Key, in_flow);
                 self.out.push(':');
-            } else if !flow {
+            } else if !in_flow {
                 self.out.push('-');
             }
-            self.node(item, Some(indent), if is_list { Place::Item } else { Place::MapValue }, flow);
-        }
-        if flow {
-            self.out.push(if is_list { ']' } else { '}' });
+            let place = if key.is_some() { Place::MapValue } else { Place::Item };
+            self.node(item, Some(indent), place, in_flow);
         }
     }
 
@@ -141,10 +147,14 @@ impl Writer {
             let can_break = previous != ' ' && next.is_some_and(|next| next != ' ' || double_quoted);
             if c == ' ' && can_break && self.past_width() {
                 self.indent_to(indent);
-                self.out.push_str(if next == Some(' ') { "\\" } else { "" });
+                if next == Some(' ') {
+                    self.out.push('\\');
+                }
             } else if c == '\n' {
                 self.out.push_str(if previous == '\n' { "\n" } else { "\n\n" });
-                self.out.push_str(&" ".repeat(if next == Some('\n') { 0 } else { indent }));
+                if next != Some('\n') {
+                    self.out.push_str(&" ".repeat(indent));
+                }
             } else {
                 self.out.push(c);
             }
@@ -154,7 +164,8 @@ impl Writer {
 }
 
 fn escaped(text: &str) -> String {
-    text.chars().fold(String::new(), |mut out, c| {
+    let mut out = String::new();
+    for c in text.chars() {
         match c {
             '"' | '\\' | '\n' | '\r' | '\t' => out.extend(c.escape_default()),
             '\0' => out.push_str("\\0"),
@@ -163,16 +174,18 @@ fn escaped(text: &str) -> String {
             _ if c.is_control() => out.push_str(&format!("\\x{:02X}", u32::from(c))),
             _ => out.push(c),
         }
-        out
-    })
+    }
+    out
+}
+
+fn looks_like_a_date(text: &str) -> bool {
+    let starts_with_a_day = text.get(..10).is_some_and(|day| day.parse::<jiff::civil::Date>().is_ok());
+    let has_a_time = || text.parse::<jiff::civil::DateTime>().is_ok() || text.parse::<jiff::Timestamp>().is_ok();
+    starts_with_a_day && (text.len() == 10 || has_a_time())
 }
 
 fn can_be_plain(text: &str, in_flow: bool) -> bool {
-    let is_date = text.get(..10).is_some_and(|day| day.parse::<jiff::civil::Date>().is_ok())
-        && (text.len() == 10
-            || text.parse::<jiff::civil::DateTime>().is_ok()
-            || text.parse::<jiff::Timestamp>().is_ok());
-    let misread = yaml::resolve(text).is_some() || is_date || ["-", "?", "=", "<<"].contains(&text);
+    let misread = scalar::resolve(text).is_some() || looks_like_a_date(text) || ["-", "?", "=", "<<"].contains(&text);
     let bad_start = text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))
         || ["- ", "? ", "---", "..."].iter().any(|start| text.starts_with(start));
     let bad_inside = text.ends_with([' ', ':']) || [": ", " #", "\n"].iter().any(|part| text.contains(part));
