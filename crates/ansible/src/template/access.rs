@@ -1,11 +1,12 @@
-//! Attributes, items, slices and iteration.
+//! Attributes, items and iteration.
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use rackwright_core::value::{List, Map, Value, secret, suggestion};
 
 use super::objects::{AllHosts, AllVariables, Callable, Loop, Shared};
-use super::{Result, Templar, dates, error, methods};
+use super::{Result, Templar, dates, error, methods, slice};
 
 impl Templar<'_> {
     /// `owner.name`: a method wins over a key, as in Python.
@@ -19,10 +20,7 @@ impl Templar<'_> {
 
     pub(super) fn item(&self, owner: &Value, key: &Value) -> Value {
         let owner = &Shared::peek(owner);
-        let at = |length: usize| {
-            let index = key.as_int()?;
-            usize::try_from(if index < 0 { index + length as i128 } else { index }).ok()
-        };
+        let at = |length: usize| usize::try_from(slice::from_start(key.as_int()?, length)).ok();
         let name = key.as_str().unwrap_or_default();
         let found = match (owner, key) {
             (Value::Gap(_), _) => Some(owner.clone()),
@@ -37,11 +35,8 @@ impl Templar<'_> {
         };
         found.unwrap_or_else(|| {
             let keys = owner.as_map().into_iter().flat_map(Map::keys).filter_map(Value::as_str);
-            Value::undefined(format!(
-                "object of type '{}' has no attribute {key:?}{}",
-                owner.type_name(),
-                suggestion(name, keys)
-            ))
+            let kind = owner.type_name();
+            Value::undefined(format!("object of type '{kind}' has no attribute {key:?}{}", suggestion(name, keys)))
         })
     }
 
@@ -54,39 +49,29 @@ impl Templar<'_> {
             let templar = self.with(of_host.as_deref().unwrap_or(self.variables));
             return Some(marked(name, &templar.expand(&templar.variables.get(name)?)));
         }
-        let Some(Loop { items, index, depth, .. }) = object.as_object() else { return dates::field(object, name) };
-        Some(match name {
-            "index" => (index + 1).into(),
-            "index0" => (*index).into(),
-            "revindex" => (items.len() - index).into(),
-            "revindex0" => (items.len() - index - 1).into(),
-            "first" => (*index == 0).into(),
-            "last" => (index + 1 == items.len()).into(),
-            "length" => items.len().into(),
-            "depth" => (depth + 1).into(),
-            "depth0" => (*depth).into(),
-            "previtem" => items.get(index.checked_sub(1)?)?.clone(),
-            "nextitem" => items.get(index + 1)?.clone(),
-            _ => return None,
-        })
+        match object.as_object::<Loop>() {
+            Some(state) => state.field(name),
+            None => dates::field(object, name),
+        }
     }
 
     /// Follows `a.b.0`, as the `attribute` argument of filters does.
     pub(super) fn path(&self, owner: &Value, path: &Value) -> Value {
         let Some(path) = path.as_str() else { return self.item(owner, path) };
-        path.split('.').fold(owner.clone(), |owner, step| {
-            self.item(&owner, &step.parse().map_or_else(|_| step.into(), Value::Int))
-        })
+        let keys = path.split('.').map(|step| step.parse().map_or_else(|_| step.into(), Value::Int));
+        keys.fold(owner.clone(), |owner, key| self.item(&owner, &key))
     }
 
     /// The keys of `hostvars`, of one of its entries or of `vars`.
-    pub(super) fn lazy_keys(&self, value: &Value) -> Option<Vec<Value>> {
+    fn lazy_keys(&self, value: &Value) -> Option<Vec<Value>> {
         let names = match value.as_object() {
             Some(AllVariables(Some(host))) => self.variables.of_host(host)?.names(),
             Some(AllVariables(None)) => self.variables.names().into_iter().filter(|name| name != "hostvars").collect(),
-            None => value.as_object::<AllHosts>().map(|_| self.variables.hosts_matching("all"))?,
+            None if value.as_object::<AllHosts>().is_some() => self.variables.hosts_matching("all"),
+            None => return None,
         };
-        Some(names.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().map(Value::from).collect())
+        let distinct: IndexSet<_> = names.into_iter().collect();
+        Some(distinct.into_iter().map(Value::from).collect())
     }
 
     /// Replaces the objects that stand for data by that data, at any depth.
@@ -128,29 +113,4 @@ impl Templar<'_> {
 pub fn marked(name: &str, value: &Value) -> Value {
     let is_scalar = matches!(value, Value::Text(_) | Value::Int(_) | Value::Float(_));
     if is_scalar { secret::mark_by_name(name, value) } else { value.clone() }
-}
-
-pub fn slice(value: &Value, [start, stop, step]: [Option<i128>; 3]) -> Result {
-    let step = step.unwrap_or(1);
-    if step == 0 {
-        return Err(error("slice step cannot be zero"));
-    }
-    let indices = |length: usize| {
-        let length = length as i128;
-        let (low, high) = if step > 0 { (0, length) } else { (-1, length - 1) };
-        let bound = |index: i128| (if index < 0 { index + length } else { index }).clamp(low, high);
-        let first = start.map_or(if step > 0 { low } else { high }, bound);
-        let end = stop.map_or(if step > 0 { high } else { low }, bound);
-        let steps = std::iter::successors(Some(first), move |index| index.checked_add(step));
-        steps.take_while(move |index| if step > 0 { *index < end } else { *index > end }).map(|index| index as usize)
-    };
-    match value {
-        Value::List(items) => Ok(indices(items.len()).map(|index| &items[index]).collect()),
-        Value::Text(text) => {
-            let chars: Vec<char> = text.chars().collect();
-            Ok(secret::derive(indices(chars.len()).map(|index| chars[index]).collect::<String>().into(), [value]))
-        }
-        Value::Gap(_) => Ok(value.clone()),
-        other => Ok(Value::undefined(format!("object of type '{}' cannot be sliced", other.type_name()))),
-    }
 }

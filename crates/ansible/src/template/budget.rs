@@ -10,6 +10,7 @@ use super::{Result, error};
 const MOST_STEPS: usize = 2_000_000;
 const LARGEST_RESULT: usize = 32 << 20;
 const MOST_ITEMS: usize = 5_000_000;
+const STEPS_BETWEEN_WAITS: usize = 4096;
 
 thread_local! {
     static STEPS: Cell<usize> = const { Cell::new(0) };
@@ -30,7 +31,7 @@ pub fn counted<T>(render: impl FnOnce() -> T) -> T {
 pub fn step() -> Result<()> {
     match STEPS.replace(STEPS.get() + 1) {
         MOST_STEPS.. => Err(error(format!("the template takes more than {MOST_STEPS} steps, the limit"))),
-        steps if steps % 4096 == 4095 => runtime::wait(async {}).map_err(error),
+        steps if (steps + 1).is_multiple_of(STEPS_BETWEEN_WAITS) => runtime::wait(async {}).map_err(error),
         _ => Ok(()),
     }
 }
@@ -47,16 +48,29 @@ pub fn checked_count(count: i128) -> Result<usize> {
     count.ok_or_else(|| error(format!("the result would have more than {MOST_ITEMS} items, the limit")))
 }
 
-/// The items and the bytes of text that the value has when it is written out: parts that it shares count each time.
-pub fn extent(value: &Value) -> Result<(usize, usize)> {
-    fn add(value: &Value, (items, bytes): (usize, usize)) -> Result<(usize, usize)> {
-        let so_far =
-            (checked_count(items as i128 + 1)?, checked_size((bytes + value.as_str().map_or(0, str::len)) as i128)?);
+/// How large a value is when it is written out: parts that it shares count each time.
+#[derive(Default)]
+pub struct Extent {
+    pub items: usize,
+    /// Of text.
+    pub bytes: usize,
+}
+
+/// Fails as soon as the value proves too large.
+pub fn extent(value: &Value) -> Result<Extent> {
+    let mut extent = Extent::default();
+    extent.add(value)?;
+    Ok(extent)
+}
+
+impl Extent {
+    fn add(&mut self, value: &Value) -> Result<()> {
+        self.items = checked_count(self.items as i128 + 1)?;
+        self.bytes = checked_size((self.bytes + value.as_str().map_or(0, str::len)) as i128)?;
         match value {
-            Value::List(inner) => inner.iter().try_fold(so_far, |so_far, item| add(item, so_far)),
-            Value::Map(inner) => inner.values().try_fold(so_far, |so_far, item| add(item, so_far)),
-            _ => Ok(so_far),
+            Value::List(items) => items.iter().try_for_each(|item| self.add(item)),
+            Value::Map(map) => map.values().try_for_each(|item| self.add(item)),
+            _ => Ok(()),
         }
     }
-    add(value, (0, 0))
 }

@@ -42,12 +42,18 @@ impl Syntax {
         let pick = |field: fn(&Self) -> &Option<String>, default: &str| {
             field(header).clone().or(field(self).clone()).unwrap_or(default.into())
         };
+        let block_start = pick(|syntax| &syntax.block_start_string, "{%");
+        let block_end = pick(|syntax| &syntax.block_end_string, "%}");
+        let variable_start = pick(|syntax| &syntax.variable_start_string, "{{");
+        let variable_end = pick(|syntax| &syntax.variable_end_string, "}}");
+        let comment_start = pick(|syntax| &syntax.comment_start_string, "{#");
+        let comment_end = pick(|syntax| &syntax.comment_end_string, "#}");
         SyntaxConfig::builder()
             .trim_blocks(header.trim_blocks.or(self.trim_blocks).unwrap_or(true))
             .lstrip_blocks(header.lstrip_blocks.or(self.lstrip_blocks).unwrap_or(false))
-            .block_delimiters(pick(|s| &s.block_start_string, "{%"), pick(|s| &s.block_end_string, "%}"))
-            .variable_delimiters(pick(|s| &s.variable_start_string, "{{"), pick(|s| &s.variable_end_string, "}}"))
-            .comment_delimiters(pick(|s| &s.comment_start_string, "{#"), pick(|s| &s.comment_end_string, "#}"))
+            .block_delimiters(block_start, block_end)
+            .variable_delimiters(variable_start, variable_end)
+            .comment_delimiters(comment_start, comment_end)
             .build()
             .map_err(error)
     }
@@ -70,6 +76,12 @@ pub fn compile(source: &str, form: Form, syntax: &Syntax) -> Result<&'static Com
     if let Some(compiled) = cache.get(source) {
         return Ok(compiled);
     }
+    let compiled = &*Box::leak(Box::new(compile_anew(source, form, syntax)?));
+    cache.insert(source.to_owned(), compiled);
+    Ok(compiled)
+}
+
+fn compile_anew(source: &str, form: Form, syntax: &Syntax) -> Result<Compiled> {
     let (header, body) = split_header(source)?;
     let body = body.replace("\r\n", "\n");
     let text = match form {
@@ -87,19 +99,16 @@ pub fn compile(source: &str, form: Form, syntax: &Syntax) -> Result<&'static Com
         };
         error(format!("Syntax error in template: {} {place}", fault.detail().unwrap_or("cannot be parsed")))
     })?;
-    let compiled = &*Box::leak(Box::new(Compiled { tree, syntax: syntax.clone(), mutates }));
-    cache.insert(source.to_owned(), compiled);
-    Ok(compiled)
+    Ok(Compiled { tree, syntax: syntax.clone(), mutates })
 }
 
 /// The parser bounds nesting, but `1 + 1 + ...` makes a tree as deep as it is long.
 fn check_length(text: &str, config: &SyntaxConfig) -> Result<()> {
+    if text.len() <= LONGEST_EXPRESSION {
+        return Ok(());
+    }
     let mut length = 0;
-    for (token, _) in (text.len() > LONGEST_EXPRESSION)
-        .then(|| tokenize(text, false, config.clone()).map_while(|token| token.ok()))
-        .into_iter()
-        .flatten()
-    {
+    for (token, _) in tokenize(text, false, config.clone()).map_while(|token| token.ok()) {
         length = if matches!(token, Token::VariableStart | Token::BlockStart) { 0 } else { length + 1 };
         if length > LONGEST_EXPRESSION {
             return Err(error(format!("an expression has more than {LONGEST_EXPRESSION} tokens, the limit")));
@@ -126,38 +135,50 @@ fn split_header(source: &str) -> Result<(Syntax, &str)> {
 fn double_backslashes(source: &str) -> String {
     let mut out = String::new();
     let mut rest = source;
-    while let Some(opening) = rest.find("{{").filter(|_| rest.contains('\\')) {
+    while rest.contains('\\')
+        && let Some(opening) = rest.find("{{")
+    {
         if let Some(end) = end_of_raw_block(rest, opening) {
             out.push_str(&rest[..end]);
             rest = &rest[end..];
-            continue;
+        } else {
+            out.push_str(&rest[..opening]);
+            rest = copy_expression(&rest[opening..], &mut out);
         }
-        out.push_str(&rest[..opening]);
-        let (mut quote, mut escaped, mut braces, mut length) = (None, false, 0_usize, 0);
-        for c in rest[opening..].chars() {
-            out.push(c);
-            length += c.len_utf8();
-            match (quote, c) {
-                (Some(_), '\\') => out.push('\\'),
-                (Some(open), _) if open == c && escaped => out.insert(out.len() - 1, '\\'),
-                (Some(open), _) if open == c => quote = None,
-                (None, '"' | '\'') => quote = Some(c),
-                (None, '{') => braces += 1,
-                (None, '}') => braces -= 1,
-                _ => {}
-            }
-            escaped = c == '\\' && !escaped;
-            if braces == 0 {
-                break;
-            }
-        }
-        rest = &rest[opening + length..];
     }
     out + rest
 }
 
+/// Copies the `{{ }}` that `text` starts with, doubling as it goes, and gives what follows.
+fn copy_expression<'a>(text: &'a str, out: &mut String) -> &'a str {
+    let mut quote = None;
+    let mut escaped = false;
+    let mut braces = 0_usize;
+    let mut chars = text.chars();
+    for c in chars.by_ref() {
+        out.push(c);
+        match (quote, c) {
+            (Some(_), '\\') => out.push('\\'),
+            (Some(open), _) if open == c && escaped => out.insert(out.len() - 1, '\\'),
+            (Some(open), _) if open == c => quote = None,
+            (None, '"' | '\'') => quote = Some(c),
+            (None, '{') => braces += 1,
+            (None, '}') => braces -= 1,
+            _ => {}
+        }
+        escaped = c == '\\' && !escaped;
+        if braces == 0 {
+            break;
+        }
+    }
+    chars.as_str()
+}
+
 /// Where the `{% raw %}` block ends that `at` lies in.
 fn end_of_raw_block(text: &str, at: usize) -> Option<usize> {
-    let last_tag = text[..at].rsplit_once("{%")?.1.trim_start_matches(['-', '+', ' ']);
-    last_tag.starts_with("raw").then(|| text[at..].find("endraw"))?.map(|end| at + end)
+    let (_, last_tag) = text[..at].rsplit_once("{%")?;
+    if !last_tag.trim_start_matches(['-', '+', ' ']).starts_with("raw") {
+        return None;
+    }
+    Some(at + text[at..].find("endraw")?)
 }

@@ -1,8 +1,9 @@
 //! The calling convention that filters, tests, methods, lookups and global functions share.
 
-use rackwright_core::value::{Gap, Map, Value, coerce, secret, suggestion};
+use rackwright_core::value::{Gap, Map, MapExt, Value, coerce, secret, suggestion};
 
 use super::budget::checked_count;
+use super::regex::Pattern;
 use super::{Result, Templar, error};
 
 #[derive(Default, Clone)]
@@ -46,10 +47,14 @@ pub const fn lenient(names: &'static str, parameters: &'static str, run: Run) ->
 }
 
 /// Finds a filter, test or lookup by its short or full name.
-pub fn find(kind: &str, tables: &[&'static [Function]], name: &str) -> Result<&'static Function> {
+pub(super) fn find(
+    kind: &str,
+    tables: impl Iterator<Item = &'static [Function]> + Clone,
+    name: &str,
+) -> Result<&'static Function> {
     let short = name.strip_prefix("ansible.builtin.").or(name.strip_prefix("ansible.legacy.")).unwrap_or(name);
     let short = short.replace("ansible.netcommon.", "ansible.utils.");
-    let functions = || tables.iter().flat_map(|table| table.iter());
+    let functions = || tables.clone().flatten();
     functions().find(|function| function.is_named(&short)).ok_or_else(|| {
         let hint = suggestion(&short, functions().flat_map(|function| function.names.split(' ')));
         error(format!("the {kind} `{name}` is not supported{hint}"))
@@ -57,6 +62,10 @@ pub fn find(kind: &str, tables: &[&'static [Function]], name: &str) -> Result<&'
 }
 
 impl Function {
+    pub fn name(&self) -> &'static str {
+        self.names.split(' ').next().unwrap_or_default()
+    }
+
     pub fn is_named(&self, name: &str) -> bool {
         self.names.contains(name) && self.names.split(' ').any(|own| own == name)
     }
@@ -65,16 +74,20 @@ impl Function {
         self.parameters.split(' ').any(|own| own == parameter || own == "**")
     }
 
+    /// An error gains the function's name. Any other gap becomes the result.
     pub fn call(&self, templar: &Templar<'_>, input: Value, arguments: Arguments) -> Result {
-        let name = self.names.split(' ').next().unwrap_or_default();
-        match self.bind(templar, input, arguments).and_then(|call| {
-            let inputs = [&call.input].into_iter().chain(&call.rest).chain(call.named.values());
-            Ok(secret::derive((self.run)(&call)?, inputs))
-        }) {
-            Err(Gap::Error(message)) => Err(Gap::Error(format!("{name}: {message}"))),
+        match self.bind_and_run(templar, input, arguments) {
+            Ok(result) => Ok(result),
+            Err(Gap::Error(message)) => Err(Gap::Error(format!("{}: {message}", self.name()))),
             Err(gap) => Ok(gap.into()),
-            done => done,
         }
+    }
+
+    fn bind_and_run(&self, templar: &Templar<'_>, input: Value, arguments: Arguments) -> Result {
+        let call = self.bind(templar, input, arguments)?;
+        let result = (self.run)(&call)?;
+        let inputs = [&call.input].into_iter().chain(&call.rest).chain(call.named.values());
+        Ok(secret::derive(result, inputs))
     }
 
     fn bind<'a>(&self, templar: &'a Templar<'a>, input: Value, arguments: Arguments) -> Result<FunctionCall<'a>> {
@@ -88,17 +101,15 @@ impl Function {
         let mut names = self.parameters.split_whitespace().take_while(|name| !name.starts_with('*'));
         for value in &arguments.positional {
             match names.next() {
-                Some(name) => drop(call.named.insert(name.into(), prepare(value)?)),
+                Some(name) => call.named.set(name, prepare(value)?),
                 None if self.parameters.split(' ').any(|name| name == "*") => call.rest.push(prepare(value)?),
                 None => return Err(error("too many arguments")),
             }
         }
         for (name, value) in &arguments.named {
             if !self.takes(&name.to_string()) {
-                return Err(error(format!(
-                    "the argument `{name}` is not supported{}",
-                    suggestion(&name.to_string(), self.parameters.split(' '))
-                )));
+                let hint = suggestion(&name.to_string(), self.parameters.split(' '));
+                return Err(error(format!("the argument `{name}` is not supported{hint}")));
             }
             call.named.insert(name.clone(), prepare(value)?);
         }
@@ -106,10 +117,14 @@ impl Function {
     }
 }
 
+/// One call of a function, with its arguments bound.
 pub struct FunctionCall<'a> {
     pub templar: &'a Templar<'a>,
+    /// What stands before the `|`, the `is` or the `.`.
     pub input: Value,
+    /// The arguments that have a name, also those that were given by position.
     pub named: Map,
+    /// What the parameter `*` took.
     pub rest: Vec<Value>,
 }
 
@@ -144,12 +159,27 @@ impl FunctionCall<'_> {
     }
 
     pub fn int_or(&self, name: &str, default: i128) -> Result<i128> {
-        self.get(name).map_or(Ok(default), |_| self.int(name))
+        Ok(self.int_if_given(name)?.unwrap_or(default))
+    }
+
+    pub(super) fn int_if_given(&self, name: &str) -> Result<Option<i128>> {
+        if self.get(name).is_some() { self.int(name).map(Some) } else { Ok(None) }
+    }
+
+    pub(super) fn size_if_given(&self, name: &str) -> Result<Option<usize>> {
+        self.int_if_given(name)?.map(checked_count).transpose()
     }
 
     /// A width or count, refused if it is absurdly large.
     pub fn size_or(&self, name: &str, default: i128) -> Result<usize> {
         checked_count(self.int_or(name, default)?)
+    }
+
+    /// A regular expression, with the flags that `ignorecase` and `multiline` ask for.
+    pub(super) fn pattern(&self, name: &str) -> Result<Pattern> {
+        let letter = |option, letter| if self.flag(option) { letter } else { "" };
+        let flags = [letter("ignorecase", "i"), letter("multiline", "m")].concat();
+        Pattern::with_flags(&self.text(name)?, &flags)
     }
 
     pub fn input_text(&self) -> String {

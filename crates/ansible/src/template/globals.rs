@@ -5,7 +5,7 @@ use rackwright_core::value::{Gap, Value};
 
 use super::function::{Function, FunctionCall, lenient, strict};
 use super::objects::{AllVariables, Callable, Shared};
-use super::{Result, dates, error, lookups, methods};
+use super::{Result, dates, error, lookups, methods, slice};
 
 /// Ansible's own limit.
 const LONGEST_RANGE: usize = 100_000;
@@ -13,7 +13,7 @@ const LONGEST_RANGE: usize = 100_000;
 static GLOBALS: &[Function] = &[
     strict("range", "*", range),
     lenient("dict", "* **", |call| Ok(methods::given_entries(call)?.into())),
-    lenient("namespace", "* **", |call| Ok(Value::object(Shared(Mutex::new(methods::given_entries(call)?.into()))))),
+    lenient("namespace", "* **", namespace),
     lenient("lookup", "* **", |call| lookups::call(call, false)),
     lenient("query q", "* **", |call| lookups::call(call, true)),
     strict("now", "utc fmt", dates::now),
@@ -22,29 +22,31 @@ static GLOBALS: &[Function] = &[
     }),
 ];
 
+fn namespace(call: &FunctionCall<'_>) -> Result {
+    let entries = methods::given_entries(call)?;
+    Ok(Value::object(Shared(Mutex::new(entries.into()))))
+}
+
 pub fn find(name: &str) -> Option<Value> {
     match name {
         "omit" => Some(Gap::Omit.into()),
         "vars" => Some(Value::object(AllVariables(None))),
-        _ => GLOBALS
-            .iter()
-            .find(|global| global.is_named(name))
-            .map(|function| Value::object(Callable { function, receiver: Value::Null })),
+        _ => {
+            let function = GLOBALS.iter().find(|global| global.is_named(name))?;
+            Some(Value::object(Callable { function, receiver: Value::Null }))
+        }
     }
 }
 
 fn range(call: &FunctionCall<'_>) -> Result {
-    let (start, stop, step) = match call.rest.iter().map(Value::as_int).collect::<Option<Vec<_>>>().as_deref() {
+    let given: Option<Vec<_>> = call.rest.iter().map(Value::as_int).collect();
+    let (start, stop, step) = match given.as_deref() {
         Some(&[stop]) => (0, stop, 1),
         Some(&[start, stop]) => (start, stop, 1),
         Some(&[start, stop, step]) if step != 0 => (start, stop, step),
         _ => return Err(error("takes one to three integers, and the step cannot be zero")),
     };
-    let numbers = std::iter::successors(Some(start), |number| number.checked_add(step));
-    let numbers: Vec<_> = numbers
-        .take_while(|number| if step > 0 { *number < stop } else { *number > stop })
-        .take(LONGEST_RANGE + 1)
-        .collect();
+    let numbers: Vec<_> = slice::range(start, stop, step).take(LONGEST_RANGE + 1).collect();
     if numbers.len() > LONGEST_RANGE {
         Err(error(format!("more than {LONGEST_RANGE} numbers")))
     } else {

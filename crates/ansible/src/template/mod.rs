@@ -1,23 +1,33 @@
 //! Jinja as ansible-core 2.19 evaluates it. minijinja parses; evaluation is ours, because results keep their type
 //! and their marks.
+//!
+//! Start with [`Templar::render`]. `compile` makes a syntax tree, `render` walks it, and that calls the tables of
+//! [`function::Function`]s in `filters`, `jinja_tests`, `methods`, `lookups` and `globals`. Any of these may read a
+//! variable that is a template in turn. That recursion always leads through [`Templar`], so it is defined here, and
+//! the modules below need no circle among themselves.
 
 mod access;
 mod budget;
 mod compile;
 mod dates;
-mod expression;
+mod failure;
 pub(crate) mod filters;
+mod formatting;
 pub mod function;
 mod globals;
+mod jinja_tests;
 pub(crate) mod lookups;
 mod methods;
+mod network;
 mod objects;
 mod operators;
 mod outline;
 pub mod regex;
-mod statement;
-mod tests;
+mod render;
+mod slice;
+mod surroundings;
 pub mod uses;
+mod variables;
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -25,104 +35,27 @@ use std::rc::Rc;
 
 use compile::Form;
 pub use compile::Syntax;
+pub use failure::{Result, error};
+use function::Function;
 pub use lookups::has_lookup;
 pub use objects::AllHosts;
-use parking_lot::Mutex;
-use rackwright_clients::Gate;
+use rackwright_core::files;
 use rackwright_core::value::vault::Vault;
 use rackwright_core::value::{Gap, Map, MapExt, Text, Value, map, secret, suggestion};
-use rackwright_core::{Environment, files};
-
-pub type Result<T = Value> = std::result::Result<T, Gap>;
+pub use surroundings::Surroundings;
+pub use variables::{Overlay, Variables};
 
 const DEEPEST_VARIABLE_CHAIN: usize = 100;
+/// One text may be reached again for another host, through `hostvars`, but not without end.
+const MOST_RETURNS_TO_A_TEXT: usize = 3;
 
-pub fn error(message: impl ToString) -> Gap {
-    Gap::Error(message.to_string())
-}
-
-pub trait Variables {
-    /// The variable as it was written, templates and all.
-    fn get(&self, name: &str) -> Option<Value>;
-    fn names(&self) -> Vec<String>;
-    fn of_host(&self, _host: &str) -> Option<Box<dyn Variables + '_>> {
-        None
-    }
-    fn hosts_matching(&self, _pattern: &str) -> Vec<String> {
-        Vec::new()
-    }
-}
-
-impl Surroundings {
-    /// The same, where nothing can be contacted or run.
-    pub fn offline(&self) -> Self {
-        let Self { vault, settings, environment, .. } = self;
-        Self {
-            vault: vault.clone(),
-            settings: settings.clone(),
-            environment: environment.clone(),
-            gate: Gate::closed(),
-            held_lookups: Mutex::default(),
-        }
-    }
-
-    /// In a dry run, notes a lookup with side effects and says why its value is unknown.
-    fn hold_lookup(&self, what: &str) -> std::result::Result<(), String> {
-        if !self.gate.is_dry_run() {
-            return Ok(());
-        }
-        self.held_lookups.lock().push(what.to_owned());
-        Err(format!("the lookup `{what}`"))
-    }
-
-    pub fn take_held_lookups(&self) -> Vec<String> {
-        std::mem::take(&mut self.held_lookups.lock())
-    }
-}
-
-impl Variables for Map {
-    fn get(&self, name: &str) -> Option<Value> {
-        Map::get(self, name).cloned()
-    }
-    fn names(&self) -> Vec<String> {
-        self.keys().map(Value::to_string).collect()
-    }
-}
-
-/// Some variables on top of others.
-pub struct Overlay<'a>(pub &'a Map, pub &'a dyn Variables);
-
-impl Variables for Overlay<'_> {
-    fn get(&self, name: &str) -> Option<Value> {
-        self.0.get(name).cloned().or_else(|| self.1.get(name))
-    }
-    fn names(&self) -> Vec<String> {
-        [self.1.names(), Variables::names(self.0)].concat()
-    }
-    fn of_host(&self, host: &str) -> Option<Box<dyn Variables + '_>> {
-        self.1.of_host(host)
-    }
-    fn hosts_matching(&self, pattern: &str) -> Vec<String> {
-        self.1.hosts_matching(pattern)
-    }
-}
-
-/// What lookups reach besides variables.
-#[derive(Default)]
-pub struct Surroundings {
-    pub vault: Vault,
-    /// Ansible's settings by their upper-case names, for the `config` lookup.
-    pub settings: Map,
-    pub environment: Environment,
-    pub gate: Gate,
-    pub held_lookups: Mutex<Vec<String>>,
-}
-
+/// Renders templates with one set of variables.
 #[derive(Clone)]
 pub struct Templar<'a> {
     pub variables: &'a dyn Variables,
     pub surroundings: &'a Surroundings,
     pub search_path: &'a [PathBuf],
+    /// The texts that are being rendered, outermost first.
     rendering: Rc<RefCell<Vec<Text>>>,
 }
 
@@ -145,31 +78,29 @@ impl<'a> Templar<'a> {
 
     /// Only for an error: most undefined values meet a `default`, and the search takes time.
     fn with_suggestion(&self, gap: Gap) -> Gap {
-        let Gap::Undefined(why) = &gap else { return gap };
-        let name = why.strip_prefix('\'').and_then(|rest| rest.strip_suffix("' is undefined"));
-        name.map_or(gap.clone(), |name| Gap::Undefined(format!("{why}{}", suggestion(name, self.variables.names()))))
+        if let Gap::Undefined(why) = &gap
+            && let Some(name) = why.strip_prefix('\'').and_then(|rest| rest.strip_suffix("' is undefined"))
+        {
+            return Gap::Undefined(format!("{why}{}", suggestion(name, self.variables.names())));
+        }
+        gap
     }
 
     /// Renders a value that has to be known now. `omit` gives null.
     pub fn render_known(&self, value: &Value) -> Result {
-        let rendered = self.render(value)?;
-        match rendered.waits_on() {
-            Some(why) => Err(Gap::Unknown(why.to_owned())),
-            None => Ok(if rendered.as_gap().is_some() { Value::Null } else { rendered }),
-        }
+        let rendered = known(self.render(value)?)?;
+        Ok(if rendered.as_gap().is_some() { Value::Null } else { rendered })
     }
 
     pub fn variable(&self, name: &str) -> Result<Option<Value>> {
-        let raw = self.variables.get(name);
-        raw.map(|raw| Ok(secret::mark_by_name(name, &self.render(&raw)?))).transpose()
+        let Some(raw) = self.variables.get(name) else { return Ok(None) };
+        Ok(Some(secret::mark_by_name(name, &self.render(&raw)?)))
     }
 
     /// Evaluates an expression written without braces.
     pub fn expression(&self, source: &str) -> Result {
         let compiled = compile::compile(source, Form::Expression, &Syntax::default())?;
-        budget::counted(|| statement::render(self, compiled))
-            .and_then(|value| self.finish(&value))
-            .map_err(|gap| self.with_suggestion(gap))
+        render::render(self, compiled).and_then(|value| self.finish(&value)).map_err(|gap| self.with_suggestion(gap))
     }
 
     pub fn condition(&self, condition: &Value) -> Result<bool> {
@@ -201,7 +132,8 @@ impl<'a> Templar<'a> {
     pub fn render_file(&self, path: &Path, syntax: &Syntax, extra: &Map) -> Result {
         let content = files::read_parsed(path).map_err(error)?;
         let is_vault = Vault::is_encrypted(&content);
-        let source = String::from_utf8(self.surroundings.vault.open(content).map_err(error)?).map_err(error)?;
+        let plain = self.surroundings.vault.open(content).map_err(error)?;
+        let source = String::from_utf8(plain).map_err(error)?;
         let mut own = map! { "template_path" => path, "template_fullpath" => &*files::absolute(path) };
         if self.variables.get("ansible_managed").is_none() {
             own.set("ansible_managed", self.surroundings.settings.get("DEFAULT_MANAGED_STR").cloned());
@@ -215,39 +147,39 @@ impl<'a> Templar<'a> {
             other => other,
         };
         let rendered = templar.render_source(&Text::new(source), Form::File, syntax).map_err(in_file)?;
-        self.finish(&if is_vault { secret::mark(&rendered) } else { rendered })
+        let rendered = if is_vault { secret::mark(&rendered) } else { rendered };
+        self.finish(&rendered)
     }
 
     /// The items of a `with_<name>` loop. `first_found` looks under `kind`, and passes over what is undefined.
     pub fn loop_items(&self, name: &str, terms: &Value, kind: &str) -> Result {
-        let (terms, options) = match name.ends_with("first_found") {
-            true => (self.expand(terms), map! { "kind" => kind }),
-            false => (self.render_known(terms)?, Map::new()),
+        let items = if name.ends_with("first_found") {
+            lookups::run(self, name, self.expand(terms).listed(), map! { "kind" => kind })?
+        } else {
+            lookups::run(self, name, self.render_known(terms)?.listed(), Map::new())?
         };
-        self.complete(&lookups::run(self, name, terms.listed(), options)?)
+        self.complete(&items)
+    }
+
+    /// For the filters and tests that take a filter's name, such as `map`.
+    fn filter(&self, name: &str) -> Result<&'static Function> {
+        filters::find(name)
     }
 
     fn render_source(&self, text: &Text, form: Form, syntax: &Syntax) -> Result {
-        {
-            let mut rendering = self.rendering.borrow_mut();
-            // One text may be reached again for another host, through `hostvars`, but not without end.
-            if rendering.len() > DEEPEST_VARIABLE_CHAIN
-                || rendering.iter().filter(|outer| outer.is_same(text)).count() > 3
-            {
-                return Err(error(format!("Recursive loop detected in template: {:?}", Value::from(text.clone()))));
-            }
-            rendering.push(text.clone());
+        if self.is_endless(text) {
+            return Err(error(format!("Recursive loop detected in template: {:?}", Value::from(text.clone()))));
         }
-        let rendered = compile::compile(text, form, syntax)
-            .and_then(|compiled| budget::counted(|| statement::render(self, compiled)));
+        self.rendering.borrow_mut().push(text.clone());
+        let rendered = compile::compile(text, form, syntax).and_then(|compiled| render::render(self, compiled));
         self.rendering.borrow_mut().pop();
-        let trailing_newlines = |text: &str| text.len() - text.trim_end_matches('\n').len();
-        Ok(match rendered? {
-            Value::Text(out) if trailing_newlines(&out) < trailing_newlines(text) => {
-                out.part(format!("{}{}", &*out, "\n".repeat(trailing_newlines(text) - trailing_newlines(&out)))).into()
-            }
-            other => other,
-        })
+        Ok(with_trailing_newlines_of(text, rendered?))
+    }
+
+    fn is_endless(&self, text: &Text) -> bool {
+        let rendering = self.rendering.borrow();
+        rendering.len() > DEEPEST_VARIABLE_CHAIN
+            || rendering.iter().filter(|outer| outer.is_same(text)).count() > MOST_RETURNS_TO_A_TEXT
     }
 
     /// Renders the templates in `value`, leaving a gap where one fails.
@@ -288,18 +220,41 @@ impl<'a> Templar<'a> {
 
     /// The finished value, which must also be known.
     fn complete(&self, value: &Value) -> Result {
-        let finished = self.finish(value)?;
-        finished.waits_on().map_or_else(|| Ok(finished.clone()), |why| Err(Gap::Unknown(why.to_owned())))
+        known(self.finish(value)?)
     }
 }
 
-/// Each filter, test and method, after what joins it to its input. Those that are slow or write a file are left out.
+fn known(value: Value) -> Result {
+    match value.waits_on() {
+        Some(why) => Err(Gap::Unknown(why.to_owned())),
+        None => Ok(value),
+    }
+}
+
+/// Jinja drops a template's last newline, and Ansible puts it back.
+fn with_trailing_newlines_of(source: &str, rendered: Value) -> Value {
+    let Value::Text(text) = &rendered else { return rendered };
+    let trailing_newlines = |text: &str| text.len() - text.trim_end_matches('\n').len();
+    match trailing_newlines(source).saturating_sub(trailing_newlines(text)) {
+        0 => rendered,
+        missing => text.part(format!("{}{}", &**text, "\n".repeat(missing))).into(),
+    }
+}
+
+/// For property tests: each filter, test and method, after what joins it to its input. The slow ones are left out,
+/// and so are the program's own, which may have side effects.
 pub fn function_names() -> Vec<(&'static str, &'static str)> {
-    let methods = [methods::TEXT, methods::LIST, methods::MAP].map(|table| (".", table));
-    let tables =
-        filters::tables().map(|table| (" | ", table)).into_iter().chain([(" is ", tests::TESTS)]).chain(methods);
-    let names = tables.flat_map(|(joint, table)| {
-        table.iter().filter_map(move |function| Some((joint, function.names.split(' ').next()?)))
-    });
-    names.filter(|(_, name)| !["password_hash", "vault"].contains(name) && !name.ends_with("to_temp_file")).collect()
+    const SLOW: [&str; 2] = ["password_hash", "vault"];
+    let mut names = Vec::new();
+    let mut add = |joint, table: &[Function]| {
+        names.extend(table.iter().map(Function::name).filter(|name| !SLOW.contains(name)).map(|name| (joint, name)));
+    };
+    for table in filters::BUILT_IN {
+        add(" | ", table);
+    }
+    add(" is ", jinja_tests::TESTS);
+    for table in methods::OF_DATA {
+        add(".", table);
+    }
+    names
 }

@@ -71,6 +71,26 @@ pub struct Loop {
     pub last_changed: Arc<Mutex<Option<Vec<Value>>>>,
 }
 
+impl Loop {
+    pub fn field(&self, name: &str) -> Option<Value> {
+        let Self { items, index, depth, .. } = self;
+        Some(match name {
+            "index" => (index + 1).into(),
+            "index0" => (*index).into(),
+            "revindex" => (items.len() - index).into(),
+            "revindex0" => (items.len() - index - 1).into(),
+            "first" => (*index == 0).into(),
+            "last" => (index + 1 == items.len()).into(),
+            "length" => items.len().into(),
+            "depth" => (depth + 1).into(),
+            "depth0" => (*depth).into(),
+            "previtem" => items.get(index.checked_sub(1)?)?.clone(),
+            "nextitem" => items.get(index + 1)?.clone(),
+            _ => return None,
+        })
+    }
+}
+
 /// `super` inside a block: the versions of the block that it replaces.
 pub struct ParentBlocks(pub Vec<&'static ast::Block<'static>>);
 
@@ -87,7 +107,7 @@ pub struct AllHosts;
 pub struct AllVariables(pub Option<String>);
 
 macro_rules! objects {
-    ($($object:ty => $name:literal),*) => {$(
+    ($($object:ty => $name:literal,)*) => {$(
         impl Object for $object {
             fn type_name(&self) -> &'static str {
                 $name
@@ -95,4 +115,13 @@ macro_rules! objects {
         }
     )*};
 }
-objects!(Shared => "Namespace", Macro => "macro", Loop => "LoopContext", ParentBlocks => "block", Callable => "method", AllHosts => "HostVars", AllVariables => "HostVarsVars");
+
+objects! {
+    Shared => "Namespace",
+    Macro => "macro",
+    Loop => "LoopContext",
+    ParentBlocks => "block",
+    Callable => "method",
+    AllHosts => "HostVars",
+    AllVariables => "HostVarsVars",
+}

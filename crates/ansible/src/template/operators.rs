@@ -1,24 +1,28 @@
 //! Python's operators.
 
-use minijinja::formatting::{self, FormatStyle};
+use std::sync::Arc;
+
 use minijinja::machinery::ast::BinOpKind as Op;
-use rackwright_core::value::python::{compare, repr};
-use rackwright_core::value::{Gap, List, Map, Value, secret};
+use rackwright_core::value::python::compare;
+use rackwright_core::value::{Gap, List, Value, secret};
 
 use super::budget::{checked_count, checked_size, extent};
+use super::formatting::printf;
 use super::objects::Shared;
-use super::regex::Pattern;
 use super::{Result, Templar, dates, error};
 
 pub fn concatenate(templar: &Templar<'_>, parts: &[Value]) -> Result {
     let parts = parts.iter().map(|part| templar.complete(part)).collect::<Result<Vec<_>>>()?;
-    checked_size(parts.iter().filter_map(Value::as_str).map(str::len).sum::<usize>() as i128)?;
-    Ok(secret::derive(parts.iter().map(Value::to_string).collect::<String>().into(), &parts))
+    let size: usize = parts.iter().filter_map(Value::as_str).map(str::len).sum();
+    checked_size(size as i128)?;
+    let joined: String = parts.iter().map(Value::to_string).collect();
+    Ok(secret::derive(joined.into(), &parts))
 }
 
 pub fn binary(templar: &Templar<'_>, op: Op, left: &Value, right: &Value) -> Result {
     let whole =
         |value: &Value| if value.as_gap() == Some(&Gap::Omit) { Ok(value.clone()) } else { templar.complete(value) };
+    // These need no more than the outside of a list or map, so gaps may stay in it.
     match (op, Shared::peek(left), Shared::peek(right)) {
         (Op::Concat, left, right) => return concatenate(templar, &[left, right]),
         (Op::Add, Value::List(a), Value::List(b)) => {
@@ -29,7 +33,8 @@ pub fn binary(templar: &Templar<'_>, op: Op, left: &Value, right: &Value) -> Res
         (Op::In, key, lazy @ Value::Object(_)) => return Ok(templar.iterate(&lazy)?.contains(&whole(&key)?).into()),
         _ => {}
     }
-    let (left, right) = (&whole(left)?, &whole(right)?);
+    let left = &whole(left)?;
+    let right = &whole(right)?;
     let order = || dates::compare(left, right).map_or_else(|| compare(left, right), Ok);
     Ok(match op {
         Op::Eq => (left == right).into(),
@@ -49,25 +54,36 @@ pub fn binary(templar: &Templar<'_>, op: Op, left: &Value, right: &Value) -> Res
 
 fn arithmetic(op: Op, left: &Value, right: &Value) -> Result {
     match (op, left, right) {
-        (Op::Add, Value::Text(a), Value::Text(b)) => return Ok([&**a, b].concat().into()),
-        (Op::Rem, Value::Text(format), Value::List(items))
-            if format.replace("%%", "").matches('%').count() == items.len() =>
-        {
-            return printf(format, items);
-        }
-        (Op::Rem, Value::Text(format), single) => return printf(format, std::slice::from_ref(single)),
+        (Op::Add, Value::Text(a), Value::Text(b)) => Ok([&**a, b].concat().into()),
+        (Op::Rem, Value::Text(format), values) => percent_format(format, values),
         (Op::Mul, Value::Text(text), Value::Int(times)) | (Op::Mul, Value::Int(times), Value::Text(text)) => {
             checked_size(times.saturating_mul(text.len() as i128))?;
-            return Ok(text.repeat(checked_size(*times)?).into());
+            Ok(text.repeat(checked_size(*times)?).into())
         }
         (Op::Mul, Value::List(items), Value::Int(times)) | (Op::Mul, Value::Int(times), Value::List(items)) => {
-            let (count, bytes) = extent(&Value::List(items.clone()))?;
-            checked_size(times.saturating_mul(bytes as i128))
-                .and(checked_count(times.saturating_mul(count as i128 - 1)))?;
-            return Ok(items.iter().cycle().take(checked_count(times.saturating_mul(items.len() as i128))?).collect());
+            repeated(items, *times)
         }
-        _ => {}
+        _ => numeric(op, left, right),
     }
+}
+
+/// A tuple is a list here, so a list counts as several values only if the format has a place for each.
+fn percent_format(format: &str, values: &Value) -> Result {
+    match values {
+        Value::List(items) if format.replace("%%", "").matches('%').count() == items.len() => printf(format, items),
+        single => printf(format, std::slice::from_ref(single)),
+    }
+}
+
+fn repeated(items: &Arc<List>, times: i128) -> Result {
+    let once = extent(&Value::List(items.clone()))?;
+    checked_size(times.saturating_mul(once.bytes as i128))?;
+    checked_count(times.saturating_mul(once.items as i128 - 1))?;
+    let length = checked_count(times.saturating_mul(items.len() as i128))?;
+    Ok(items.iter().cycle().take(length).collect())
+}
+
+fn numeric(op: Op, left: &Value, right: &Value) -> Result {
     let Some((a, b)) = left.as_float().zip(right.as_float()) else {
         let unsupported =
             || error(format!("unsupported operand types: '{}' and '{}'", left.type_name(), right.type_name()));
@@ -76,7 +92,6 @@ fn arithmetic(op: Op, left: &Value, right: &Value) -> Result {
     if b == 0.0 && matches!(op, Op::Div | Op::FloorDiv | Op::Rem) {
         return Err(error("division by zero"));
     }
-    let floor_div = |a: i128, b: i128| Some(a.checked_div(b)? - i128::from(a % b != 0 && (a < 0) != (b < 0)));
     let exact = match (op, left.as_int().zip(right.as_int())) {
         (Op::Add, Some((a, b))) => a.checked_add(b),
         (Op::Sub, Some((a, b))) => a.checked_sub(b),
@@ -84,74 +99,28 @@ fn arithmetic(op: Op, left: &Value, right: &Value) -> Result {
         (Op::FloorDiv, Some((a, b))) => floor_div(a, b),
         (Op::Rem, Some((a, b))) => floor_div(a, b).and_then(|quotient| a.checked_sub(quotient.checked_mul(b)?)),
         (Op::Pow, Some((a, b))) if b >= 0 => u32::try_from(b).ok().and_then(|b| a.checked_pow(b)),
-        (Op::Add, _) => return Ok((a + b).into()),
-        (Op::Sub, _) => return Ok((a - b).into()),
-        (Op::Mul, _) => return Ok((a * b).into()),
-        (Op::FloorDiv, _) => return Ok((a / b).floor().into()),
-        (Op::Rem, _) => return Ok((if a % b != 0.0 && (a < 0.0) != (b < 0.0) { a % b + b } else { a % b }).into()),
-        (Op::Pow, _) => return Ok(a.powf(b).into()),
-        _ => return Ok((a / b).into()),
+        _ => return Ok(with_floats(op, a, b).into()),
     };
     exact.map(Value::Int).ok_or_else(|| error("integers beyond 128 bits are not supported"))
 }
 
-pub fn printf(format: &str, values: &[Value]) -> Result {
-    let mut values: Vec<Value> = values.to_vec();
-    let mut rewritten = String::new();
-    // minijinja lacks `%r`, prints other values in its own way for `%s`, and wants an integer for `%d`.
-    let mut rest = format;
-    let mut next_value = 0;
-    while let Some((before, after)) = rest.split_once('%') {
-        let name_length = if after.starts_with('(') { after.find(')').unwrap_or(0) } else { 0 };
-        let at = after[name_length..]
-            .find(|c: char| c.is_ascii_alphabetic() || c == '%')
-            .ok_or_else(|| error("incomplete format"))?
-            + name_length;
-        let conversion = &after[at..=at];
-        rewritten.extend([before, "%", &after[..at], if conversion == "r" { "s" } else { conversion }]);
-        if let Some(value) = values.get_mut(next_value).filter(|_| conversion != "%" && name_length == 0) {
-            next_value += 1;
-            match (conversion, &*value) {
-                ("s", _) => *value = value.to_string().into(),
-                ("r", _) => *value = repr(value).into(),
-                ("d" | "i", Value::Float(float)) => *value = Value::Int(*float as i128),
-                _ => {}
-            }
-        }
-        rest = &after[at + 1..];
-    }
-    if next_value < values.len() && values[0].as_map().is_none() {
-        return Err(error("not all arguments converted during string formatting"));
-    }
-    formatted(FormatStyle::Printf, &(rewritten + rest), values.iter().map(to_minijinja).collect())
+/// Python rounds down, and Rust towards zero.
+fn floor_div(a: i128, b: i128) -> Option<i128> {
+    let quotient = a.checked_div(b)?;
+    let was_rounded_up = a % b != 0 && (a < 0) != (b < 0);
+    Some(if was_rounded_up { quotient - 1 } else { quotient })
 }
 
-pub fn str_format(format: &str, positional: &[Value], named: &Map) -> Result {
-    let mut values: Vec<_> = positional.iter().map(to_minijinja).collect();
-    let named = named.iter().map(|(name, value)| (name.to_string(), to_minijinja(value)));
-    values.push(named.collect::<minijinja::value::Kwargs>().into());
-    formatted(FormatStyle::StrFormat, format, values)
-}
-
-fn formatted(style: FormatStyle, format: &str, values: Vec<minijinja::Value>) -> Result {
-    if format.len() > 8 && !Pattern::new(r"(%[^a-zA-Z%\s]*|\{[^}]*:[^}]*)[1-9]\d{7}")?.find_all(format)?.is_empty() {
-        return Err(error("a width has more than seven digits, the limit"));
-    }
-    formatting::format(style, format, &values)
-        .map(Value::from)
-        .map_err(|fault| error(fault.detail().unwrap_or("bad format")))
-}
-
-fn to_minijinja(value: &Value) -> minijinja::Value {
-    match value {
-        Value::Bool(flag) => (*flag).into(),
-        Value::Int(int) => i64::try_from(*int).map_or_else(|_| (*int).into(), Into::into),
-        Value::Float(float) => (*float).into(),
-        Value::List(items) => items.iter().map(to_minijinja).collect::<Vec<_>>().into(),
-        Value::Map(map) => {
-            let fields = map.iter().map(|(key, item)| (key.to_string(), to_minijinja(item)));
-            fields.collect::<std::collections::BTreeMap<_, _>>().into()
-        }
-        other => other.to_string().into(),
+fn with_floats(op: Op, a: f64, b: f64) -> f64 {
+    match op {
+        Op::Add => a + b,
+        Op::Sub => a - b,
+        Op::Mul => a * b,
+        Op::FloorDiv => (a / b).floor(),
+        // Python's remainder has the divisor's sign.
+        Op::Rem if a % b != 0.0 && (a < 0.0) != (b < 0.0) => a % b + b,
+        Op::Rem => a % b,
+        Op::Pow => a.powf(b),
+        _ => a / b,
     }
 }

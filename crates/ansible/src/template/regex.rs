@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use fancy_regex::Regex;
 use parking_lot::Mutex;
 
+use super::budget::checked_size;
 use super::{Result, error};
 
 pub type Captures<'t> = fancy_regex::Captures<'t, str>;
@@ -45,13 +46,16 @@ impl Pattern {
 
     /// Every match, with an empty one right after another, as Python finds them.
     pub fn find_all<'t>(&self, text: &'t str) -> Result<Vec<Captures<'t>>> {
-        let (mut all, mut from) = (Vec::new(), 0);
-        while let Some(found) =
-            (from <= text.len()).then(|| self.0.captures_from_pos(text, from)).transpose().map_err(error)?.flatten()
+        let mut all = Vec::new();
+        let mut from = 0;
+        while from <= text.len()
+            && let Some(found) = self.0.captures_from_pos(text, from).map_err(error)?
         {
             let span = span(&found);
-            from =
-                span.end + if span.is_empty() { text[span.end..].chars().next().map_or(1, char::len_utf8) } else { 0 };
+            from = span.end;
+            if span.is_empty() {
+                from += text[span.end..].chars().next().map_or(1, char::len_utf8);
+            }
             all.push(found);
         }
         Ok(all)
@@ -60,12 +64,15 @@ impl Pattern {
     /// Replaces the first `limit` matches, or all for 0, and says how many that were.
     pub fn replace(&self, text: &str, replacement: &str, limit: usize) -> Result<(String, usize)> {
         let mut all = self.find_all(text)?;
-        all.truncate(if limit == 0 { usize::MAX } else { limit });
-        let (mut out, mut copied) = (String::new(), 0);
+        if limit != 0 {
+            all.truncate(limit);
+        }
+        let mut out = String::new();
+        let mut copied = 0;
         for found in &all {
             out.push_str(&text[copied..span(found).start]);
             out.push_str(&self.expand(found, replacement)?);
-            super::budget::checked_size(out.len() as i128)?;
+            checked_size(out.len() as i128)?;
             copied = span(found).end;
         }
         Ok((out + &text[copied..], all.len()))
@@ -77,29 +84,50 @@ impl Pattern {
         let mut rest = template;
         while let Some((before, after)) = rest.split_once('\\') {
             out.push_str(before);
-            let digits = after.bytes().take(2).take_while(u8::is_ascii_digit).count();
-            let named = after.strip_prefix("g<").and_then(|name| name.split_once('>'));
-            if let Some((group, after)) = named.or((digits > 0).then(|| after.split_at(digits))) {
-                let index = group.parse().ok().or_else(|| self.0.capture_names().position(|name| name == Some(group)));
-                let index = index
-                    .filter(|index| *index < found.len())
-                    .ok_or_else(|| error(format!("invalid group reference {group}")))?;
-                out.push_str(found.get(index).map_or("", |part| part.as_str()));
+            if let Some((group, after)) = split_group_reference(after) {
+                out.push_str(self.group(found, group)?);
                 rest = after;
-                continue;
+            } else {
+                let escaped = after.chars().next().ok_or_else(|| error("the replacement ends with a backslash"))?;
+                push_unescaped(&mut out, escaped)?;
+                rest = &after[escaped.len_utf8()..];
             }
-            let escaped = after.chars().next().ok_or_else(|| error("the replacement ends with a backslash"))?;
-            match "ntrfvab\\".find(escaped) {
-                Some(known) => out.push_str(&"\n\t\r\x0c\x0b\x07\x08\\"[known..=known]),
-                None if escaped.is_ascii_alphabetic() => {
-                    return Err(error(format!("bad escape \\{escaped} in the replacement")));
-                }
-                None => out.extend(['\\', escaped]),
-            }
-            rest = &after[escaped.len_utf8()..];
         }
         Ok(out + rest)
     }
+
+    /// What a group matched, by its number or its name.
+    fn group<'t>(&self, found: &Captures<'t>, group: &str) -> Result<&'t str> {
+        let by_name = || self.0.capture_names().position(|name| name == Some(group));
+        match group.parse().ok().or_else(by_name) {
+            Some(index) if index < found.len() => Ok(found.get(index).map_or("", |part| part.as_str())),
+            _ => Err(error(format!("invalid group reference {group}"))),
+        }
+    }
+}
+
+/// The group that the text after a backslash names, and what follows.
+fn split_group_reference(text: &str) -> Option<(&str, &str)> {
+    match text.bytes().take(2).take_while(u8::is_ascii_digit).count() {
+        0 => text.strip_prefix("g<")?.split_once('>'),
+        digits => Some(text.split_at(digits)),
+    }
+}
+
+fn push_unescaped(out: &mut String, escaped: char) -> Result<()> {
+    match escaped {
+        'n' => out.push('\n'),
+        't' => out.push('\t'),
+        'r' => out.push('\r'),
+        'f' => out.push('\x0c'),
+        'v' => out.push('\x0b'),
+        'a' => out.push('\x07'),
+        'b' => out.push('\x08'),
+        '\\' => out.push('\\'),
+        _ if escaped.is_ascii_alphabetic() => return Err(error(format!("bad escape \\{escaped} in the replacement"))),
+        _ => out.extend(['\\', escaped]),
+    }
+    Ok(())
 }
 
 pub fn span(found: &Captures<'_>) -> std::ops::Range<usize> {
@@ -108,9 +136,7 @@ pub fn span(found: &Captures<'_>) -> std::ops::Range<usize> {
 
 /// Rewrites what the two dialects read differently: `$`, `\Z`, `\<`, and `[`, `&` and `~` inside a class.
 fn translate(pattern: &str) -> String {
-    let flags = pattern.split("(?").skip(1).filter_map(|group| group.split_once([')', ':'])).map(|(flags, _)| flags);
-    let multiline =
-        flags.filter(|flags| flags.chars().all(|flag| "aimsux".contains(flag))).any(|flags| flags.contains('m'));
+    let multiline = sets_multiline(pattern);
     let mut out = String::new();
     let mut class_start = None;
     let mut chars = pattern.chars();
@@ -119,7 +145,8 @@ fn translate(pattern: &str) -> String {
             ('\\', _) => match chars.next() {
                 Some('Z') => out.push_str("\\z"),
                 Some(plain @ ('<' | '>')) => out.push(plain),
-                other => out.extend([Some('\\'), other].into_iter().flatten()),
+                Some(other) => out.extend(['\\', other]),
+                None => out.push('\\'),
             },
             ('$', None) if !multiline => out.push_str("(?=\\n?\\z)"),
             ('[', None) => {
@@ -137,6 +164,19 @@ fn translate(pattern: &str) -> String {
     out
 }
 
+/// Whether there is a group such as `(?m)` or `(?im:...)`.
+fn sets_multiline(pattern: &str) -> bool {
+    let mut groups = pattern.split("(?").skip(1).filter_map(|group| group.split_once([')', ':']));
+    groups.any(|(flags, _)| flags.contains('m') && flags.chars().all(|flag| "aimsux".contains(flag)))
+}
+
 pub fn escape(text: &str, special: &str) -> String {
-    text.chars().flat_map(|c| special.contains(c).then_some('\\').into_iter().chain([c])).collect()
+    let mut out = String::new();
+    for c in text.chars() {
+        if special.contains(c) {
+            out.push('\\');
+        }
+        out.push(c);
+    }
+    out
 }

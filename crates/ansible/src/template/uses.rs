@@ -4,7 +4,7 @@ use minijinja::machinery::ast::{Call, CallArg, Expr, Stmt};
 
 use super::compile::{Form, Syntax, compile};
 use super::function::Function;
-use super::{Result, filters, lookups, tests};
+use super::{Result, filters, jinja_tests, lookups};
 
 pub struct Unsupported {
     /// Lines from the start of the text, counting from 0.
@@ -27,118 +27,156 @@ pub fn in_condition(source: &str) -> Vec<Unsupported> {
 }
 
 fn scan(source: &str, form: Form) -> Vec<Unsupported> {
-    let mut scan = Scan(Vec::new());
     match compile(source, form, &Syntax::default()) {
-        Ok(compiled) => scan.statement(&compiled.tree),
-        Err(fault) => scan.0.push(Unsupported {
-            line_offset: 0,
-            kind: "syntax",
-            name: "template".into(),
-            message: fault.to_string(),
-        }),
-    }
-    scan.0
-}
-
-struct Scan(Vec<Unsupported>);
-
-impl Scan {
-    fn statement(&mut self, statement: &Stmt<'_>) {
-        let (expressions, bodies): (Vec<&Expr<'_>>, Vec<&Vec<Stmt<'_>>>) = match statement {
-            Stmt::Template(it) => (vec![], vec![&it.children]),
-            Stmt::EmitExpr(it) => (vec![&it.expr], vec![]),
-            Stmt::ForLoop(it) => {
-                ([&it.iter].into_iter().chain(&it.filter_expr).collect(), vec![&it.body, &it.else_body])
-            }
-            Stmt::IfCond(it) => (vec![&it.expr], vec![&it.true_body, &it.false_body]),
-            Stmt::WithBlock(it) => (it.assignments.iter().map(|(_, value)| value).collect(), vec![&it.body]),
-            Stmt::Set(it) => (vec![&it.expr], vec![]),
-            Stmt::SetBlock(it) => (it.filter.iter().collect(), vec![&it.body]),
-            Stmt::FilterBlock(it) => (vec![&it.filter], vec![&it.body]),
-            Stmt::AutoEscape(it) => (vec![], vec![&it.body]),
-            Stmt::Block(it) => (vec![], vec![&it.body]),
-            Stmt::Macro(it) => (it.defaults.iter().collect(), vec![&it.body]),
-            Stmt::CallBlock(it) => (operands(&it.call), vec![&it.macro_decl.body]),
-            Stmt::Do(it) => (operands(&it.call), vec![]),
-            _ => return,
-        };
-        expressions.into_iter().for_each(|expression| self.expression(expression));
-        bodies.into_iter().flatten().for_each(|statement| self.statement(statement));
-    }
-
-    fn expression(&mut self, node: &Expr<'_>) {
-        let inner: Vec<&Expr<'_>> = match node {
-            Expr::Var(_) | Expr::Const(_) => return,
-            Expr::Slice(it) => [&it.expr].into_iter().chain(&it.start).chain(&it.stop).chain(&it.step).collect(),
-            Expr::UnaryOp(it) => vec![&it.expr],
-            Expr::BinOp(it) => vec![&it.left, &it.right],
-            Expr::Compare(it) => it.ops.iter().map(|link| &link.expr).chain([&it.expr]).collect(),
-            Expr::IfExpr(it) => [&it.test_expr, &it.true_expr].into_iter().chain(&it.false_expr).collect(),
-            Expr::GetAttr(it) => vec![&it.expr],
-            Expr::GetItem(it) => vec![&it.expr, &it.subscript_expr],
-            Expr::List(it) => it.items.iter().collect(),
-            Expr::Tuple(it) => it.items.iter().collect(),
-            Expr::Map(it) => it.keys.iter().chain(&it.values).collect(),
-            Expr::Filter(it) => {
-                self.check(node, "filter", Some(it.name), filters::find, &it.args);
-                match it.name.trim_start_matches("ansible.builtin.") {
-                    "map" => self.check(node, "filter", literal(&it.args, 0), filters::find, &[]),
-                    "select" | "reject" => self.check(node, "test", literal(&it.args, 0), tests::find, &[]),
-                    "selectattr" | "rejectattr" => self.check(node, "test", literal(&it.args, 1), tests::find, &[]),
-                    _ => {}
-                }
-                it.expr.iter().chain(it.args.iter().map(value_of)).collect()
-            }
-            Expr::Test(it) => {
-                self.check(node, "test", Some(it.name), tests::find, &it.args);
-                it.args.iter().map(value_of).chain([&it.expr]).collect()
-            }
-            Expr::Call(it) => {
-                if matches!(&it.expr, Expr::Var(callee) if ["lookup", "query", "q"].contains(&callee.id)) {
-                    self.check(node, "lookup", literal(&it.args, 0), lookups::find, &it.args);
-                }
-                operands(it)
-            }
-        };
-        inner.into_iter().for_each(|inner| self.expression(inner));
-    }
-
-    fn check(
-        &mut self,
-        node: &Expr<'_>,
-        kind: &'static str,
-        name: Option<&str>,
-        find: fn(&str) -> Result<&'static Function>,
-        arguments: &[CallArg<'_>],
-    ) {
-        let Some(name) = name else { return };
-        let line_offset = (node.span().start_line as usize).saturating_sub(1);
-        match find(name) {
-            Err(fault) => {
-                self.0.push(Unsupported { line_offset, kind, name: name.to_owned(), message: fault.to_string() })
-            }
-            Ok(function) => self.0.extend(arguments.iter().filter_map(|argument| match argument {
-                CallArg::Kwarg("wantlist" | "errors", _) if kind == "lookup" => None,
-                CallArg::Kwarg(given, _) if !function.takes(given) => Some(Unsupported {
-                    line_offset,
-                    kind: "argument",
-                    name: format!("{name}: {given}"),
-                    message: format!("the argument `{given}` of the {kind} `{name}` is not supported"),
-                }),
-                _ => None,
-            })),
+        Ok(compiled) => {
+            let mut scan = Scan::default();
+            scan.statement(&compiled.tree);
+            scan.found
+        }
+        Err(fault) => {
+            vec![Unsupported { line_offset: 0, kind: "syntax", name: "template".into(), message: fault.to_string() }]
         }
     }
 }
 
-fn value_of<'a, 's>(argument: &'a CallArg<'s>) -> &'a Expr<'s> {
-    let (CallArg::Pos(value) | CallArg::Kwarg(_, value) | CallArg::PosSplat(value) | CallArg::KwargSplat(value)) =
-        argument;
-    value
+/// A kind of function that is found by its name.
+struct Kind {
+    name: &'static str,
+    find: fn(&str) -> Result<&'static Function>,
+    /// The arguments that every function of the kind takes.
+    common_arguments: &'static [&'static str],
 }
 
-fn operands<'a, 's>(call: &'a Call<'s>) -> Vec<&'a Expr<'s>> {
+const FILTER: Kind = Kind { name: "filter", find: filters::find, common_arguments: &[] };
+const TEST: Kind = Kind { name: "test", find: jinja_tests::find, common_arguments: &[] };
+const LOOKUP: Kind = Kind { name: "lookup", find: lookups::find, common_arguments: &["wantlist", "errors"] };
+
+#[derive(Default)]
+struct Scan {
+    found: Vec<Unsupported>,
+}
+
+impl Scan {
+    fn statement(&mut self, statement: &Stmt<'_>) {
+        for expression in expressions_of(statement) {
+            self.expression(expression);
+        }
+        for inner in bodies_of(statement).into_iter().flatten() {
+            self.statement(inner);
+        }
+    }
+
+    fn expression(&mut self, node: &Expr<'_>) {
+        match node {
+            Expr::Filter(filter) => {
+                self.check(node, FILTER, Some(filter.name), &filter.args);
+                match filter.name.trim_start_matches("ansible.builtin.") {
+                    "map" => self.check(node, FILTER, literal(&filter.args, 0), &[]),
+                    "select" | "reject" => self.check(node, TEST, literal(&filter.args, 0), &[]),
+                    "selectattr" | "rejectattr" => self.check(node, TEST, literal(&filter.args, 1), &[]),
+                    _ => {}
+                }
+            }
+            Expr::Test(test) => self.check(node, TEST, Some(test.name), &test.args),
+            Expr::Call(call) if is_lookup(call) => self.check(node, LOOKUP, literal(&call.args, 0), &call.args),
+            _ => {}
+        }
+        for operand in operands_of(node) {
+            self.expression(operand);
+        }
+    }
+
+    /// There is no `name` where only the run can tell it.
+    fn check(&mut self, node: &Expr<'_>, kind: Kind, name: Option<&str>, arguments: &[CallArg<'_>]) {
+        let Some(name) = name else { return };
+        let line_offset = (node.span().start_line as usize).saturating_sub(1);
+        let function = match (kind.find)(name) {
+            Ok(function) => function,
+            Err(fault) => {
+                let message = fault.to_string();
+                self.found.push(Unsupported { line_offset, kind: kind.name, name: name.to_owned(), message });
+                return;
+            }
+        };
+        for argument in arguments {
+            if let CallArg::Kwarg(given, _) = argument
+                && !kind.common_arguments.contains(given)
+                && !function.takes(given)
+            {
+                self.found.push(Unsupported {
+                    line_offset,
+                    kind: "argument",
+                    name: format!("{name}: {given}"),
+                    message: format!("the argument `{given}` of the {} `{name}` is not supported", kind.name),
+                });
+            }
+        }
+    }
+}
+
+fn is_lookup(call: &Call<'_>) -> bool {
+    matches!(&call.expr, Expr::Var(callee) if ["lookup", "query", "q"].contains(&callee.id))
+}
+
+fn expressions_of<'a, 's>(statement: &'a Stmt<'s>) -> Vec<&'a Expr<'s>> {
+    match statement {
+        Stmt::EmitExpr(it) => vec![&it.expr],
+        Stmt::ForLoop(it) => [&it.iter].into_iter().chain(&it.filter_expr).collect(),
+        Stmt::IfCond(it) => vec![&it.expr],
+        Stmt::WithBlock(it) => it.assignments.iter().map(|(_, value)| value).collect(),
+        Stmt::Set(it) => vec![&it.expr],
+        Stmt::SetBlock(it) => it.filter.iter().collect(),
+        Stmt::FilterBlock(it) => vec![&it.filter],
+        Stmt::Macro(it) => it.defaults.iter().collect(),
+        Stmt::CallBlock(it) => operands_of_call(&it.call),
+        Stmt::Do(it) => operands_of_call(&it.call),
+        _ => Vec::new(),
+    }
+}
+
+fn bodies_of<'a, 's>(statement: &'a Stmt<'s>) -> Vec<&'a [Stmt<'s>]> {
+    match statement {
+        Stmt::Template(it) => vec![&it.children],
+        Stmt::ForLoop(it) => vec![&it.body, &it.else_body],
+        Stmt::IfCond(it) => vec![&it.true_body, &it.false_body],
+        Stmt::WithBlock(it) => vec![&it.body],
+        Stmt::SetBlock(it) => vec![&it.body],
+        Stmt::FilterBlock(it) => vec![&it.body],
+        Stmt::AutoEscape(it) => vec![&it.body],
+        Stmt::Block(it) => vec![&it.body],
+        Stmt::Macro(it) => vec![&it.body],
+        Stmt::CallBlock(it) => vec![&it.macro_decl.body],
+        _ => Vec::new(),
+    }
+}
+
+fn operands_of<'a, 's>(node: &'a Expr<'s>) -> Vec<&'a Expr<'s>> {
+    match node {
+        Expr::Var(_) | Expr::Const(_) => Vec::new(),
+        Expr::Slice(it) => [&it.expr].into_iter().chain(&it.start).chain(&it.stop).chain(&it.step).collect(),
+        Expr::UnaryOp(it) => vec![&it.expr],
+        Expr::BinOp(it) => vec![&it.left, &it.right],
+        Expr::Compare(it) => it.ops.iter().map(|link| &link.expr).chain([&it.expr]).collect(),
+        Expr::IfExpr(it) => [&it.test_expr, &it.true_expr].into_iter().chain(&it.false_expr).collect(),
+        Expr::GetAttr(it) => vec![&it.expr],
+        Expr::GetItem(it) => vec![&it.expr, &it.subscript_expr],
+        Expr::List(it) => it.items.iter().collect(),
+        Expr::Tuple(it) => it.items.iter().collect(),
+        Expr::Map(it) => it.keys.iter().chain(&it.values).collect(),
+        Expr::Filter(it) => it.expr.iter().chain(it.args.iter().map(value_of)).collect(),
+        Expr::Test(it) => it.args.iter().map(value_of).chain([&it.expr]).collect(),
+        Expr::Call(it) => operands_of_call(it),
+    }
+}
+
+fn operands_of_call<'a, 's>(call: &'a Call<'s>) -> Vec<&'a Expr<'s>> {
     call.args.iter().map(value_of).chain([&call.expr]).collect()
+}
+
+fn value_of<'a, 's>(argument: &'a CallArg<'s>) -> &'a Expr<'s> {
+    match argument {
+        CallArg::Pos(value) | CallArg::Kwarg(_, value) | CallArg::PosSplat(value) | CallArg::KwargSplat(value) => value,
+    }
 }
 
 fn literal<'a>(arguments: &'a [CallArg<'_>], index: usize) -> Option<&'a str> {

@@ -7,7 +7,7 @@ use rackwright_core::value::vault::Vault;
 use rackwright_core::value::{Value, digest, json, map, secret, yaml, yaml_out};
 use uuid::Uuid;
 
-use super::random::random_text;
+use super::crypt;
 use crate::template::budget::{checked_size, extent};
 use crate::template::function::{Function, FunctionCall, strict};
 use crate::template::regex::Pattern;
@@ -20,87 +20,125 @@ const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b
 const IN_PATH: &AsciiSet = &IN_QUERY.remove(b'/');
 
 pub static FILTERS: &[Function] = &[
-    strict("to_json", JSON_OPTIONS, |c| to_json(c, None, false).map(Value::from)),
-    strict("to_nice_json", JSON_OPTIONS, |c| to_json(c, Some(4), true).map(Value::from)),
-    strict("tojson", "indent", |c| {
-        let for_html = |text: String, c: char| text.replace(c, &format!("\\u{:04x}", u32::from(c)));
-        Ok("<>&'".chars().fold(to_json(c, None, true)?, for_html).into())
-    }),
-    strict("from_json", "", |c| Ok(secret::mark_by_name("", &json::parse(c.input_str()?).map_err(error)?))),
-    strict("to_yaml", YAML_OPTIONS, |c| to_yaml(c, 2, None)),
-    strict("to_nice_yaml", YAML_OPTIONS, |c| to_yaml(c, 4, Some(false))),
-    strict("from_yaml", "", |c| match c.input.as_str().map(yaml::parse_data).transpose().map_err(error)? {
-        Some(documents) if documents.len() > 1 => Err(error("expected a single document, but found several")),
-        Some(mut documents) => Ok(secret::mark_by_name("", &documents.pop().into())),
-        None => Ok(c.input.clone()),
-    }),
-    strict("from_yaml_all", "", |c| match &c.input {
-        Value::Text(text) => Ok(yaml::parse_data(text).map_err(error)?.into()),
-        Value::Null => Ok(Value::Null.listed().into()),
-        other => Ok(other.clone()),
-    }),
-    strict("b64encode", "encoding urlsafe", |c| {
-        let text = c.input_text();
-        let bytes =
-            if is_utf16(c)? { text.encode_utf16().flat_map(u16::to_le_bytes).collect() } else { text.into_bytes() };
-        Ok(base64_engine(c).encode(bytes).into())
-    }),
-    strict("b64decode", "encoding urlsafe", |c| {
-        let bytes = base64_engine(c).decode(c.input_text().split_whitespace().collect::<String>()).map_err(error)?;
-        let units = || bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect::<Vec<_>>();
-        let text = if is_utf16(c)? { String::from_utf16(&units()).ok() } else { String::from_utf8(bytes).ok() };
-        text.map(Value::from).ok_or_else(|| error("the result is not text; binary data is not supported in variables"))
-    }),
-    strict("hash", "hashtype", |c| hash(c, &c.text_or("hashtype", "sha1"))),
-    strict("sha1 checksum", "", |c| hash(c, "sha1")),
-    strict("md5", "", |c| hash(c, "md5")),
-    strict("password_hash", "hashtype salt salt_size rounds", |c| {
-        let salt = c.get("salt").map(Value::to_string);
-        let rounds = c.get("rounds").map(|_| c.size_or("rounds", 0)).transpose()?;
-        password_hash(&c.input_text(), &c.text_or("hashtype", "sha512"), salt, c.size_or("salt_size", 16)?, rounds)
-            .map(Value::from)
-    }),
-    strict("to_uuid", "namespace", |c| {
-        let namespace = Uuid::parse_str(&c.text_or("namespace", ANSIBLE_NAMESPACE)).map_err(error)?;
-        Ok(Uuid::new_v5(&namespace, c.input_text().as_bytes()).to_string().into())
-    }),
-    strict("vault", "secret salt", |c| {
-        let salt =
-            c.get("salt").map_or_else(|| rand::random::<[u8; 32]>().to_vec(), |salt| salt.to_string().into_bytes());
-        Vault::encrypt(&c.text("secret")?.into(), &salt, c.input_str()?.as_bytes())
-            .map(Value::from)
-            .ok_or_else(|| error("cannot encrypt"))
-    }),
-    strict("unvault", "secret vault_id", |c| {
-        let plain = Vault { passwords: vec![c.text("secret")?.into()] }.open(c.input_str()?.into()).map_err(error)?;
-        Ok(secret::mark(&String::from_utf8(plain).map_err(error)?.into()))
-    }),
-    strict("urlencode", "", |c| {
-        let pairs = match &c.input {
-            Value::Map(map) => map.iter().map(|(key, item)| vec![key.clone(), item.clone()]).collect::<Vec<_>>(),
-            Value::List(pairs) => pairs.iter().map(Value::listed).collect(),
-            other => return Ok(utf8_percent_encode(&other.to_string(), IN_PATH).to_string().into()),
-        };
-        let encoded = |part: &Value| utf8_percent_encode(&part.to_string(), IN_QUERY).to_string().replace("%20", "+");
-        Ok(pairs
-            .iter()
-            .map(|pair| pair.iter().map(encoded).collect::<Vec<_>>().join("="))
-            .collect::<Vec<_>>()
-            .join("&")
-            .into())
-    }),
-    strict("urldecode", "", |c| {
-        Ok(percent_decode_str(&c.input_text().replace('+', " ")).decode_utf8_lossy().as_ref().into())
-    }),
+    strict("to_json", JSON_OPTIONS, |call| to_json(call, None, false).map(Value::from)),
+    strict("to_nice_json", JSON_OPTIONS, |call| to_json(call, Some(4), true).map(Value::from)),
+    strict("tojson", "indent", tojson),
+    strict("from_json", "", |call| Ok(secret::mark_by_name("", &json::parse(call.input_str()?).map_err(error)?))),
+    strict("to_yaml", YAML_OPTIONS, |call| to_yaml(call, 2, None)),
+    strict("to_nice_yaml", YAML_OPTIONS, |call| to_yaml(call, 4, Some(false))),
+    strict("from_yaml", "", from_yaml),
+    strict("from_yaml_all", "", from_yaml_all),
+    strict("b64encode", "encoding urlsafe", b64encode),
+    strict("b64decode", "encoding urlsafe", b64decode),
+    strict("hash", "hashtype", |call| hash(call, &call.text_or("hashtype", "sha1"))),
+    strict("sha1 checksum", "", |call| hash(call, "sha1")),
+    strict("md5", "", |call| hash(call, "md5")),
+    strict("password_hash", "hashtype salt salt_size rounds", password_hash),
+    strict("to_uuid", "namespace", to_uuid),
+    strict("vault", "secret salt", vault),
+    strict("unvault", "secret vault_id", unvault),
+    strict("urlencode", "", urlencode),
+    strict("urldecode", "", urldecode),
     strict("urlsplit", "query", urlsplit),
 ];
 
+/// JSON that is safe inside HTML.
+fn tojson(call: &FunctionCall<'_>) -> Result {
+    let mut text = to_json(call, None, true)?;
+    for special in ['<', '>', '&', '\''] {
+        text = text.replace(special, &format!("\\u{:04x}", u32::from(special)));
+    }
+    Ok(text.into())
+}
+
+fn from_yaml(call: &FunctionCall<'_>) -> Result {
+    let Some(text) = call.input.as_str() else { return Ok(call.input.clone()) };
+    let mut documents = yaml::parse_data(text).map_err(error)?;
+    if documents.len() > 1 {
+        return Err(error("expected a single document, but found several"));
+    }
+    Ok(secret::mark_by_name("", &documents.pop().into()))
+}
+
+fn from_yaml_all(call: &FunctionCall<'_>) -> Result {
+    match &call.input {
+        Value::Text(text) => Ok(yaml::parse_data(text).map_err(error)?.into()),
+        Value::Null => Ok(Vec::<Value>::new().into()),
+        other => Ok(other.clone()),
+    }
+}
+
+fn b64encode(call: &FunctionCall<'_>) -> Result {
+    let text = call.input_text();
+    let bytes =
+        if is_utf16(call)? { text.encode_utf16().flat_map(u16::to_le_bytes).collect() } else { text.into_bytes() };
+    Ok(base64_engine(call).encode(bytes).into())
+}
+
+fn b64decode(call: &FunctionCall<'_>) -> Result {
+    let encoded: String = call.input_text().split_whitespace().collect();
+    let bytes = base64_engine(call).decode(encoded).map_err(error)?;
+    let text = if is_utf16(call)? {
+        let (pairs, _) = bytes.as_chunks();
+        let units: Vec<_> = pairs.iter().copied().map(u16::from_le_bytes).collect();
+        String::from_utf16(&units).ok()
+    } else {
+        String::from_utf8(bytes).ok()
+    };
+    text.map(Value::from).ok_or_else(|| error("the result is not text; binary data is not supported in variables"))
+}
+
+fn password_hash(call: &FunctionCall<'_>) -> Result {
+    let scheme = call.text_or("hashtype", "sha512");
+    let salt = call.get("salt").map(Value::to_string);
+    let rounds = call.size_if_given("rounds")?;
+    let salt_size = call.size_or("salt_size", 16)?;
+    crypt::password_hash(&call.input_text(), &scheme, salt, salt_size, rounds).map(Value::from)
+}
+
+fn to_uuid(call: &FunctionCall<'_>) -> Result {
+    let namespace = Uuid::parse_str(&call.text_or("namespace", ANSIBLE_NAMESPACE)).map_err(error)?;
+    Ok(Uuid::new_v5(&namespace, call.input_text().as_bytes()).to_string().into())
+}
+
+fn vault(call: &FunctionCall<'_>) -> Result {
+    let salt = match call.get("salt") {
+        Some(salt) => salt.to_string().into_bytes(),
+        None => rand::random::<[u8; 32]>().to_vec(),
+    };
+    let encrypted = Vault::encrypt(&call.text("secret")?.into(), &salt, call.input_str()?.as_bytes());
+    encrypted.map(Value::from).ok_or_else(|| error("cannot encrypt"))
+}
+
+fn unvault(call: &FunctionCall<'_>) -> Result {
+    let vault = Vault { passwords: vec![call.text("secret")?.into()] };
+    let plain = vault.open(call.input_str()?.into()).map_err(error)?;
+    Ok(secret::mark(&String::from_utf8(plain).map_err(error)?.into()))
+}
+
+fn urlencode(call: &FunctionCall<'_>) -> Result {
+    let pairs: Vec<Vec<Value>> = match &call.input {
+        Value::Map(map) => map.iter().map(|(key, item)| vec![key.clone(), item.clone()]).collect(),
+        Value::List(pairs) => pairs.iter().map(Value::listed).collect(),
+        other => return Ok(utf8_percent_encode(&other.to_string(), IN_PATH).to_string().into()),
+    };
+    let encoded = |part: &Value| utf8_percent_encode(&part.to_string(), IN_QUERY).to_string().replace("%20", "+");
+    let parameters: Vec<_> = pairs.iter().map(|pair| pair.iter().map(encoded).collect::<Vec<_>>().join("=")).collect();
+    Ok(parameters.join("&").into())
+}
+
+fn urldecode(call: &FunctionCall<'_>) -> Result {
+    let encoded = call.input_text().replace('+', " ");
+    Ok(percent_decode_str(&encoded).decode_utf8_lossy().as_ref().into())
+}
+
 fn to_json(call: &FunctionCall<'_>, indent: Option<usize>, sort_keys: bool) -> Result<String> {
-    let separators = call
-        .get("separators")
-        .and_then(|pair| Some((pair.as_list()?.first()?.to_string(), pair.as_list()?.get(1)?.to_string())));
-    let indent = call.get("indent").map(|_| call.size_or("indent", 0)).transpose()?.or(indent);
-    checked_size((indent.unwrap_or(0) * extent(&call.input)?.0) as i128)?;
+    let separators = match call.get("separators").and_then(Value::as_list) {
+        Some([comma, colon, ..]) => Some((comma.to_string(), colon.to_string())),
+        _ => None,
+    };
+    let indent = call.size_if_given("indent")?.or(indent);
+    checked_size((indent.unwrap_or(0) * extent(&call.input)?.items) as i128)?;
     let style = json::Style {
         indent,
         sort_keys: call.flag_or("sort_keys", sort_keys),
@@ -111,8 +149,9 @@ fn to_json(call: &FunctionCall<'_>, indent: Option<usize>, sort_keys: bool) -> R
 }
 
 fn to_yaml(call: &FunctionCall<'_>, indent: i128, flow: Option<bool>) -> Result {
+    let indent = call.size_or("indent", indent)?;
     let style = yaml_out::Style {
-        indent: Some(call.size_or("indent", indent)?).filter(|indent| (2..10).contains(indent)).unwrap_or(2),
+        indent: if (2..10).contains(&indent) { indent } else { 2 },
         width: usize::try_from(call.int_or("width", 80)?).unwrap_or(usize::MAX),
         flow: call.get("default_flow_style").map(Value::truthy).or(flow),
         sort_keys: call.flag_or("sort_keys", true),
@@ -141,66 +180,34 @@ fn hash(call: &FunctionCall<'_>, algorithm: &str) -> Result {
     digest(algorithm, call.input_text().as_bytes()).map(Value::from).map_err(error)
 }
 
-/// The default rounds are passlib's, which Ansible uses.
-pub fn password_hash(
-    password: &str,
-    scheme: &str,
-    salt: Option<String>,
-    salt_size: usize,
-    rounds: Option<usize>,
-) -> Result<String> {
-    const ALPHABET: &str = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-    let (id, default_rounds) = match scheme.trim_end_matches("_crypt") {
-        "sha512" => (6, 656_000),
-        "sha256" => (5, 535_000),
-        other => return Err(error(format!("the scheme `{other}` is not supported; sha512 and sha256 are"))),
-    };
-    let (salt, rounds) = (salt.map_or_else(|| random_text(ALPHABET, salt_size), Ok)?, rounds.unwrap_or(default_rounds));
-    if salt.len() > 16 || !salt.chars().all(|c| ALPHABET.contains(c)) {
-        return Err(error("the salt must be at most 16 letters, digits, dots and slashes"));
-    }
-    let params = sha_crypt::Params::new(u32::try_from(rounds).map_err(error)?).map_err(error)?;
-    // The crate's own formatter re-encodes the salt, so the digest is laid out here, in the order that crypt(3) gives.
-    let (digest, turn) = match id {
-        6 => (sha_crypt::sha512_crypt(password.as_bytes(), salt.as_bytes(), params).to_vec(), 1),
-        _ => (sha_crypt::sha256_crypt(password.as_bytes(), salt.as_bytes(), params).to_vec(), 2),
-    };
-    let third = digest.len() / 3;
-    let mut bytes: Vec<u8> = (0..third)
-        .flat_map(|group| [2, 1, 0].map(|place| digest[group + third * ((place + group * turn) % 3)]))
-        .collect();
-    bytes.extend(&digest[third * 3..]);
-    let encoded: String = bytes
-        .chunks(3)
-        .flat_map(|chunk| {
-            let bits = chunk.iter().rev().fold(0, |sum, byte| sum << 8 | usize::from(*byte));
-            (0..=chunk.len()).map(move |digit| char::from(ALPHABET.as_bytes()[bits >> (6 * digit) & 63]))
-        })
-        .collect();
-    Ok(format!("${id}${}{salt}${encoded}", if rounds == 5000 { String::new() } else { format!("rounds={rounds}$") }))
-}
-
 /// Splits without normalising, as Python does, which a URL library would not.
 fn urlsplit(call: &FunctionCall<'_>) -> Result {
-    const PARTS: &str = r"(?s)^(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://((?:([^/?#:]*)(?::([^/?#]*))?@)?(\[[^\]]*\]|[^/?#:]*)(?::([^/?#]*))?))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?";
+    const PARTS: &str = concat!(
+        r"(?s)^(?:(?<scheme>[A-Za-z][A-Za-z0-9+.-]*):)?",
+        r"(?://(?<netloc>",
+        r"(?:(?<username>[^/?#:]*)(?::(?<password>[^/?#]*))?@)?",
+        r"(?<host>\[[^\]]*\]|[^/?#:]*)(?::(?<port>[^/?#]*))?",
+        r"))?",
+        r"(?<path>[^?#]*)(?:\?(?<query>[^#]*))?(?:#(?<fragment>.*))?",
+    );
     let found = Pattern::new(PARTS)?.search(call.input_str()?)?.ok_or_else(|| call.expected("a URL"))?;
-    let part = |index| found.get(index).map(|part| part.as_str());
-    let text = |index| part(index).unwrap_or_default();
-    let port = part(6)
-        .filter(|port| !port.is_empty())
-        .map(str::parse::<u16>)
-        .transpose()
-        .map_err(|_| error("the port is not a number"))?;
+    let part = |name| found.name(name).map(|part| part.as_str());
+    let text = |name| part(name).unwrap_or_default();
+    let port = match text("port") {
+        "" => None,
+        port => Some(port.parse::<u16>().map_err(|_| error("the port is not a number"))?),
+    };
+    let host = part("host").filter(|host| !host.is_empty());
     let parts = map! {
-        "fragment" => text(9),
-        "hostname" => part(5).filter(|host| !host.is_empty()).map(|host| host.trim_matches(['[', ']']).to_lowercase()),
-        "netloc" => text(2),
-        "password" => part(4),
-        "path" => text(7),
+        "fragment" => text("fragment"),
+        "hostname" => host.map(|host| host.trim_matches(['[', ']']).to_lowercase()),
+        "netloc" => text("netloc"),
+        "password" => part("password"),
+        "path" => text("path"),
         "port" => port,
-        "query" => text(8),
-        "scheme" => text(1).to_lowercase(),
-        "username" => part(3),
+        "query" => text("query"),
+        "scheme" => text("scheme").to_lowercase(),
+        "username" => part("username"),
     };
     match call.get("query").filter(|query| query.truthy()) {
         Some(query) => parts.get(query).cloned().ok_or_else(|| error(format!("unknown URL component: {query}"))),

@@ -1,5 +1,7 @@
 //! Filters over sequences.
 
+use std::cmp::Ordering;
+
 use indexmap::IndexSet;
 use minijinja::machinery::ast::BinOpKind;
 use rackwright_core::value::python::{compare, sort_by_key};
@@ -7,85 +9,119 @@ use rackwright_core::value::{Gap, Value};
 
 use crate::template::budget::{checked_count, checked_size};
 use crate::template::function::{Arguments, Function, FunctionCall, lenient, shallow, strict};
-use crate::template::{Result, error, filters, operators, tests};
+use crate::template::{Result, error, jinja_tests, operators};
 
 pub static FILTERS: &[Function] = &[
-    lenient("list", "", |c| c.templar.sequence(&c.input).map(Value::List)),
-    lenient("length count", "", |c| {
-        Ok(match &c.input {
-            Value::Text(text) => text.chars().count(),
-            Value::Map(map) => map.len(),
-            other => c.templar.sequence(other)?.len(),
-        }
-        .into())
-    }),
-    lenient("first", "", |c| c.templar.sequence(&c.input)?.first().cloned().ok_or_else(|| empty("first"))),
-    lenient("last", "", |c| c.templar.sequence(&c.input)?.last().cloned().ok_or_else(|| empty("last"))),
-    shallow("reverse", "", |c| match c.input.as_str() {
-        Some(text) => Ok(text.chars().rev().collect::<String>().into()),
-        None => Ok(c.items()?.into_iter().rev().collect()),
-    }),
-    shallow("join", "d attribute", |c| {
-        let parts = c.items()?.into_iter().map(|item| Ok(c.templar.complete(&attribute_of(c, &item))?.to_string()));
-        let (parts, between) = (parts.collect::<Result<Vec<_>>>()?, c.text_or("d", ""));
-        checked_size((parts.len() * between.len()) as i128).map(|_| parts.join(&between).into())
-    }),
+    lenient("list", "", |call| call.templar.sequence(&call.input).map(Value::List)),
+    lenient("length count", "", length),
+    lenient("first", "", |call| call.templar.sequence(&call.input)?.first().cloned().ok_or_else(|| empty("first"))),
+    lenient("last", "", |call| call.templar.sequence(&call.input)?.last().cloned().ok_or_else(|| empty("last"))),
+    shallow("reverse", "", reverse),
+    shallow("join", "d attribute", join),
     lenient("map", "* **", map),
-    lenient("select", "* **", |c| select(c, false, true)),
-    lenient("reject", "* **", |c| select(c, false, false)),
-    lenient("selectattr", "* **", |c| select(c, true, true)),
-    lenient("rejectattr", "* **", |c| select(c, true, false)),
-    shallow("sort", "reverse case_sensitive attribute", |c| {
-        let mut keyed = with_keys(c)?;
-        sort_by_key(&mut keyed, |(key, _)| key, c.flag("reverse"))?;
-        Ok(keyed.into_iter().map(|(_, item)| item).collect())
+    lenient("select", "* **", |call| select(call, None, &call.rest, true)),
+    lenient("reject", "* **", |call| select(call, None, &call.rest, false)),
+    lenient("selectattr", "* **", |call| select_by_attribute(call, true)),
+    lenient("rejectattr", "* **", |call| select_by_attribute(call, false)),
+    shallow("sort", "reverse case_sensitive attribute", sort),
+    shallow("unique", "case_sensitive attribute", unique),
+    shallow("min", "case_sensitive attribute", |call| extreme(call, Ordering::Less)),
+    shallow("max", "case_sensitive attribute", |call| extreme(call, Ordering::Greater)),
+    shallow("sum", "attribute start", sum),
+    shallow("groupby", "attribute default case_sensitive", groupby),
+    shallow("batch", "linecount fill_with", batch),
+    shallow("slice", "slices fill_with", slice),
+    shallow("flatten", "levels skip_nulls", |call| {
+        Ok(flatten(&call.items()?, call.int_or("levels", -1)?, call.flag_or("skip_nulls", true)).into())
     }),
-    shallow("unique", "case_sensitive attribute", |c| {
-        let mut seen = IndexSet::new();
-        Ok(with_keys(c)?.into_iter().filter_map(|(key, item)| seen.insert(key).then_some(item)).collect())
-    }),
-    shallow("min", "case_sensitive attribute", |c| extreme(c, std::cmp::Ordering::Less)),
-    shallow("max", "case_sensitive attribute", |c| extreme(c, std::cmp::Ordering::Greater)),
-    shallow("sum", "attribute start", |c| {
-        let start = c.get("start").cloned().unwrap_or(Value::Int(0));
-        c.items()?
-            .iter()
-            .try_fold(start, |sum, item| operators::binary(c.templar, BinOpKind::Add, &sum, &attribute_of(c, item)))
-    }),
-    shallow("groupby", "attribute default case_sensitive", |c| {
-        let mut keyed = with_keys(c)?;
-        sort_by_key(&mut keyed, |(key, _)| key, false)?;
-        let group = |members: &[(Value, Value)]| {
-            vec![attribute_of(c, &members[0].1), members.iter().map(|(_, item)| item).collect()]
-        };
-        Ok(keyed.chunk_by(|a, b| a.0 == b.0).map(group).collect())
-    }),
-    shallow("batch", "linecount fill_with", |c| {
-        let size = c.size_or("linecount", 1)?.max(1);
-        Ok(c.items()?.chunks(size).map(|batch| filled(c, batch, size)).collect())
-    }),
-    shallow("slice", "slices fill_with", |c| {
-        let (items, slices) = (c.items()?, c.size_or("slices", 1)?.max(1));
-        let (size, longer) = (items.len() / slices, items.len() % slices);
-        let start = |slice: usize| slice * size + slice.min(longer);
-        Ok((0..slices).map(|slice| filled(c, &items[start(slice)..start(slice + 1)], size + 1)).collect())
-    }),
-    shallow("flatten", "levels skip_nulls", |c| {
-        Ok(flatten(&c.items()?, c.int_or("levels", -1)?, c.flag_or("skip_nulls", true)).into())
-    }),
-    strict("union", "b", |c| sets(c, |a, b| a.union(b).collect())),
-    strict("intersect", "b", |c| sets(c, |a, b| a.intersection(b).collect())),
-    strict("difference", "b", |c| sets(c, |a, b| a.difference(b).collect())),
-    strict("symmetric_difference", "b", |c| sets(c, |a, b| a.symmetric_difference(b).collect())),
-    shallow("zip", "*", |c| Ok(zip(&sequences(c)?, None))),
-    shallow("zip_longest", "* fillvalue", |c| Ok(zip(&sequences(c)?, Some(&c.get("fillvalue").into())))),
-    shallow("product", "* repeat", |c| product(&vec![sequences(c)?; c.size_or("repeat", 1)?].concat())),
-    shallow("permutations", "r", |c| choose(c, |chosen, next| !chosen.contains(&next))),
-    shallow("combinations", "r", |c| choose(c, |chosen, next| chosen.last().is_none_or(|last| *last < next))),
-    shallow("subelements", "subelements skip_missing", |c| {
-        subelements(&c.input, c.need("subelements")?, c.flag("skip_missing"), false)
+    strict("union", "b", |call| sets(call, |a, b| a.union(b).collect())),
+    strict("intersect", "b", |call| sets(call, |a, b| a.intersection(b).collect())),
+    strict("difference", "b", |call| sets(call, |a, b| a.difference(b).collect())),
+    strict("symmetric_difference", "b", |call| sets(call, |a, b| a.symmetric_difference(b).collect())),
+    shallow("zip", "*", |call| Ok(zip(&sequences(call)?, None))),
+    shallow("zip_longest", "* fillvalue", |call| Ok(zip(&sequences(call)?, Some(&call.get("fillvalue").into())))),
+    shallow("product", "* repeat", |call| product(&vec![sequences(call)?; call.size_or("repeat", 1)?].concat())),
+    shallow("permutations", "r", |call| choose(call, |chosen, next| !chosen.contains(&next))),
+    shallow("combinations", "r", |call| choose(call, |chosen, next| chosen.last().is_none_or(|last| *last < next))),
+    shallow("subelements", "subelements skip_missing", |call| {
+        subelements(&call.input, call.need("subelements")?, call.flag("skip_missing"), false)
     }),
 ];
+
+fn length(call: &FunctionCall<'_>) -> Result {
+    let length = match &call.input {
+        Value::Text(text) => text.chars().count(),
+        Value::Map(map) => map.len(),
+        other => call.templar.sequence(other)?.len(),
+    };
+    Ok(length.into())
+}
+
+fn reverse(call: &FunctionCall<'_>) -> Result {
+    match call.input.as_str() {
+        Some(text) => Ok(text.chars().rev().collect::<String>().into()),
+        None => Ok(call.items()?.into_iter().rev().collect()),
+    }
+}
+
+fn join(call: &FunctionCall<'_>) -> Result {
+    let mut parts = Vec::new();
+    for item in call.items()? {
+        parts.push(call.templar.complete(&attribute_of(call, &item))?.to_string());
+    }
+    let between = call.text_or("d", "");
+    checked_size((parts.len() * between.len()) as i128)?;
+    Ok(parts.join(&between).into())
+}
+
+fn sort(call: &FunctionCall<'_>) -> Result {
+    let mut keyed = with_keys(call)?;
+    sort_by_key(&mut keyed, |keyed| &keyed.key, call.flag("reverse"))?;
+    Ok(keyed.into_iter().map(|keyed| keyed.item).collect())
+}
+
+fn unique(call: &FunctionCall<'_>) -> Result {
+    let mut seen = IndexSet::new();
+    let mut kept = Vec::new();
+    for Keyed { key, item } in with_keys(call)? {
+        if seen.insert(key) {
+            kept.push(item);
+        }
+    }
+    Ok(kept.into())
+}
+
+fn sum(call: &FunctionCall<'_>) -> Result {
+    let mut sum = call.get("start").cloned().unwrap_or(Value::Int(0));
+    for item in call.items()? {
+        sum = operators::binary(call.templar, BinOpKind::Add, &sum, &attribute_of(call, &item))?;
+    }
+    Ok(sum)
+}
+
+fn groupby(call: &FunctionCall<'_>) -> Result {
+    let mut keyed = with_keys(call)?;
+    sort_by_key(&mut keyed, |keyed| &keyed.key, false)?;
+    let group = |members: &[Keyed]| {
+        let grouper = attribute_of(call, &members[0].item);
+        vec![grouper, members.iter().map(|member| &member.item).collect()]
+    };
+    Ok(keyed.chunk_by(|a, b| a.key == b.key).map(group).collect())
+}
+
+fn batch(call: &FunctionCall<'_>) -> Result {
+    let size = call.size_or("linecount", 1)?.max(1);
+    Ok(call.items()?.chunks(size).map(|batch| filled(call, batch, size)).collect())
+}
+
+fn slice(call: &FunctionCall<'_>) -> Result {
+    let items = call.items()?;
+    let slices = call.size_or("slices", 1)?.max(1);
+    let size = items.len() / slices;
+    let longer_slices = items.len() % slices;
+    let start = |slice: usize| slice * size + slice.min(longer_slices);
+    Ok((0..slices).map(|slice| filled(call, &items[start(slice)..start(slice + 1)], size + 1)).collect())
+}
 
 fn empty(which: &str) -> Gap {
     Gap::Undefined(format!("No {which} item, sequence was empty."))
@@ -97,26 +133,39 @@ fn attribute_of(call: &FunctionCall<'_>, item: &Value) -> Value {
     call.get("default").filter(|_| matches!(found.as_gap(), Some(Gap::Undefined(_)))).cloned().unwrap_or(found)
 }
 
-/// Each item beside what it is sorted, grouped or compared by.
-fn with_keys(call: &FunctionCall<'_>) -> Result<Vec<(Value, Value)>> {
-    let fold = |key: Value| {
-        key.as_str()
-            .filter(|_| !call.flag("case_sensitive"))
-            .map_or_else(|| key.clone(), |text| text.to_lowercase().into())
-    };
-    let key = |item: &Value| match call.get("attribute").and_then(Value::as_str) {
-        Some(paths) if paths.contains(',') => {
-            paths.split(',').map(|path| fold(call.templar.path(item, &path.into()))).collect()
-        }
-        _ => fold(attribute_of(call, item)),
-    };
-    call.items()?.into_iter().map(|item| Ok((call.templar.complete(&key(&item))?, item))).collect()
+struct Keyed {
+    /// What the item is sorted, grouped or compared by.
+    key: Value,
+    item: Value,
 }
 
-fn extreme(call: &FunctionCall<'_>, wanted: std::cmp::Ordering) -> Result {
+fn with_keys(call: &FunctionCall<'_>) -> Result<Vec<Keyed>> {
+    let key_of = |item: &Value| match call.get("attribute").and_then(Value::as_str) {
+        Some(paths) if paths.contains(',') => {
+            paths.split(',').map(|path| case_folded(call, call.templar.path(item, &path.into()))).collect()
+        }
+        _ => case_folded(call, attribute_of(call, item)),
+    };
+    call.items()?.into_iter().map(|item| Ok(Keyed { key: call.templar.complete(&key_of(&item))?, item })).collect()
+}
+
+/// Text in lower case, unless the call is `case_sensitive`.
+pub fn case_folded(call: &FunctionCall<'_>, key: Value) -> Value {
+    match key.as_str() {
+        Some(text) if !call.flag("case_sensitive") => text.to_lowercase().into(),
+        _ => key,
+    }
+}
+
+fn extreme(call: &FunctionCall<'_>, wanted: Ordering) -> Result {
     let mut keyed = with_keys(call)?.into_iter();
-    let first = keyed.next().ok_or_else(|| empty("aggregated"))?;
-    Ok(keyed.try_fold(first, |best, next| Ok(if compare(&next.0, &best.0)? == wanted { next } else { best }))?.1)
+    let mut best = keyed.next().ok_or_else(|| empty("aggregated"))?;
+    for next in keyed {
+        if compare(&next.key, &best.key)? == wanted {
+            best = next;
+        }
+    }
+    Ok(best.item)
 }
 
 /// `map` and `select` take null and other false values for an empty list.
@@ -130,22 +179,27 @@ fn map(call: &FunctionCall<'_>) -> Result {
         call.need("attribute")?;
         return Ok(items.map(|item| attribute_of(call, &item)).collect());
     };
-    let (filter, arguments) =
-        (filters::find(&name.to_string())?, Arguments { positional: positional.to_vec(), named: call.named.clone() });
+    let filter = call.templar.filter(&name.to_string())?;
+    let arguments = Arguments { positional: positional.to_vec(), named: call.named.clone() };
     items.map(|item| filter.call(call.templar, item, arguments.clone())).collect()
 }
 
-fn select(call: &FunctionCall<'_>, by_attribute: bool, wanted: bool) -> Result {
-    let mut given = call.rest.iter();
-    let path =
-        by_attribute.then(|| given.next().ok_or_else(|| error("the attribute's name is missing"))).transpose()?;
-    let test = given.next().map(|name| tests::find(&name.to_string())).transpose()?;
-    let arguments = Arguments { positional: given.cloned().collect(), named: call.named.clone() };
+fn select_by_attribute(call: &FunctionCall<'_>, wanted: bool) -> Result {
+    let (path, test) = call.rest.split_first().ok_or_else(|| error("the attribute's name is missing"))?;
+    select(call, Some(path), test, wanted)
+}
+
+/// `given` is a test's name and its arguments. Without any, the test is for truth.
+fn select(call: &FunctionCall<'_>, path: Option<&Value>, given: &[Value], wanted: bool) -> Result {
+    let test = given.first().map(|name| jinja_tests::find(&name.to_string())).transpose()?;
+    let arguments = Arguments { positional: given.iter().skip(1).cloned().collect(), named: call.named.clone() };
     let mut kept = Vec::new();
     for item in items_if_any(call)? {
         let subject = path.map_or_else(|| item.clone(), |path| call.templar.path(&item, path));
-        let verdict = test
-            .map_or_else(|| Ok(subject.clone()), |test| test.call(call.templar, subject.clone(), arguments.clone()))?;
+        let verdict = match test {
+            Some(test) => test.call(call.templar, subject, arguments.clone())?,
+            None => subject,
+        };
         if call.templar.complete(&verdict)?.truthy() == wanted {
             kept.push(item);
         }
@@ -159,16 +213,21 @@ fn filled(call: &FunctionCall<'_>, items: &[Value], size: usize) -> Value {
 
 /// A negative `levels` flattens to any depth.
 pub fn flatten(items: &[Value], levels: i128, skip_nulls: bool) -> Vec<Value> {
-    let flat = items.iter().flat_map(|item| match item {
-        Value::List(inner) if levels != 0 => flatten(inner, levels - 1, skip_nulls),
-        _ if skip_nulls && (item.is_null() || matches!(item.as_str(), Some("None" | "null"))) => Vec::new(),
-        _ => vec![item.clone()],
-    });
-    flat.collect()
+    let mut flat = Vec::new();
+    for item in items {
+        match item {
+            Value::List(inner) if levels != 0 => flat.extend(flatten(inner, levels - 1, skip_nulls)),
+            _ if skip_nulls && (item.is_null() || matches!(item.as_str(), Some("None" | "null"))) => {}
+            _ => flat.push(item.clone()),
+        }
+    }
+    flat
 }
 
 fn sets(call: &FunctionCall<'_>, combine: fn(&IndexSet<Value>, &IndexSet<Value>) -> Value) -> Result {
-    Ok(combine(&call.items()?.into_iter().collect(), &call.templar.iterate(call.need("b")?)?.into_iter().collect()))
+    let own = call.items()?.into_iter().collect();
+    let other = call.templar.iterate(call.need("b")?)?.into_iter().collect();
+    Ok(combine(&own, &other))
 }
 
 fn sequences(call: &FunctionCall<'_>) -> Result<Vec<Vec<Value>>> {
@@ -183,24 +242,28 @@ pub fn zip(sequences: &[Vec<Value>], fill: Option<&Value>) -> Value {
 }
 
 pub fn product(sequences: &[Vec<Value>]) -> Result {
-    checked_count(
-        sequences.iter().fold(sequences.len() as i128, |size: i128, items| size.saturating_mul(items.len() as i128)),
-    )?;
-    let rows = sequences.iter().fold(vec![Vec::new()], |rows: Vec<Vec<&Value>>, items| {
-        rows.iter().flat_map(|row| items.iter().map(move |item| [&row[..], &[item]].concat())).collect()
-    });
+    let width = sequences.len() as i128;
+    let cells = sequences.iter().fold(width, |cells, items| cells.saturating_mul(items.len() as i128));
+    checked_count(cells)?;
+    let mut rows: Vec<Vec<&Value>> = vec![Vec::new()];
+    for items in sequences {
+        rows = rows.iter().flat_map(|row| items.iter().map(move |item| [&row[..], &[item]].concat())).collect();
+    }
     Ok(rows.into())
 }
 
+/// Rows of `r` items. `may_follow` gets the indices that a row has so far, and the one that is to come next.
 fn choose(call: &FunctionCall<'_>, may_follow: fn(&[usize], usize) -> bool) -> Result {
     let items = call.items()?;
     let mut rows = vec![Vec::new()];
-    for _ in 0..call.size_or("r", items.len() as i128)? {
-        checked_count((rows.len() * items.len() * rows.first().map_or(1, |row| row.len() + 1)) as i128)?;
-        let longer = rows.iter().flat_map(|row| {
-            (0..items.len()).filter(|next| may_follow(row, *next)).map(move |next| [&row[..], &[next]].concat())
-        });
-        rows = longer.collect();
+    for chosen in 0..call.size_or("r", items.len() as i128)? {
+        checked_count((rows.len() * items.len() * (chosen + 1)) as i128)?;
+        let mut longer = Vec::new();
+        for row in &rows {
+            let followers = (0..items.len()).filter(|next| may_follow(row, *next));
+            longer.extend(followers.map(|next| [&row[..], &[next]].concat()));
+        }
+        rows = longer;
     }
     Ok(rows.iter().map(|row| row.iter().map(|index| &items[*index]).collect::<Value>()).collect())
 }
@@ -209,7 +272,8 @@ fn choose(call: &FunctionCall<'_>, may_follow: fn(&[usize], usize) -> bool) -> R
 pub fn subelements(records: &Value, path: &Value, skip_missing: bool, drop_list: bool) -> Result {
     let path = path.as_str().map_or_else(|| path.listed(), |path| path.split('.').map(Value::from).collect());
     let mut pairs = Vec::new();
-    for record in records.as_map().map_or_else(|| records.listed(), |map| map.values().cloned().collect()) {
+    let records = records.as_map().map_or_else(|| records.listed(), |map| map.values().cloned().collect());
+    for record in records {
         let members = match path.iter().try_fold(&record, |inner, key| inner.as_map()?.get(key)) {
             Some(members) => {
                 members.as_list().ok_or_else(|| error(format!("{path:?} should point to a list, got {members:?}")))?
@@ -226,8 +290,14 @@ pub fn subelements(records: &Value, path: &Value, skip_missing: bool, drop_list:
 fn without(record: &Value, path: &[Value]) -> Value {
     let mut map = record.as_map().cloned().unwrap_or_default();
     match path {
-        [last] => drop(map.shift_remove(last)),
-        [next, rest @ ..] => drop(map.entry(next.clone()).and_modify(|inner| *inner = without(inner, rest))),
+        [last] => {
+            map.shift_remove(last);
+        }
+        [next, rest @ ..] => {
+            if let Some(inner) = map.get_mut(next) {
+                *inner = without(inner, rest);
+            }
+        }
         [] => {}
     }
     map.into()

@@ -2,73 +2,91 @@
 
 use std::sync::Arc;
 
-use rackwright_core::value::json::{self, Json};
 use rackwright_core::value::python::sort_by_key;
 use rackwright_core::value::{List, Map, Value, map};
 
-use super::lists::flatten;
+use super::json_query::json_query;
+use super::lists::{case_folded, flatten};
 use crate::template::function::{Function, FunctionCall, lenient, shallow, strict};
-use crate::template::regex::{self, Pattern};
 use crate::template::{Result, error};
 
 pub static FILTERS: &[Function] = &[
-    shallow("items", "", |c| Ok(c.input_map()?.iter().map(|(key, item)| vec![key, item]).collect())),
-    shallow("dict2items", "key_name value_name", |c| {
-        Ok(to_items(c.input_map()?, &c.text_or("key_name", "key"), &c.text_or("value_name", "value")).into())
-    }),
-    shallow("community.general.dict_kv dict_kv", "key", |c| Ok(map! { c.need("key")? => &c.input }.into())),
-    shallow("items2dict", "key_name value_name", |c| {
-        let (key, value) = (c.text_or("key_name", "key"), c.text_or("value_name", "value"));
-        let entry = |item: &Value| item.get(&key).cloned().zip(item.get(&value).cloned());
-        let entries = c.input.as_list().and_then(|items| items.iter().map(entry).collect::<Option<Map>>());
-        entries
-            .map(Value::from)
-            .ok_or_else(|| error(format!("needs a list of dicts that each have '{key}' and '{value}'")))
-    }),
-    shallow("dictsort", "case_sensitive by reverse", |c| {
-        let keyed = c.input_map()?.iter().map(|(key, item)| {
-            let by = if c.text_or("by", "key") == "value" { item } else { key };
-            (
-                by.as_str()
-                    .filter(|_| !c.flag("case_sensitive"))
-                    .map_or_else(|| by.clone(), |text| text.to_lowercase().into()),
-                vec![key, item],
-            )
-        });
-        let mut keyed: Vec<_> = keyed.collect();
-        sort_by_key(&mut keyed, |(by, _)| by, c.flag("reverse"))?;
-        Ok(keyed.into_iter().map(|(_, pair)| pair).collect())
-    }),
-    shallow("combine", "* recursive list_merge", |c| {
-        flatten(&[std::slice::from_ref(&c.input), &c.rest].concat(), 1, true)
-            .iter()
-            .try_fold(Map::new(), |base, over| merge(c, base, over))
-            .map(Value::from)
-    }),
+    shallow("items", "", |call| Ok(call.input_map()?.iter().map(|(key, item)| vec![key, item]).collect())),
+    shallow("dict2items", "key_name value_name", dict2items),
+    shallow("community.general.dict_kv dict_kv", "key", |call| Ok(map! { call.need("key")? => &call.input }.into())),
+    shallow("items2dict", "key_name value_name", items2dict),
+    shallow("dictsort", "case_sensitive by reverse", dictsort),
+    shallow("combine", "* recursive list_merge", combine),
     shallow("community.general.lists_mergeby lists_mergeby", "* recursive list_merge", lists_mergeby),
-    lenient("extract", "container morekeys", |c| {
-        let more = c.get("morekeys").map(Value::listed).unwrap_or_default();
-        Ok([&c.input]
-            .into_iter()
-            .chain(&more)
-            .fold(c.need("container")?.clone(), |owner, key| c.templar.item(&owner, key)))
-    }),
-    lenient("attr", "name", |c| match c.input {
-        Value::Map(_) => Ok(Value::undefined(format!("a dict has no attribute {:?}", c.need("name")?))),
-        _ => Ok(c.templar.attribute(&c.input, &c.text("name")?)),
-    }),
-    shallow("rekey_on_member", "key duplicates", |c| {
-        let mut rekeyed = Map::new();
-        for record in c.input.as_map().map_or_else(|| c.items(), |map| Ok(map.values().cloned().collect()))? {
-            let key = c.templar.complete(&c.templar.item(&record, c.need("key")?)).map_err(error)?;
-            if rekeyed.insert(key.clone(), record).is_some() && c.text_or("duplicates", "error") != "overwrite" {
-                return Err(error(format!("the key {key:?} is not unique")));
-            }
-        }
-        Ok(rekeyed.into())
-    }),
+    lenient("extract", "container morekeys", extract),
+    lenient("attr", "name", attr),
+    shallow("rekey_on_member", "key duplicates", rekey_on_member),
     strict("community.general.json_query json_query", "expr", json_query),
 ];
+
+fn dict2items(call: &FunctionCall<'_>) -> Result {
+    Ok(to_items(call.input_map()?, &call.text_or("key_name", "key"), &call.text_or("value_name", "value")).into())
+}
+
+fn items2dict(call: &FunctionCall<'_>) -> Result {
+    let key = call.text_or("key_name", "key");
+    let value = call.text_or("value_name", "value");
+    let entry = |item: &Value| Some((item.get(&key)?.clone(), item.get(&value)?.clone()));
+    let entries: Option<Map> = call.input.as_list().and_then(|items| items.iter().map(entry).collect());
+    entries.map(Value::from).ok_or_else(|| error(format!("needs a list of dicts that each have '{key}' and '{value}'")))
+}
+
+fn dictsort(call: &FunctionCall<'_>) -> Result {
+    let by_value = call.text_or("by", "key") == "value";
+    let mut keyed = Vec::new();
+    for (key, item) in call.input_map()? {
+        let by = if by_value { item } else { key };
+        keyed.push((case_folded(call, by.clone()), vec![key, item]));
+    }
+    sort_by_key(&mut keyed, |(by, _)| by, call.flag("reverse"))?;
+    Ok(keyed.into_iter().map(|(_, pair)| pair).collect())
+}
+
+fn combine(call: &FunctionCall<'_>) -> Result {
+    let given = [std::slice::from_ref(&call.input), &call.rest].concat();
+    let mut combined = Map::new();
+    for over in flatten(&given, 1, true) {
+        combined = merge(call, combined, &over)?;
+    }
+    Ok(combined.into())
+}
+
+fn extract(call: &FunctionCall<'_>) -> Result {
+    let mut found = call.templar.item(call.need("container")?, &call.input);
+    for key in call.get("morekeys").map(Value::listed).unwrap_or_default() {
+        found = call.templar.item(&found, &key);
+    }
+    Ok(found)
+}
+
+fn attr(call: &FunctionCall<'_>) -> Result {
+    match call.input {
+        Value::Map(_) => Ok(Value::undefined(format!("a dict has no attribute {:?}", call.need("name")?))),
+        _ => Ok(call.templar.attribute(&call.input, &call.text("name")?)),
+    }
+}
+
+fn rekey_on_member(call: &FunctionCall<'_>) -> Result {
+    let records = match call.input.as_map() {
+        Some(map) => map.values().cloned().collect(),
+        None => call.items()?,
+    };
+    let mut rekeyed = Map::new();
+    for record in records {
+        let member = call.templar.item(&record, call.need("key")?);
+        let key = call.templar.complete(&member).map_err(error)?;
+        let is_duplicate = rekeyed.insert(key.clone(), record).is_some();
+        if is_duplicate && call.text_or("duplicates", "error") != "overwrite" {
+            return Err(error(format!("the key {key:?} is not unique")));
+        }
+    }
+    Ok(rekeyed.into())
+}
 
 pub fn to_items(map: &Map, key_name: &str, value_name: &str) -> Vec<Map> {
     map.iter().map(|(key, item)| map! { key_name => key, value_name => item }).collect()
@@ -121,50 +139,4 @@ fn lists_mergeby(call: &FunctionCall<'_>) -> Result {
     let mut merged: Vec<_> = merged.into_iter().collect();
     sort_by_key(&mut merged, |(key, _)| key, false)?;
     Ok(merged.into_iter().map(|(_, record)| record).collect())
-}
-
-fn json_query(call: &FunctionCall<'_>) -> Result {
-    // Python's library still reads a backtick literal that is not JSON as text.
-    let mut query = call.text("expr")?;
-    for literal in Pattern::new(r"`(?:\\.|[^`\\])*`")?.find_all(&query.clone())?.iter().rev().map(regex::span) {
-        let inside = literal.start + 1..literal.end - 1;
-        if json::parse(&query[inside.clone()]).is_err() {
-            query.replace_range(inside.clone(), &Json::from(query[inside].trim_start()).to_string());
-        }
-    }
-    let found = jmespath::compile(&query)
-        .and_then(|query| query.search(call.input.to_json()))
-        .map_err(|fault| error(fault.reason))?;
-    Ok(restore_key_order(serde_json::to_value(&*found).map_err(error)?.into(), &call.input, &query))
-}
-
-/// jmespath sorts keys. A map that stands in the input gets its order from there, a new one from the query.
-fn restore_key_order(found: Value, input: &Value, query: &str) -> Value {
-    fn collect<'a>(value: &'a Value, orders: &mut std::collections::HashMap<Vec<String>, &'a Map>) {
-        value.as_list().into_iter().flatten().for_each(|item| collect(item, orders));
-        if let Some(map) = value.as_map() {
-            let mut keys: Vec<_> = map.keys().map(Value::to_string).collect();
-            keys.sort();
-            orders.entry(keys).or_insert(map);
-            map.values().for_each(|item| collect(item, orders));
-        }
-    }
-    fn reorder(value: &Value, orders: &std::collections::HashMap<Vec<String>, &Map>, query: &str) -> Value {
-        match value {
-            Value::List(items) => items.iter().map(|item| reorder(item, orders, query)).collect(),
-            Value::Map(map) => {
-                let original = orders.get(&map.keys().map(Value::to_string).collect::<Vec<_>>());
-                let mut map: Map = map.iter().map(|(key, item)| (key.clone(), reorder(item, orders, query))).collect();
-                map.sort_by_cached_key(|key, _| {
-                    original
-                        .map_or_else(|| query.replace('"', "").find(&format!("{key}:")), |map| map.get_index_of(key))
-                });
-                map.into()
-            }
-            other => other.clone(),
-        }
-    }
-    let mut orders = std::collections::HashMap::new();
-    collect(input, &mut orders);
-    reorder(&found, &orders, query)
 }

@@ -6,24 +6,46 @@ use sha2::{Digest, Sha512};
 use crate::template::function::{Function, FunctionCall, shallow};
 use crate::template::{Result, error};
 
-pub static FILTERS: &[Function] = &[
-    shallow("random", "start step seed", |c| {
-        let mut twister = Twister::seeded(c)?;
-        let Some(end) = c.input.as_int() else {
-            let items = c.items()?;
-            return Ok(items[twister.below(items.len() as i128)? as usize].clone());
-        };
-        let (start, step) = (c.int_or("start", 0)?, c.int_or("step", 1)?.max(1));
-        Ok((start + step * twister.below(end.saturating_sub(start).saturating_add(step - 1) / step)?).into())
-    }),
-    shallow("shuffle", "seed", |c| {
-        let (mut twister, mut items) = (Twister::seeded(c)?, c.items()?);
-        for last in (1..items.len()).rev() {
-            items.swap(last, twister.below(last as i128 + 1)? as usize);
+pub static FILTERS: &[Function] = &[shallow("random", "start step seed", random), shallow("shuffle", "seed", shuffle)];
+
+fn random(call: &FunctionCall<'_>) -> Result {
+    let mut twister = Twister::new(&seed(call)?);
+    let Some(end) = call.input.as_int() else {
+        let items = call.items()?;
+        return Ok(items[twister.below(items.len() as i128)? as usize].clone());
+    };
+    let start = call.int_or("start", 0)?;
+    let step = call.int_or("step", 1)?.max(1);
+    let choices = end.saturating_sub(start).saturating_add(step - 1) / step;
+    Ok((start + step * twister.below(choices)?).into())
+}
+
+fn shuffle(call: &FunctionCall<'_>) -> Result {
+    let mut twister = Twister::new(&seed(call)?);
+    let mut items = call.items()?;
+    for last in (1..items.len()).rev() {
+        items.swap(last, twister.below(last as i128 + 1)? as usize);
+    }
+    Ok(items.into())
+}
+
+/// The number that Python makes of the seed, in words, the lowest first.
+fn seed(call: &FunctionCall<'_>) -> Result<Vec<u32>> {
+    let big_endian = match call.get("seed") {
+        Some(Value::Int(int)) => int.unsigned_abs().to_be_bytes().to_vec(),
+        Some(other) => [other.to_string().as_bytes(), &Sha512::digest(other.to_string())[..]].concat(),
+        None => {
+            call.differs_each_run("a random choice")?;
+            rand::random::<[u8; 32]>().to_vec()
         }
-        Ok(items.into())
-    }),
-];
+    };
+    let word = |bytes: &[u8]| bytes.iter().fold(0, |sum, byte| sum << 8 | u32::from(*byte));
+    let mut words: Vec<u32> = big_endian.rchunks(4).map(word).collect();
+    while words.len() > 1 && words.last() == Some(&0) {
+        words.pop();
+    }
+    Ok(words)
+}
 
 /// Text fit for a password.
 pub fn random_text(alphabet: &str, length: usize) -> Result<String> {
@@ -43,17 +65,8 @@ struct Twister {
 }
 
 impl Twister {
-    fn seeded(call: &FunctionCall<'_>) -> Result<Self> {
-        let big_endian = match call.get("seed") {
-            Some(Value::Int(int)) => int.unsigned_abs().to_be_bytes().to_vec(),
-            Some(other) => [other.to_string().as_bytes(), &Sha512::digest(other.to_string())[..]].concat(),
-            None => call.differs_each_run("a random choice").map(|()| rand::random::<[u8; 32]>().to_vec())?,
-        };
-        let mut key: Vec<u32> =
-            big_endian.rchunks(4).map(|word| word.iter().fold(0, |sum, byte| sum << 8 | u32::from(*byte))).collect();
-        while key.len() > 1 && key.last() == Some(&0) {
-            key.pop();
-        }
+    /// The reference code's `init_by_array`.
+    fn new(key: &[u32]) -> Self {
         let scrambled = |word: u32, factor: u32| (word ^ (word >> 30)).wrapping_mul(factor);
         let mut state = [19_650_218_u32; WORDS];
         for at in 1..WORDS {
@@ -61,7 +74,8 @@ impl Twister {
         }
         let first_pass = WORDS.max(key.len());
         for round in 0..first_pass + WORDS - 1 {
-            let (at, part) = (round % (WORDS - 1) + 1, round % key.len());
+            let at = round % (WORDS - 1) + 1;
+            let part = round % key.len();
             state[at] = if round < first_pass {
                 (state[at] ^ scrambled(state[at - 1], 1_664_525)).wrapping_add(key[part]).wrapping_add(part as u32)
             } else {
@@ -72,7 +86,7 @@ impl Twister {
             }
         }
         state[0] = 0x8000_0000;
-        Ok(Self { state, next: 0 })
+        Self { state, next: 0 }
     }
 
     fn word(&mut self) -> u32 {
@@ -89,10 +103,11 @@ impl Twister {
     fn below(&mut self, limit: i128) -> Result<i128> {
         let bits = limit.checked_ilog2().ok_or_else(|| error("there is nothing to choose from"))? + 1;
         loop {
-            let drawn = (0..bits)
-                .step_by(32)
-                .map(|low| i128::from(self.word() >> 32_u32.saturating_sub(bits - low)) << low)
-                .sum();
+            let mut drawn = 0;
+            for low in (0..bits).step_by(32) {
+                let surplus = 32_u32.saturating_sub(bits - low);
+                drawn += i128::from(self.word() >> surplus) << low;
+            }
             if drawn < limit {
                 return Ok(drawn);
             }

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
+use minijinja::machinery::ast::{self, BinOpKind, CompareOpKind, Expr, UnaryOpKind};
 use minijinja::value::ValueKind;
 use rackwright_core::value::{Gap, Map, Value, secret};
 
-use super::function::Arguments;
-use super::objects::{Callable, Scope, Shared};
-use super::statement::Render;
-use super::{Result, access, budget, error, filters, globals, operators, tests};
-
-type Node = &'static Expr<'static>;
+use super::state::{Node, Render};
+use crate::template::objects::{Callable, Scope, Shared};
+use crate::template::slice::Slice;
+use crate::template::{Result, access, budget, error, filters, globals, jinja_tests, operators};
 
 impl Render<'_> {
     /// An undefined or unknown result comes back as a gap, for `default` and `is defined` to see.
@@ -21,11 +19,12 @@ impl Render<'_> {
             Err(unknown @ Gap::Unknown(_)) => return Ok(unknown.into()),
             other => other?,
         };
-        if matches!(
-            (node, &value),
-            (Expr::List(_) | Expr::Map(_) | Expr::Tuple(_), _)
-                | (Expr::BinOp(_) | Expr::Filter(_) | Expr::Call(_), Value::Text(_))
-        ) {
+        let may_have_grown = match node {
+            Expr::List(_) | Expr::Map(_) | Expr::Tuple(_) => true,
+            Expr::BinOp(_) | Expr::Filter(_) | Expr::Call(_) => value.as_str().is_some(),
+            _ => false,
+        };
+        if may_have_grown {
             budget::extent(&value)?;
         }
         match value.as_gap() {
@@ -61,45 +60,56 @@ impl Render<'_> {
                 let keys = self.templar.complete(&all(&map.keys)?.into())?.listed();
                 self.changeable(keys.into_iter().zip(all(&map.values)?).collect::<Map>().into())
             }
-            Expr::Slice(slice) => {
-                let bound = |node: &'static Option<Expr<'static>>| match node.as_ref().map(evaluate).transpose()? {
-                    None | Some(Value::Null) => Ok(None),
-                    Some(value) => self
-                        .templar
-                        .complete(&value)?
-                        .as_int()
-                        .map(Some)
-                        .ok_or_else(|| error("slice indices must be integers")),
-                };
-                access::slice(
-                    &Shared::peek(&evaluate(&slice.expr)?),
-                    [bound(&slice.start)?, bound(&slice.stop)?, bound(&slice.step)?],
-                )?
-            }
+            Expr::Slice(slice) => self.slice(slice, scope)?,
             Expr::UnaryOp(unary) => match unary.op {
                 UnaryOpKind::Not => (!self.is_true(&unary.expr, scope)?).into(),
                 UnaryOpKind::Neg => {
                     operators::binary(self.templar, BinOpKind::Sub, &0.into(), &evaluate(&unary.expr)?)?
                 }
             },
-            Expr::BinOp(binary) => {
-                let left = evaluate(&binary.left)?;
-                match binary.op {
-                    BinOpKind::ScAnd if !self.truth(&left)? => left,
-                    BinOpKind::ScOr if self.truth(&left)? => left,
-                    BinOpKind::ScAnd | BinOpKind::ScOr => evaluate(&binary.right)?,
-                    op => operators::binary(self.templar, op, &left, &evaluate(&binary.right)?)?,
-                }
-            }
+            Expr::BinOp(binary) => self.binary(binary, scope)?,
             Expr::Compare(chain) => self.compare_chain(chain, scope)?.into(),
             Expr::IfExpr(choice) if self.is_true(&choice.test_expr, scope)? => evaluate(&choice.true_expr)?,
-            Expr::IfExpr(choice) => choice.false_expr.as_ref().map_or_else(|| Ok("".into()), evaluate)?,
+            Expr::IfExpr(choice) => match &choice.false_expr {
+                Some(otherwise) => evaluate(otherwise)?,
+                None => "".into(),
+            },
             Expr::Filter(filter) => self.apply_filter(filter, &Value::Null, scope)?,
             Expr::Test(test) => {
-                tests::find(test.name)?.call(self.templar, evaluate(&test.expr)?, self.arguments(&test.args, scope)?)?
+                let function = jinja_tests::find(test.name)?;
+                function.call(self.templar, evaluate(&test.expr)?, self.arguments(&test.args, scope)?)?
             }
             Expr::Call(call) => self.call(call, None, scope)?,
         })
+    }
+
+    fn slice(&self, slice: &'static ast::Slice<'static>, scope: &Arc<Scope>) -> Result {
+        let whole = Shared::peek(&self.evaluate(&slice.expr, scope)?);
+        let start = self.slice_index(slice.start.as_ref(), scope)?;
+        let stop = self.slice_index(slice.stop.as_ref(), scope)?;
+        let step = self.slice_index(slice.step.as_ref(), scope)?;
+        Slice { start, stop, step: step.unwrap_or(1) }.of(&whole)
+    }
+
+    fn slice_index(&self, node: Option<Node>, scope: &Arc<Scope>) -> Result<Option<i128>> {
+        let Some(node) = node else { return Ok(None) };
+        let value = self.evaluate(node, scope)?;
+        if value.is_null() {
+            return Ok(None);
+        }
+        let index = self.templar.complete(&value)?.as_int();
+        index.map(Some).ok_or_else(|| error("slice indices must be integers"))
+    }
+
+    fn binary(&self, binary: &'static ast::BinOp<'static>, scope: &Arc<Scope>) -> Result {
+        let left = self.evaluate(&binary.left, scope)?;
+        let right = || self.evaluate(&binary.right, scope);
+        match binary.op {
+            BinOpKind::ScAnd if !self.truth(&left)? => Ok(left),
+            BinOpKind::ScOr if self.truth(&left)? => Ok(left),
+            BinOpKind::ScAnd | BinOpKind::ScOr => right(),
+            op => operators::binary(self.templar, op, &left, &right()?),
+        }
     }
 
     /// `innermost` is the input of a chain that has none of its own, as in `{% filter upper | trim %}`.
@@ -117,16 +127,16 @@ impl Render<'_> {
         let mut left = self.evaluate(&chain.expr, scope)?;
         for link in &chain.ops {
             let right = self.evaluate(&link.expr, scope)?;
-            let (op, expected) = match link.op {
-                CompareOpKind::Eq => (BinOpKind::Eq, true),
-                CompareOpKind::Ne => (BinOpKind::Ne, true),
-                CompareOpKind::Lt => (BinOpKind::Lt, true),
-                CompareOpKind::Lte => (BinOpKind::Lte, true),
-                CompareOpKind::Gt => (BinOpKind::Gt, true),
-                CompareOpKind::Gte => (BinOpKind::Gte, true),
-                CompareOpKind::In => (BinOpKind::In, true),
-                CompareOpKind::NotIn => (BinOpKind::In, false),
+            let op = match link.op {
+                CompareOpKind::Eq => BinOpKind::Eq,
+                CompareOpKind::Ne => BinOpKind::Ne,
+                CompareOpKind::Lt => BinOpKind::Lt,
+                CompareOpKind::Lte => BinOpKind::Lte,
+                CompareOpKind::Gt => BinOpKind::Gt,
+                CompareOpKind::Gte => BinOpKind::Gte,
+                CompareOpKind::In | CompareOpKind::NotIn => BinOpKind::In,
             };
+            let expected = !matches!(link.op, CompareOpKind::NotIn);
             if operators::binary(self.templar, op, &left, &right)?.truthy() != expected {
                 return Ok(false);
             }
@@ -137,12 +147,13 @@ impl Render<'_> {
 
     /// Walks `a.b[0]` through a variable as it was written, so that only the part which is read gets rendered.
     fn follow(&self, node: Node, scope: &Arc<Scope>) -> Result<Reached> {
-        let (owner, key, is_attribute) = match node {
+        let (owner, key) = match node {
             Expr::Var(variable) => return Ok(self.name(variable.id, scope)),
-            Expr::GetAttr(get) => (&get.expr, Value::from(get.name), true),
-            Expr::GetItem(get) => (&get.expr, self.evaluate(&get.subscript_expr, scope)?, false),
+            Expr::GetAttr(get) => (&get.expr, Value::from(get.name)),
+            Expr::GetItem(get) => (&get.expr, self.evaluate(&get.subscript_expr, scope)?),
             other => return Ok(Reached::Rendered(self.evaluate(other, scope)?)),
         };
+        let is_attribute = matches!(node, Expr::GetAttr(_));
         let step = |owner: &Value| match key.as_str() {
             Some(name) if is_attribute => self.templar.attribute(owner, name),
             _ => self.templar.item(owner, &key),
@@ -165,37 +176,16 @@ impl Render<'_> {
         if let Some(local) = scope.get(name) {
             return Reached::Rendered(local);
         }
-        Reached::Rendered(match self.templar.variables.get(name) {
-            Some(raw) if self.mutates => {
-                let copy = Shared::wrap(&secret::mark_by_name(name, &self.templar.expand(&raw)));
-                self.copies.set(name, copy.clone());
-                copy
-            }
-            Some(raw) => return Reached::Written(name.to_owned(), raw),
-            None => globals::find(name).unwrap_or_else(|| Value::undefined(format!("'{name}' is undefined"))),
-        })
-    }
-
-    pub fn changeable(&self, value: Value) -> Value {
-        if self.mutates { Shared::wrap(&value) } else { value }
-    }
-
-    pub fn arguments(&self, nodes: &'static [CallArg<'static>], scope: &Arc<Scope>) -> Result<Arguments> {
-        let mut arguments = Arguments::default();
-        for node in nodes {
-            match node {
-                CallArg::Pos(node) => arguments.positional.push(self.evaluate(node, scope)?),
-                CallArg::PosSplat(node) => {
-                    arguments.positional.extend(self.templar.iterate(&self.evaluate(node, scope)?)?)
-                }
-                CallArg::Kwarg(name, node) => drop(arguments.named.insert((*name).into(), self.evaluate(node, scope)?)),
-                CallArg::KwargSplat(node) => {
-                    let more = self.templar.complete(&self.evaluate(node, scope)?)?;
-                    arguments.named.extend(more.as_map().ok_or_else(|| error("`**` needs a dict"))?.clone());
-                }
-            }
+        let Some(raw) = self.templar.variables.get(name) else {
+            let global = globals::find(name);
+            return Reached::Rendered(global.unwrap_or_else(|| Value::undefined(format!("'{name}' is undefined"))));
+        };
+        if !self.mutates {
+            return Reached::Written(name.to_owned(), raw);
         }
-        Ok(arguments)
+        let copy = Shared::wrap(&secret::mark_by_name(name, &self.templar.expand(&raw)));
+        self.copies.set(name, copy.clone());
+        Reached::Rendered(copy)
     }
 }
 

@@ -1,0 +1,53 @@
+//! Filters over any value.
+
+use rackwright_core::value::{Gap, Value};
+
+use crate::template::function::{Function, FunctionCall, lenient, shallow};
+use crate::template::{Result, error};
+
+pub static FILTERS: &[Function] = &[
+    lenient("default d", "default_value boolean", default),
+    lenient("mandatory", "msg", mandatory),
+    lenient("ternary", "true_val false_val none_val", ternary),
+    shallow("type_debug", "", |call| Ok(call.input.type_name().into())),
+    shallow("bool", "", to_bool),
+];
+
+fn default(call: &FunctionCall<'_>) -> Result {
+    let is_missing = match call.input.as_gap() {
+        Some(gap) => matches!(gap, Gap::Undefined(_)),
+        None => call.flag("boolean") && !call.templar.settle(&call.input).truthy(),
+    };
+    if !is_missing {
+        return Ok(call.input.clone());
+    }
+    Ok(call.named.get("default_value").cloned().unwrap_or_else(|| "".into()))
+}
+
+fn mandatory(call: &FunctionCall<'_>) -> Result {
+    match call.input.as_gap() {
+        Some(Gap::Undefined(why)) => Err(error(call.text_or("msg", &format!("Mandatory variable not defined: {why}")))),
+        _ => Ok(call.input.clone()),
+    }
+}
+
+fn ternary(call: &FunctionCall<'_>) -> Result {
+    if call.input.as_gap().is_some() {
+        return Ok(call.input.clone());
+    }
+    if call.input.is_null()
+        && let Some(for_none) = call.get("none_val")
+    {
+        return Ok(for_none.clone());
+    }
+    let chosen = if call.templar.settle(&call.input).truthy() { "true_val" } else { "false_val" };
+    call.need(chosen).cloned()
+}
+
+fn to_bool(call: &FunctionCall<'_>) -> Result {
+    let is_true = match call.input.as_str() {
+        Some(text) => ["yes", "on", "1", "true"].contains(&text.to_lowercase().as_str()),
+        None => call.input == Value::Int(1),
+    };
+    Ok(is_true.into())
+}

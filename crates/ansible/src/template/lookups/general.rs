@@ -1,0 +1,128 @@
+//! Lookups that read variables and settings, rearrange lists, run a command or fetch a URL.
+
+use indexmap::IndexSet;
+use rackwright_clients::http;
+use rackwright_core::runtime;
+use rackwright_core::value::{Gap, Value, secret};
+
+use super::terms::{each, each_flattened};
+use crate::connection::{Command, Connection, Local};
+use crate::template::filters::{self, flatten, product, to_items, zip};
+use crate::template::function::{Function, FunctionCall, lenient, shallow, strict};
+use crate::template::regex::Pattern;
+use crate::template::{Result, access, error};
+
+pub static LOOKUPS: &[Function] = &[
+    lenient("env", "* default", |call| each(call, |term| Ok(environment_variable(call, term)))),
+    lenient("vars", "* default", |call| each(call, |name| variable(call, name))),
+    strict("varnames", "*", varnames),
+    strict("config", "* on_missing", config),
+    strict("inventory_hostnames", "*", inventory_hostnames),
+    shallow("list", "*", |call| Ok(call.rest.clone().into())),
+    shallow("items", "*", |call| Ok(flatten(&call.rest, 1, false).into())),
+    shallow("community.general.flattened flattened", "*", |call| Ok(flatten(&call.rest, -1, true).into())),
+    shallow("indexed_items", "*", indexed_items),
+    shallow("dict", "*", dict),
+    shallow("nested community.general.cartesian cartesian", "*", |call| Ok(flattened_rows(&product(&lists(call))?))),
+    shallow("together", "*", |call| Ok(flattened_rows(&zip(&lists(call), Some(&Value::Null))))),
+    shallow("subelements", "*", subelements),
+    strict("pipe", "*", |call| each(call, |line| Ok(output_of(call, line)?.trim_end().into()))),
+    strict("lines", "*", |call| each_flattened(call, |line| Ok(output_of(call, line)?.lines().collect()))),
+    strict("url", "* split_lines validate_certs headers username password timeout", |call| {
+        each_flattened(call, |url| fetch(call, url))
+    }),
+];
+
+fn environment_variable(call: &FunctionCall<'_>, term: &str) -> Value {
+    let name = term.split_whitespace().next().unwrap_or_default();
+    match call.templar.surroundings.environment.raw(name) {
+        Some(text) => access::marked(term, &text.into()),
+        None => call.named.get("default").cloned().unwrap_or_else(|| "".into()),
+    }
+}
+
+fn variable(call: &FunctionCall<'_>, name: &str) -> Result {
+    let found = call.templar.variable(name)?.or_else(|| call.named.get("default").cloned());
+    found.ok_or_else(|| Gap::Undefined(format!("No variable named '{name}' was found.")))
+}
+
+fn varnames(call: &FunctionCall<'_>) -> Result {
+    let names: IndexSet<_> = call.templar.variables.names().into_iter().collect();
+    each_flattened(call, |pattern| {
+        let pattern = Pattern::new(pattern)?;
+        Ok(names.iter().filter(|name| pattern.is_found_in(name) == Ok(true)).collect())
+    })
+}
+
+fn config(call: &FunctionCall<'_>) -> Result {
+    let mut found = Vec::new();
+    for name in &call.rest {
+        match call.templar.surroundings.settings.get(name) {
+            Some(setting) => found.push(setting),
+            None if call.text_or("on_missing", "error") != "error" => {}
+            None => return Err(error(format!("the setting {name:?} is not supported"))),
+        }
+    }
+    Ok(found.into())
+}
+
+fn inventory_hostnames(call: &FunctionCall<'_>) -> Result {
+    let patterns: Vec<_> = call.rest.iter().map(Value::to_string).collect();
+    Ok(call.templar.variables.hosts_matching(&patterns.join(",")).into())
+}
+
+fn indexed_items(call: &FunctionCall<'_>) -> Result {
+    let items = flatten(&call.rest, 1, false);
+    Ok(items.into_iter().enumerate().map(|(index, item)| vec![index.into(), item]).collect())
+}
+
+fn dict(call: &FunctionCall<'_>) -> Result {
+    let mut items = Vec::new();
+    for term in &call.rest {
+        let map = term.as_map().ok_or_else(|| error("expects a dict"))?;
+        items.extend(to_items(map, "key", "value"));
+    }
+    Ok(items.into())
+}
+
+fn subelements(call: &FunctionCall<'_>) -> Result {
+    let [records, path, flags @ ..] = &call.rest[..] else {
+        return Err(error("expects a list and the name of a key"));
+    };
+    let skip_missing = flags.iter().any(|flags| flags["skip_missing"].truthy());
+    filters::subelements(records, path, skip_missing, true)
+}
+
+fn lists(call: &FunctionCall<'_>) -> Vec<Vec<Value>> {
+    call.rest.iter().map(Value::listed).collect()
+}
+
+fn flattened_rows(rows: &Value) -> Value {
+    rows.listed().iter().map(|row| flatten(&row.listed(), 1, false)).collect()
+}
+
+fn output_of(call: &FunctionCall<'_>, line: &str) -> Result<String> {
+    call.templar.surroundings.hold_lookup(line)?;
+    let directory = call.templar.variables.get("playbook_dir").map(|dir| dir.to_string());
+    let output = Local::default().run(&Command { directory, ..Command::shell(line) }).map_err(error)?;
+    match output.status {
+        0 => Ok(output.stdout_text()),
+        status => {
+            Err(error(format!("`{}` exited with {status}: {}", secret::redact(line), output.stderr_text().trim())))
+        }
+    }
+}
+
+fn fetch(call: &FunctionCall<'_>, url: &str) -> Result {
+    let mut request = http::Request::get(url);
+    request.tls.verify = call.flag_or("validate_certs", true);
+    request.timeout = runtime::seconds(call.get("timeout").and_then(Value::as_float).unwrap_or(10.0));
+    let headers = call.get("headers").and_then(Value::as_map).into_iter().flatten();
+    request.headers.extend(headers.map(|(name, value)| (name.to_string(), value.to_string())));
+    if let Some(user) = call.get("username") {
+        request.basic_auth(&user.to_string(), &call.text_or("password", ""));
+    }
+    let reply = request.send(&call.templar.surroundings.gate).and_then(|reply| reply.success()).map_err(error)?;
+    let body = reply.text();
+    Ok(if call.flag_or("split_lines", true) { body.lines().collect() } else { body.into() })
+}

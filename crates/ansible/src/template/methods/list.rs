@@ -1,0 +1,89 @@
+//! The methods of Python's `list`.
+
+use rackwright_core::value::Value;
+use rackwright_core::value::python::sort_by_key;
+
+use super::in_place::change_list;
+use crate::template::function::{Function, FunctionCall, lenient, shallow, strict};
+use crate::template::objects::Shared;
+use crate::template::{Result, error, slice};
+
+pub static METHODS: &[Function] = &[
+    strict("index", "item", |call| position(&call.items()?, call.need("item")?).map(Value::from)),
+    strict("count", "item", count),
+    shallow("copy", "", |call| Ok(call.input.clone())),
+    lenient("append", "item", append),
+    lenient("extend", "items", extend),
+    lenient("insert", "index item", insert),
+    lenient("pop", "index", pop),
+    lenient("remove", "item", remove),
+    lenient("clear", "", clear),
+    lenient("reverse", "", reverse),
+    lenient("sort", "reverse", |call| change_list(call, |items| sort_by_key(items, |item| item, call.flag("reverse")))),
+];
+
+fn position(items: &[Value], wanted: &Value) -> Result<usize> {
+    items.iter().position(|item| item == wanted).ok_or_else(|| error(format!("{wanted:?} is not in list")))
+}
+
+fn count(call: &FunctionCall<'_>) -> Result {
+    let wanted = call.named.get("item");
+    Ok(call.items()?.iter().filter(|item| wanted == Some(item)).count().into())
+}
+
+fn append(call: &FunctionCall<'_>) -> Result {
+    change_list(call, |items| {
+        items.push(Shared::wrap(call.need("item")?));
+        Ok(())
+    })
+}
+
+fn extend(call: &FunctionCall<'_>) -> Result {
+    let more = call.templar.iterate(call.need("items")?)?;
+    change_list(call, |items| {
+        items.extend(more.iter().map(Shared::wrap));
+        Ok(())
+    })
+}
+
+fn insert(call: &FunctionCall<'_>) -> Result {
+    change_list(call, |items| {
+        let index = slice::from_start(call.int("index")?, items.len()).clamp(0, items.len() as i128);
+        items.insert(index as usize, Shared::wrap(call.need("item")?));
+        Ok(())
+    })
+}
+
+fn pop(call: &FunctionCall<'_>) -> Result {
+    change_list(call, |items| {
+        let index = slice::from_start(call.int_or("index", -1)?, items.len());
+        match usize::try_from(index) {
+            Ok(index) if index < items.len() => Ok(items.remove(index)),
+            _ => Err(error("index out of range")),
+        }
+    })
+}
+
+fn remove(call: &FunctionCall<'_>) -> Result {
+    let present = call.templar.complete(&call.input)?.listed();
+    let unwanted = call.templar.complete(call.need("item")?)?;
+    let index = position(&present, &unwanted)?;
+    change_list(call, |items| {
+        items.remove(index);
+        Ok(())
+    })
+}
+
+fn clear(call: &FunctionCall<'_>) -> Result {
+    change_list(call, |items| {
+        items.clear();
+        Ok(())
+    })
+}
+
+fn reverse(call: &FunctionCall<'_>) -> Result {
+    change_list(call, |items| {
+        items.reverse();
+        Ok(())
+    })
+}

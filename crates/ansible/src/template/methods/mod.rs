@@ -1,0 +1,33 @@
+//! The methods of Python's `str`, `list` and `dict`, and of Jinja's `loop`.
+
+mod in_place;
+mod list;
+mod loops;
+mod map;
+mod text;
+
+pub use in_place::MUTATING;
+pub use map::given_entries;
+use rackwright_core::value::Value;
+pub use text::{capitalize_after, center, is_lower, is_upper, replace, split, stripped};
+
+use super::dates;
+use super::function::Function;
+use super::objects::{AllHosts, AllVariables, Loop};
+
+/// Those of the values that a variable can hold.
+pub static OF_DATA: [&[Function]; 3] = [text::METHODS, list::METHODS, map::METHODS];
+
+pub fn find(receiver: &Value, name: &str) -> Option<&'static Function> {
+    let table = match receiver {
+        Value::Text(_) => text::METHODS,
+        Value::List(_) => list::METHODS,
+        Value::Map(_) => map::METHODS,
+        _ if receiver.as_object::<AllHosts>().is_some() => map::METHODS,
+        _ if receiver.as_object::<AllVariables>().is_some() => map::METHODS,
+        _ if receiver.as_object::<Loop>().is_some() => loops::METHODS,
+        _ if dates::is_date_or_duration(receiver) => dates::METHODS,
+        _ => return None,
+    };
+    table.iter().find(|method| method.is_named(name))
+}

@@ -1,0 +1,168 @@
+//! Runs a template's statements and collects what it prints.
+
+use std::sync::Arc;
+
+use minijinja::machinery::ast::{self, Expr, Stmt};
+use rackwright_core::value::Value;
+
+use super::state::{Body, Flow, Node, Render};
+use crate::template::objects::{Loop, Macro, Scope, Shared};
+use crate::template::{Result, budget, error};
+
+impl Render<'_> {
+    pub fn body(&self, body: Body, scope: &Arc<Scope>, out: &mut Vec<Value>) -> Result<Flow> {
+        for statement in body {
+            match self.statement(statement, scope, out)? {
+                Flow::Next => {}
+                leave => return Ok(leave),
+            }
+        }
+        Ok(Flow::Next)
+    }
+
+    pub fn statement(
+        &self,
+        statement: &'static Stmt<'static>,
+        scope: &Arc<Scope>,
+        out: &mut Vec<Value>,
+    ) -> Result<Flow> {
+        let evaluate = |node| self.evaluate(node, scope);
+        match statement {
+            Stmt::Template(template) => self.template(&template.children, scope, out)?,
+            Stmt::EmitRaw(raw) if raw.raw.is_empty() => {}
+            Stmt::EmitRaw(raw) => out.push(raw.raw.into()),
+            Stmt::EmitExpr(emit) => self.print(evaluate(&emit.expr)?, out),
+            Stmt::IfCond(branch) => {
+                let chosen = if self.is_true(&branch.expr, scope)? { &branch.true_body } else { &branch.false_body };
+                return self.body(chosen, scope, out);
+            }
+            Stmt::ForLoop(each) => return self.for_loop(each, &evaluate(&each.iter)?, 0, scope, out),
+            Stmt::WithBlock(with) => {
+                let inner = Scope::inside(scope);
+                for (target, value) in &with.assignments {
+                    self.assign(target, evaluate(value)?, &inner)?;
+                }
+                return self.body(&with.body, &inner, out);
+            }
+            Stmt::Set(set) => self.assign(&set.target, self.changeable(evaluate(&set.expr)?), scope)?,
+            Stmt::SetBlock(set) => {
+                let captured = self.captured(&set.body, set.filter.as_ref(), scope)?;
+                self.assign(&set.target, captured, scope)?;
+            }
+            Stmt::FilterBlock(block) => out.push(self.captured(&block.body, Some(&block.filter), scope)?),
+            Stmt::AutoEscape(block) if self.is_true(&block.enabled, scope)? => {
+                return Err(error("`autoescape` is not supported"));
+            }
+            Stmt::AutoEscape(block) => return self.body(&block.body, scope, out),
+            Stmt::Macro(declaration) => {
+                scope.set(declaration.name, Value::object(Macro { declaration, scope: scope.clone() }))
+            }
+            Stmt::CallBlock(block) => {
+                let caller = Value::object(Macro { declaration: &block.macro_decl, scope: scope.clone() });
+                out.push(self.call(&block.call, Some(caller), scope)?);
+            }
+            Stmt::Do(statement) => {
+                let unused = self.call(&statement.call, None, scope)?;
+                self.templar.finish(&unused)?;
+            }
+            Stmt::Block(block) => out.push(self.block(block, scope)?),
+            Stmt::Include(include) => self.include(include, scope, out)?,
+            Stmt::Import(import) => self.assign(&import.name, self.module(&import.expr, scope)?, scope)?,
+            Stmt::FromImport(import) => self.import_names(import, scope)?,
+            Stmt::Extends(_) => return Err(error("`extends` must stand at the top level of a template")),
+            Stmt::Continue(_) => return Ok(Flow::Continue),
+            Stmt::Break(_) => return Ok(Flow::Break),
+        }
+        Ok(Flow::Next)
+    }
+
+    fn print(&self, value: Value, out: &mut Vec<Value>) {
+        let as_it_is_now = if self.mutates { self.templar.settle(&value) } else { value };
+        if !as_it_is_now.is_null() {
+            out.push(as_it_is_now);
+        }
+    }
+
+    fn captured(&self, body: Body, filter: Option<Node>, scope: &Arc<Scope>) -> Result {
+        let text = self.text_of(|out| self.body(body, &Scope::inside(scope), out))?;
+        if let Some(Expr::Filter(filter)) = filter { self.apply_filter(filter, &text, scope) } else { Ok(text) }
+    }
+
+    pub fn assign(&self, target: Node, value: Value, scope: &Arc<Scope>) -> Result<()> {
+        match target {
+            Expr::Var(variable) => {
+                scope.set(variable.id, value);
+                Ok(())
+            }
+            Expr::GetAttr(field) => set_attribute(&self.evaluate(&field.expr, scope)?, field.name, value),
+            Expr::List(list) => self.unpack(&list.items, &value, scope),
+            Expr::Tuple(tuple) => self.unpack(&tuple.items, &value, scope),
+            _ => Err(error("cannot assign to this expression")),
+        }
+    }
+
+    fn unpack(&self, targets: &'static [Expr<'static>], value: &Value, scope: &Arc<Scope>) -> Result<()> {
+        let values = self.templar.iterate(value)?;
+        if values.len() != targets.len() {
+            return Err(error(format!("cannot unpack {} values into {} names", values.len(), targets.len())));
+        }
+        targets.iter().zip(values).try_for_each(|(target, value)| self.assign(target, value, scope))
+    }
+
+    pub fn for_loop(
+        &self,
+        statement: &'static ast::ForLoop<'static>,
+        over: &Value,
+        depth: usize,
+        scope: &Arc<Scope>,
+        out: &mut Vec<Value>,
+    ) -> Result<Flow> {
+        let scope_of = |item: &Value| -> Result<Arc<Scope>> {
+            budget::step()?;
+            let inner = Scope::inside(scope);
+            self.assign(&statement.target, item.clone(), &inner)?;
+            Ok(inner)
+        };
+        let mut items = Vec::new();
+        for item in self.templar.iterate(over)? {
+            if let Some(filter) = &statement.filter_expr
+                && !self.is_true(filter, &scope_of(&item)?)?
+            {
+                continue;
+            }
+            items.push(item);
+        }
+        if items.is_empty() {
+            return self.body(&statement.else_body, scope, out);
+        }
+        let items = Arc::new(items);
+        let last_changed = Arc::default();
+        for (index, item) in items.iter().enumerate() {
+            let inner = scope_of(item)?;
+            let state = Loop {
+                items: items.clone(),
+                index,
+                depth,
+                statement,
+                scope: scope.clone(),
+                last_changed: Arc::clone(&last_changed),
+            };
+            inner.set("loop", Value::object(state));
+            if self.body(&statement.body, &inner, out)? == Flow::Break {
+                break;
+            }
+        }
+        Ok(Flow::Next)
+    }
+}
+
+fn set_attribute(owner: &Value, name: &str, value: Value) -> Result<()> {
+    if let Some(namespace) = owner.as_object::<Shared>()
+        && !namespace.is_inside(&value)
+        && let Value::Map(map) = &mut *namespace.0.lock()
+    {
+        Arc::make_mut(map).insert(name.into(), value);
+        return Ok(());
+    }
+    Err(error("cannot assign attribute on non-namespace object"))
+}

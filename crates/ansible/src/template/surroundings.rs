@@ -1,0 +1,47 @@
+//! What a template can reach besides its variables.
+
+use parking_lot::Mutex;
+use rackwright_clients::Gate;
+use rackwright_core::Environment;
+use rackwright_core::value::vault::Vault;
+use rackwright_core::value::{Gap, Map};
+
+use super::Result;
+
+#[derive(Default)]
+pub struct Surroundings {
+    pub vault: Vault,
+    /// Ansible's settings by their upper-case names, for the `config` lookup.
+    pub settings: Map,
+    pub environment: Environment,
+    pub gate: Gate,
+    /// The lookups that a dry run has held back.
+    pub held_lookups: Mutex<Vec<String>>,
+}
+
+impl Surroundings {
+    /// The same, where nothing can be contacted or run.
+    pub fn offline(&self) -> Self {
+        let Self { vault, settings, environment, .. } = self;
+        Self {
+            vault: vault.clone(),
+            settings: settings.clone(),
+            environment: environment.clone(),
+            gate: Gate::closed(),
+            held_lookups: Mutex::default(),
+        }
+    }
+
+    /// In a dry run, notes a lookup with side effects, and fails as unknown.
+    pub(super) fn hold_lookup(&self, what: &str) -> Result<()> {
+        if !self.gate.is_dry_run() {
+            return Ok(());
+        }
+        self.held_lookups.lock().push(what.to_owned());
+        Err(Gap::Unknown(format!("the lookup `{what}`")))
+    }
+
+    pub fn take_held_lookups(&self) -> Vec<String> {
+        std::mem::take(&mut self.held_lookups.lock())
+    }
+}
