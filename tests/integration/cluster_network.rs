@@ -119,7 +119,8 @@ fn a_removal_does_without_the_label_that_the_operator_has_taken_off() {
     for name in ["agent-1", "agent-2"] {
         assert_eq!(site.hub.get(&agent(name))["metadata"]["labels"]["agentMachineRef"], Value::Null);
     }
-    assert!(host_addresses(&site).is_empty() && site.names_in("netris", "server-cluster").is_empty());
+    assert!(host_addresses(&site).is_empty());
+    assert!(site.names_in("netris", "server-cluster").is_empty());
 }
 
 #[test]
@@ -142,8 +143,10 @@ fn the_vip_is_never_a_hosts_address_and_stays_where_it_is() {
 fn a_config_that_another_cluster_left_for_the_same_host_is_warned_of() {
     let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
     site.hub.put(&json!({
-        "apiVersion": "agent-install.openshift.io/v1beta1", "kind": "NMStateConfig",
-        "metadata": {"namespace": site.registry, "name": "left"}, "spec": {"interfaces": [{"macAddress": "02:00:00:00:01:01"}]},
+        "apiVersion": "agent-install.openshift.io/v1beta1",
+        "kind": "NMStateConfig",
+        "metadata": {"namespace": site.registry, "name": "left"},
+        "spec": {"interfaces": [{"macAddress": "02:00:00:00:01:01"}]},
     }));
     site.run("cluster_infra", &[]).succeeds().says("registry0/left is for one of this cluster's hosts too");
 }

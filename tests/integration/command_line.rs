@@ -1,7 +1,13 @@
+//! The commands, their flags and their messages.
+
+use std::process::Stdio;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::json;
 
-use crate::support::process::eventually;
-use crate::support::{BINARY, Folder, Ran};
+use crate::support::process::wait_until;
+use crate::support::{BINARY, Folder, Ran, project};
 
 #[test]
 fn the_demo_needs_nothing_and_ignores_the_environment() {
@@ -9,14 +15,10 @@ fn the_demo_needs_nothing_and_ignores_the_environment() {
     folder.set("PATH", "/nonexistent");
     folder.set("NETRIS_CONTROLLER_URL", "http://127.0.0.1:1");
     folder.set("K8S_AUTH_HOST", "http://127.0.0.1:1");
-    let ran = folder.rackwright(&["demo"]).succeeds().says("+ NAT rule shop-dnat").says("- NAT rule shop-dnat");
-    assert!(
-        ran.stdout.ends_with(
-            "  osac.openshift.io/api-endpoint: 10.20.0.15\n  osac.openshift.io/ingress-endpoint: 192.168.101.28\n"
-        ),
-        "{}",
-        ran.stdout
-    );
+    let ran = Ran::of(folder.command(BINARY, &["demo"]).env_remove("SSL_CERT_FILE"));
+    let stdout = ran.succeeds().says("+ NAT rule shop-dnat").says("- NAT rule shop-dnat").stdout;
+    let vips = "  osac.openshift.io/api-endpoint: 10.20.0.15\n  osac.openshift.io/ingress-endpoint: 192.168.101.28\n";
+    assert!(stdout.ends_with(vips), "{stdout}");
 }
 
 #[test]
@@ -27,7 +29,8 @@ fn answers_to_the_name_ansible_playbook() {
     let ran = Ran::of(&mut folder.command(folder.path("ansible-playbook"), &["-e", "who=you", playbook, "-f", "2"]))
         .succeeds();
     let stars = |title: &str| format!("\n{title} {}\n", "*".repeat(79 - title.len()));
-    let recap = "localhost                  : ok=1    changed=0    unreachable=0    failed=0    skipped=0    rescued=0    ignored=0   \n\n";
+    let recap = "localhost                  : ok=1    changed=0    unreachable=0    failed=0    \
+                 skipped=0    rescued=0    ignored=0   \n\n";
     assert_eq!(
         ran.stdout,
         [
@@ -93,22 +96,18 @@ fn no_rescue_hides_an_unsupported_include() {
 #[test]
 fn the_built_in_roles_pass_preflight_and_have_references() {
     let folder = Folder::new();
-    folder
-        .rackwright(&[
-            "preflight",
-            crate::support::project("roles").to_str().unwrap(),
-            "external_access",
-            "attach",
-            "detach",
-        ])
-        .succeeds();
+    let roles = project("roles").display().to_string();
+    folder.rackwright(&["preflight", &roles, "external_access", "attach", "detach"]).succeeds();
     let listing = folder.rackwright(&["doc"]).succeeds().stdout;
-    for line in listing.lines().filter(|line| line.starts_with("  ")) {
+    let entries: Vec<_> = listing.lines().filter(|line| line.starts_with("  ")).collect();
+    assert!(!entries.is_empty(), "{listing}");
+    for line in entries {
         let (name, summary) = line.trim().split_once(' ').unwrap();
         folder.rackwright(&["doc", name]).succeeds().says(summary.trim());
     }
     folder
         .rackwright(&["doc", "file"])
+        .succeeds()
         .says("state (absent | directory | file | hard | link | touch)")
         .says("path (string, required)");
     folder.rackwright(&["completions", "bash"]).succeeds().says("--start-at-task");
@@ -119,7 +118,19 @@ fn lists_and_starts_at_tasks() {
     let folder = Folder::new();
     let tasks = "- {name: one, fail: {}, tags: [b, a]}\n- {name: two, debug: {}}";
     let listing = folder.run_tasks(tasks, &["--list-tasks", "--list-tags", "--list-hosts"]).succeeds().stdout;
-    let expected = "\nplaybook: play.yml\n\n  play #1 (localhost): localhost\tTAGS: []\n    pattern: ['localhost']\n    hosts (1):\n      localhost\n    tasks:\n      one\tTAGS: [a, b]\n      two\tTAGS: []\n      TASK TAGS: [a, b]\n";
+    let expected = concat!(
+        "\n",
+        "playbook: play.yml\n",
+        "\n",
+        "  play #1 (localhost): localhost\tTAGS: []\n",
+        "    pattern: ['localhost']\n",
+        "    hosts (1):\n",
+        "      localhost\n",
+        "    tasks:\n",
+        "      one\tTAGS: [a, b]\n",
+        "      two\tTAGS: []\n",
+        "      TASK TAGS: [a, b]\n",
+    );
     assert_eq!(listing, expected);
     folder.run_tasks(tasks, &["--syntax-check"]).succeeds().never_says("TASK");
     folder.run_tasks(tasks, &["--start-at-task", "two"]).succeeds().says("ok=1");
@@ -132,18 +143,25 @@ fn lists_and_starts_at_tasks() {
 #[test]
 fn shows_an_inventory_however_it_was_saved() {
     let folder = Folder::new();
-    folder.write("hosts", "\u{feff}alone\r\n\r\n[leaf]  \r\n  leaf[1:2]:2222 asn=65001 ansible_password=lab-only\r\n[fabric:children]\r\nleaf\r\n");
+    let hosts = concat!(
+        "\u{feff}alone\r\n",
+        "\r\n",
+        "[leaf]  \r\n",
+        "  leaf[1:2]:2222 asn=65001 ansible_password=lab-only\r\n",
+        "[fabric:children]\r\n",
+        "leaf\r\n",
+    );
+    folder.write("hosts", hosts);
     folder.write("group_vars/fabric.yml", "mtu: 9000");
     let graph =
         "@all:\n  |--@ungrouped:\n  |  |--alone\n  |--@fabric:\n  |  |--@leaf:\n  |  |  |--leaf1\n  |  |  |--leaf2\n";
-    assert_eq!(folder.rackwright(&["inventory", "-i", "hosts", "--graph"]).stdout, graph);
+    assert_eq!(folder.rackwright(&["inventory", "-i", "hosts", "--graph"]).succeeds().stdout, graph);
     let variables = json!({"ansible_password": "********", "ansible_port": 2222, "asn": 65001, "mtu": 9000});
-    assert_eq!(folder.rackwright(&["inventory", "-i", "hosts", "--host", "leaf1"]).json(), variables);
-    let listing = folder.rackwright(&["inventory", "-i", "hosts", "--list"]).json();
-    assert_eq!(
-        (&listing["all"], &listing["leaf"], &listing["_meta"]["hostvars"]["leaf2"]),
-        (&json!({"children": ["ungrouped", "fabric"]}), &json!({"hosts": ["leaf1", "leaf2"]}), &variables)
-    );
+    assert_eq!(folder.rackwright(&["inventory", "-i", "hosts", "--host", "leaf1"]).succeeds().json(), variables);
+    let listing = folder.rackwright(&["inventory", "-i", "hosts", "--list"]).succeeds().json();
+    assert_eq!(listing["all"], json!({"children": ["ungrouped", "fabric"]}));
+    assert_eq!(listing["leaf"], json!({"hosts": ["leaf1", "leaf2"]}));
+    assert_eq!(listing["_meta"]["hostvars"]["leaf2"], variables);
 }
 
 #[test]
@@ -152,9 +170,9 @@ fn a_signal_or_a_time_limit_ends_the_task_and_its_process() {
     folder.run_tasks("- {shell: sleep 600, timeout: 1}", &[]).exits(2).says("Timed out after 1 second(s)");
     let playbook = folder
         .playbook("- {shell: touch started; sleep 600, ignore_errors: true}\n- copy: {content: x, dest: went-on}");
-    let child = folder.command(BINARY, &["run", playbook]).stdout(std::process::Stdio::piped()).spawn().unwrap();
-    eventually("the command", || folder.path("started").exists().then_some(()));
-    nix::sys::signal::kill(nix::unistd::Pid::from_raw(child.id() as i32), nix::sys::signal::SIGTERM).unwrap();
+    let child = folder.command(BINARY, &["run", playbook]).stdout(Stdio::piped()).spawn().unwrap();
+    wait_until("the command", || folder.path("started").exists());
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
     assert_eq!(child.wait_with_output().unwrap().status.code(), Some(99));
     assert!(!folder.path("went-on").exists());
 }

@@ -1,10 +1,12 @@
+//! The playbooks in `tests/conformance`, with the results that ansible-core gave.
+
 use crate::support::{BINARY, Folder, Ran, project};
 
 #[test]
 fn every_recorded_case_gives_ansibles_result() {
-    let runner = project("tests/conformance/run");
+    let script = project("tests/conformance/run").display().to_string();
     let cases = std::fs::read_dir(project("tests/conformance/cases")).unwrap().count();
-    let mut command =
-        Folder::new().command("python3", &[runner.to_str().unwrap(), "--runner", &format!("'{BINARY}' run")]);
+    let folder = Folder::new();
+    let mut command = folder.command("python3", &[&script, "--runner", &format!("'{BINARY}' run")]);
     Ran::of(command.current_dir(project("."))).succeeds().says(&format!("{cases} passed, 0 failed"));
 }

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::support::cases::each_case;
-use crate::support::chart::{Deployed, become_account, install, objects_of_job, pod_of, render};
+use crate::support::chart::{Deployed, await_turn, become_account, install, objects_of_job, pod_of, render};
 use crate::support::host::{Host, Namespace, Setup};
 use crate::support::operator::stored_by_server;
-use crate::support::process::eventually;
+use crate::support::process::{eventually, wait_until};
 use crate::support::site::{Parts, Site};
 use crate::support::{Ran, project};
 
@@ -26,21 +26,21 @@ fn every_role_passes_with_only_the_charts_rights() {
 
 #[test]
 fn jobs_run_as_kubernetes_jobs_and_outlive_their_server() {
+    let _turn = await_turn();
     let mut site = Site::empty(Parts::Real, "netris", |_, _| {});
-    let (node, name) = (format!("node-{}", site.cluster), site.cluster.clone());
+    let name = site.cluster.clone();
     let templates = json!({"osac-create-subnet": {"environment": {"NETRIS_SITE_ID": "$(POD_NAME)"}}});
     let mut deployed = Deployed::start(&mut site, json!({"settings": {"templates": templates}}));
-    let (server, order) = (&mut deployed.server, site.order());
+    let server = &mut deployed.server;
+    let order = site.order();
     let objects = |id: u64| objects_of_job(&site, id);
 
     let canceled = site.hang_at("GET /api/v2/server-cluster/", || server.launch(CREATE, &order));
     server.await_output(canceled, "Choose the Agents");
-    assert_eq!(
-        objects(canceled)
-            .map(|object| object.to_string().contains("vars.json")
-                && !object.to_string().contains("registry.example.com")),
-        [true, true]
-    );
+    for object in objects(canceled).map(|object| object.to_string()) {
+        assert!(object.contains("vars.json"), "{object}");
+        assert!(!object.contains("registry.example.com"), "{object}");
+    }
     assert_eq!(server.cancel(canceled), 202);
     server.ends(canceled, "canceled");
     assert!(
@@ -52,39 +52,35 @@ fn jobs_run_as_kubernetes_jobs_and_outlive_their_server() {
     server.restart();
     assert_eq!(server.ends(survivor, "successful")["artifacts"]["ready_nodes"], 2);
     assert_eq!(["PLAY [cluster]", "PLAY RECAP"].map(|words| server.stdout(survivor).matches(words).count()), [1, 1]);
-    eventually("the Jobs to go", || {
-        [canceled, survivor].map(objects).concat().iter().all(Value::is_null).then_some(())
-    });
+    wait_until("the Jobs to go", || [canceled, survivor].map(objects).concat().iter().all(Value::is_null));
     let failed = server.ends(server.launch_step(&site, "subnet", "run").unwrap(), "failed");
     assert!(failed["result_traceback"].as_str().unwrap().contains("$(POD_NAME)"), "{failed:#}");
     assert!(!stored_by_server(&site.folder).contains("bGFiOm9ubHktcHVsbC1zZWNyZXQ"));
+    the_example_job_succeeds_and_logs_json(&site);
+}
 
-    let example = std::fs::read_to_string(project("deploy/job.yaml"))
-        .unwrap()
-        .replace("demo", &name)
-        .replace("rackwright-job", &format!("{name}-job"));
-    let mut example: Value = serde_yaml::from_str(&example).unwrap();
-    (example["metadata"]["namespace"], example["spec"]["template"]["spec"]["nodeName"]) = (json!("osac"), json!(node));
+fn the_example_job_succeeds_and_logs_json(site: &Site) {
+    let name = &site.cluster;
+    let text = std::fs::read_to_string(project("deploy/job.yaml")).unwrap();
+    let text = text.replace("demo", name).replace("rackwright-job", &format!("{name}-job"));
+    let mut example: Value = serde_yaml::from_str(&text).unwrap();
+    example["metadata"]["namespace"] = json!("osac");
+    example["spec"]["template"]["spec"]["nodeName"] = json!(format!("node-{name}"));
     site.hub.put(&example);
-    let pod = eventually("the example", || {
-        site.hub
-            .list(&format!("/api/v1/pods?labelSelector=job-name=external-access-{name}"))
-            .into_iter()
-            .find(|pod| pod["status"]["containerStatuses"][0]["state"]["terminated"].is_object())
-    });
-    assert_eq!(pod["status"]["containerStatuses"][0]["state"]["terminated"]["message"], "successful: {}");
+
+    let end_of = |pod: &Value| pod["status"]["containerStatuses"][0]["state"]["terminated"].clone();
+    let pods = format!("/api/v1/pods?labelSelector=job-name=external-access-{name}");
+    let pod = eventually("the example", || site.hub.list(&pods).into_iter().find(|pod| end_of(pod).is_object()));
+    assert_eq!(end_of(&pod)["message"], "successful: {}");
     let log = site.folder.read(&format!("{}/log", pod["metadata"]["name"].as_str().unwrap()));
-    assert!(
-        log.lines().count() > 10
-            && log
-                .lines()
-                .all(|line| serde_json::from_str::<Value>(line).is_ok_and(|line| line["timestamp"].is_string())),
-        "{log}"
-    );
+    assert!(log.lines().count() > 10, "{log}");
+    let has_time = |line: &str| serde_json::from_str::<Value>(line).is_ok_and(|line| line["timestamp"].is_string());
+    assert!(log.lines().all(has_time), "{log}");
 }
 
 #[test]
 fn nothing_of_a_job_is_lost_to_a_rotated_log_a_full_store_or_a_silent_kubelet() {
+    let _turn = await_turn();
     let mut site = Site::empty(Parts::Real, "netris", |_, _| {});
     let mut deployed = Deployed::start(&mut site, json!({}));
     let server = &mut deployed.server;
@@ -102,7 +98,7 @@ fn nothing_of_a_job_is_lost_to_a_rotated_log_a_full_store_or_a_silent_kubelet() 
     let log = || site.folder.read(&format!("{pod}/log"));
     site.folder.write(&format!("{pod}/rotated"), log().len().to_string());
 
-    eventually("the end", || site.folder.read("serve.log").contains("cannot store the end").then_some(()));
+    wait_until("the end", || site.folder.read("serve.log").contains("cannot store the end"));
     assert!(objects_of_job(&site, id)[0].is_object());
     server.restart_after(|| alter_store("DROP TRIGGER full"));
     assert_eq!(server.ends(id, "successful")["artifacts"]["ready_nodes"], 2);
@@ -115,6 +111,7 @@ fn nothing_of_a_job_is_lost_to_a_rotated_log_a_full_store_or_a_silent_kubelet() 
 
 #[test]
 fn each_job_gets_its_own_instance_group_as_from_aap() {
+    let _turn = await_turn();
     let mut site = Site::empty(Parts::Real, "netris", |_, _| {});
     let remote = format!("{}-remote", site.cluster);
     let metadata = json!({"namespace": "osac", "name": remote});
@@ -127,9 +124,12 @@ fn each_job_gets_its_own_instance_group_as_from_aap() {
         pod_of(&site, &format!("rackwright-job-{id}"))["spec"]["containers"][0].to_string()
     };
     let marks = ["cluster-fulfillment-ig", "network-fulfillment-ig", "OSAC_REMOTE_CLUSTER_KUBECONFIG"];
-    let [cluster, network] =
-        ["cluster", "virtual_network"].map(container_of).map(|own| marks.map(|mark| own.contains(mark)));
-    assert_eq!([cluster, network], [[true, false, false], [false, true, true]]);
+    let marks_of = |step: &str| {
+        let container = container_of(step);
+        marks.map(|mark| container.contains(mark))
+    };
+    assert_eq!(marks_of("cluster"), [true, false, false]);
+    assert_eq!(marks_of("virtual_network"), [false, true, true]);
 
     let local = render(&site, &json!({"executor": "local"}));
     let deployment = local.iter().find(|object| object["kind"] == "Deployment").unwrap();
@@ -144,8 +144,9 @@ fn each_job_gets_its_own_instance_group_as_from_aap() {
 
 #[test]
 fn the_chart_makes_grows_and_deletes_a_cluster_whose_hosts_run_real_nmstate() {
+    let _turn = await_turn();
     let namespaces = [(); 3].map(|()| Namespace::new());
-    let fabric = Namespace::named(|number| format!("rw{}f{number}", std::process::id()));
+    let fabric = Namespace::apart("f");
     fabric.sh("ip link add vnet type bridge; ip address add 10.40.0.254/24 dev vnet; ip link set vnet up");
     for (number, namespace) in namespaces.iter().enumerate() {
         fabric.sh(&format!("ip link add p{number} master vnet up type veth peer name eth1 netns {}", namespace.name));
@@ -183,14 +184,20 @@ fn the_chart_makes_grows_and_deletes_a_cluster_whose_hosts_run_real_nmstate() {
     assert!(site.rules().iter().any(|rule| rule.contains(":443 10.40.0.28:443")));
 
     run("osac-delete-hosted-cluster");
-    assert_eq!((site.rules().len(), site.claims().len(), site.names_in("netris", "server-cluster").len()), (0, 0, 0));
+    assert_eq!(site.rules().len(), 0);
+    assert_eq!(site.claims().len(), 0);
+    assert_eq!(site.names_in("netris", "server-cluster").len(), 0);
 }
 
 #[test]
 fn the_chart_takes_values_that_lack_its_newer_keys_or_replace_its_lists() {
     let site = Site::new(Parts::Simulated);
     let values = json!({
-        "executor": "local", "groups": null, "ssh": null, "remoteCluster": null, "envFrom": [{"secretRef": {"name": "mine"}}],
+        "executor": "local",
+        "groups": null,
+        "ssh": null,
+        "remoteCluster": null,
+        "envFrom": [{"secretRef": {"name": "mine"}}],
         "settings": {"kubernetes": {"pod": {"volumes": [{"name": "tmp", "emptyDir": {}}]}}},
     });
     let objects = render(&site, &values);

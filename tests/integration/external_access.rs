@@ -1,9 +1,14 @@
+//! Publishing a cluster, and withdrawing it.
+
+use std::collections::BTreeSet;
+
 use base64::Engine;
 use serde_json::{Value, json};
 
 use crate::support::Ran;
 use crate::support::kubernetes::RealCluster;
-use crate::support::process::eventually;
+use crate::support::parallel::side_by_side;
+use crate::support::process::wait_until;
 use crate::support::site::{Parts, Site, dnat, on_both_sites};
 
 const RULES: [&str; 3] = [
@@ -35,10 +40,9 @@ fn publishes_and_then_sends_no_write(parts: Parts) {
     );
     let before = site.order();
     let writes = site.writes_during(|| site.publish().succeeds().says("changed=5"));
-    assert_eq!(
-        (site.rules(), site.names("A"), site.claims()),
-        (RULES.map(String::from).into(), NAMES.map(String::from), CLAIMS.map(String::from).into())
-    );
+    assert_eq!(site.rules(), RULES);
+    assert_eq!(site.names("A"), NAMES);
+    assert_eq!(site.claims(), CLAIMS);
     assert_eq!(site.vips(), json!(["10.20.0.15", "192.168.101.28"]));
     assert_eq!(
         site.guest().get(POOL)["spec"],
@@ -48,10 +52,9 @@ fn publishes_and_then_sends_no_write(parts: Parts) {
 
     assert_eq!(writes.iter().filter(|write| write.contains("/clusterorders/")).count(), 1, "{writes:#?}");
     let after = site.order();
-    assert_eq!(
-        (&after["spec"], &after["status"], &after["metadata"]["annotations"]["other"]),
-        (&before["spec"], &before["status"], &json!("kept"))
-    );
+    assert_eq!(after["spec"], before["spec"]);
+    assert_eq!(after["status"], before["status"]);
+    assert_eq!(after["metadata"]["annotations"]["other"], "kept");
     assert_eq!(site.writes_during(|| site.publish().succeeds().says("changed=0")), NONE);
 }
 
@@ -68,12 +71,10 @@ fn withdraws_everything_and_tolerates_what_is_gone(parts: Parts) {
     let ran = site.withdraw().succeeds();
     assert_eq!(site.rules(), ["neighbour tcp 203.0.113.21:443 10.9.9.9:443 vpc2"]);
     assert_eq!(site.netris_list("l4lb").len(), 1);
-    assert_eq!((site.names("A"), site.claims()), (["", "", ""].map(String::from), Vec::new()));
-    assert!(
-        ran.stdout.lines().rfind(|line| line.starts_with("  - ")).unwrap().contains("address claims"),
-        "{}",
-        ran.stdout
-    );
+    assert_eq!(site.names("A"), ["", "", ""]);
+    assert!(site.claims().is_empty());
+    let last_removal = ran.stdout.lines().rfind(|line| line.starts_with("  - ")).unwrap();
+    assert!(last_removal.contains("address claims"), "{}", ran.stdout);
     assert_eq!(site.writes_during(|| site.withdraw().succeeds().says("changed=0")), NONE);
 }
 
@@ -90,11 +91,10 @@ fn repairs_drift_in_place(parts: Parts) {
 
     site.publish().succeeds();
     assert_eq!(site.rules(), [&RULES[0].replace(".15", ".99"), RULES[1], RULES[2]]);
-    assert_eq!((ids(), site.netris_list("nat")[1]["state"]["value"].clone()), (before, json!("enabled")));
-    assert_eq!(
-        (site.vips()[0].clone(), site.guest().get(POOL)["spec"]["autoAssign"].clone()),
-        (json!("10.20.0.99"), json!(false))
-    );
+    assert_eq!(ids(), before);
+    assert_eq!(site.netris_list("nat")[1]["state"]["value"], "enabled");
+    assert_eq!(site.vips()[0], "10.20.0.99");
+    assert_eq!(site.guest().get(POOL)["spec"]["autoAssign"], false);
 }
 
 fn concurrent_jobs_get_different_addresses(parts: Parts) {
@@ -104,30 +104,22 @@ fn concurrent_jobs_get_different_addresses(parts: Parts) {
         clusters = (0..6).map(|copy| format!("{cluster}{copy}")).collect();
         for copy in &clusters {
             for list in ["/hub", "/guests", "/netris/server_clusters"] {
-                let own = original
-                    .pointer(list)
-                    .unwrap()
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .map(Value::to_string)
-                    .filter(|item| item.contains(cluster) && !item.contains("shop"));
-                site.pointer_mut(list)
-                    .unwrap()
-                    .as_array_mut()
-                    .unwrap()
-                    .extend(own.map(|item| serde_json::from_str::<Value>(&item.replace(cluster, copy)).unwrap()));
+                let items = original.pointer(list).unwrap().as_array().unwrap().iter().map(Value::to_string);
+                for item in items.filter(|item| item.contains(cluster) && !item.contains("shop")) {
+                    let renamed = serde_json::from_str(&item.replace(cluster, copy)).unwrap();
+                    site.pointer_mut(list).unwrap().as_array_mut().unwrap().push(renamed);
+                }
             }
         }
     });
-    std::thread::scope(|scope| {
-        for cluster in &clusters {
-            scope.spawn(|| Ran::of(&mut site.job("run", "external_access", cluster, &[])).succeeds());
-        }
+    side_by_side(&clusters, clusters.len(), |cluster| {
+        Ran::of(&mut site.job("run", "external_access", cluster, &[])).succeeds();
     });
-    let addresses: std::collections::BTreeSet<_> =
+    let addresses: BTreeSet<_> =
         site.netris_list("nat").iter().map(|rule| rule["destinationAddress"].to_string()).collect();
-    assert_eq!((site.rules().len(), addresses.len(), site.claims().len()), (18, 12, 12), "{:#?}", site.rules());
+    assert_eq!(site.rules().len(), 18, "{:#?}", site.rules());
+    assert_eq!(addresses.len(), 12, "{:#?}", site.rules());
+    assert_eq!(site.claims().len(), 12, "{:#?}", site.rules());
 }
 
 fn a_missing_vip_is_a_warning_and_blanks_nothing(parts: Parts) {
@@ -137,14 +129,13 @@ fn a_missing_vip_is_a_warning_and_blanks_nothing(parts: Parts) {
         json!({"metadata": {"annotations": {"osac.openshift.io/ingress-endpoint": "192.168.1.1"}}}),
     );
     site.run("external_access", &["-e", "netris_metallb_ingress_ip="]).succeeds().says("[WARNING]: the ingress VIP");
-    assert_eq!((site.vips(), site.rules()), (json!(["10.20.0.15", "192.168.1.1"]), vec![RULES[0].to_owned()]));
+    assert_eq!(site.vips(), json!(["10.20.0.15", "192.168.1.1"]));
+    assert_eq!(site.rules(), [RULES[0]]);
 }
 
 fn bad_input_fails_before_any_write(parts: Parts) {
     let site = Site::new(parts);
-    let refuses = |setting: &str, words: &str| {
-        assert_eq!(site.writes_during(|| site.run("external_access", &["-e", setting]).exits(2).says(words)), NONE)
-    };
+    let refuses = |setting: &str, words: &str| site.refuses("external_access", &["-e", setting], words);
     refuses("netris_metallb_ingress_ip=banana", "'banana' is not an IP address");
     refuses("netris_metallb_ingress_ip=192.168.101.28/32", "is not an IP address");
     refuses("netris_metallb_ingress_ip=2001:db8::28", "Netris NAT can only use IPv4");
@@ -157,6 +148,7 @@ fn bad_input_fails_before_any_write(parts: Parts) {
     refuses("dns_zone=example.org", "is not in the zone example.org");
     refuses("netris_password=not-the-password", "401 Unauthorized");
     site.run("external_access", &["-e", "netris_password=not-the-password", "-vvv"])
+        .exits(2)
         .says("NETRIS_PASSWORD")
         .never_says("not-the-password");
     site.set_api_ingress(json!([{"hostname": "lb.example.com"}]));
@@ -175,7 +167,7 @@ fn watches_for_the_api_address(parts: Parts) {
     let before = watches();
     std::thread::scope(|scope| {
         scope.spawn(|| site.publish().succeeds().says("waiting: it has no load-balancer address"));
-        eventually("a watch", || (watches() > before).then_some(()));
+        wait_until("a watch", || watches() > before);
         site.set_api_ingress(json!([{"ip": "10.20.0.15"}]));
     });
     assert_eq!(site.rules(), RULES);
@@ -186,17 +178,16 @@ fn ipv6_goes_to_aaaa_records_and_annotations(parts: Parts) {
     site.set_api_ingress(json!([{"ip": "2001:db8::15"}]));
     let settings = "network_steps_collection=ci.steps external_access_ingress_ip=2001:DB8::28";
     site.run("external_access", &["-e", settings]).succeeds();
-    assert_eq!(
-        (site.names("AAAA"), site.vips()),
-        (["2001:db8::15", "2001:db8::15", "2001:db8::28"].map(String::from), json!(["2001:db8::15", "2001:db8::28"]))
-    );
+    assert_eq!(site.names("AAAA"), ["2001:db8::15", "2001:db8::15", "2001:db8::28"]);
+    assert_eq!(site.vips(), json!(["2001:db8::15", "2001:db8::28"]));
     site.run("external_access", &["-e", settings, "-e", "external_access_state=absent"]).succeeds();
     assert_eq!(site.names("AAAA"), ["", "", ""]);
 }
 
 #[test]
 fn sets_up_metallb_in_a_real_guest_and_then_sends_it_no_write() {
-    let (site, guest) = (Site::new(Parts::Real), RealCluster::start());
+    let site = Site::new(Parts::Real);
+    let guest = RealCluster::start();
     let description: Value = serde_json::from_str(&site.folder.read("site.yml")).unwrap();
     description["guests"][0]["objects"].as_array().unwrap().iter().for_each(|object| guest.api().put(object));
     let (user, kubeconfig) = guest.new_user();
@@ -205,7 +196,8 @@ fn sets_up_metallb_in_a_real_guest_and_then_sends_it_no_write() {
     site.hub.patch(&format!("/api/v1/namespaces/osac-{0}/secrets/{0}-admin-kubeconfig", site.cluster), data);
     site.publish().succeeds();
     let service = guest.api().get("/api/v1/namespaces/openshift-ingress/services/external-ingress");
-    assert_eq!((&service["spec"]["type"], &service["spec"]["ports"][1]["port"]), (&json!("LoadBalancer"), &json!(443)));
+    assert_eq!(service["spec"]["type"], "LoadBalancer");
+    assert_eq!(service["spec"]["ports"][1]["port"], 443);
     let writes = || guest.requests_of(&user).into_iter().filter(|request| !request.starts_with("GET")).count();
     assert_eq!(writes(), 7);
     site.publish().succeeds().says("changed=0");
@@ -222,17 +214,18 @@ fn hands_out_only_what_nobody_holds() {
         let subnets = site["netris"]["subnets"].as_array_mut().unwrap();
         subnets.push(json!({"name": "elsewhere", "prefix": "192.0.2.0/24", "purpose": "nat", "site_ids": [2]}));
         subnets.push(json!({"name": "balancers", "prefix": "198.51.100.0/24", "purpose": "load-balancer"}));
-        let snat = json!({"name": "out", "action": "SNAT", "state": "enabled", "protocol": "all", "site": {"id": 1}, "snatToPool": "203.0.113.4/31"});
+        let snat = json!({
+            "name": "out",
+            "action": "SNAT",
+            "state": "enabled",
+            "protocol": "all",
+            "site": {"id": 1},
+            "snatToPool": "203.0.113.4/31",
+        });
         site["netris"]["nat_rules"] = json!([dnat("neighbour", "", "203.0.113.3", 22), snat]);
     });
     // Only .6 is free: .0 and .7 are the edges, .1 is a host, .2 is reserved, and rules hold .3 to .5.
-    assert_eq!(
-        site.writes_during(|| site
-            .publish()
-            .exits(2)
-            .says("no public address is free in the NAT pools of site 1: 203.0.113.0/29")),
-        NONE
-    );
+    site.refuses("external_access", &[], "no public address is free in the NAT pools of site 1: 203.0.113.0/29");
     site.run("external_access", &["-e", "netris_use_edge_addresses=true"]).succeeds();
     assert_eq!(site.claims(), ["203.0.113.0 cluster/N/api", "203.0.113.6 cluster/N/ingress"]);
 }
@@ -257,12 +250,9 @@ fn leaves_another_owners_rule_alone() {
         site["netris"]["nat_rules"] =
             json!([dnat(&format!("{cluster}-api-dnat"), "the storage team's", "203.0.113.9", 6443)]);
     });
-    assert_eq!(
-        site.writes_during(
-            || [site.publish(), site.withdraw()].map(|ran| ran.exits(2).says("belongs to another owner"))
-        ),
-        NONE
-    );
+    for step in ["external_access", "-external_access"] {
+        site.refuses(step, &[], "belongs to another owner");
+    }
 }
 
 #[test]
@@ -280,8 +270,12 @@ fn an_address_that_two_clusters_share_is_an_error() {
 fn works_with_every_unverified_behaviour_of_netris() {
     let site = Site::described(Parts::Simulated, |site, _| {
         site["netris"]["behaviour"] = json!({
-            "refuse_competing_rules": true, "allow_duplicate_names": true, "failures_inside_200": true, "hosts_outlive_rules": true,
-            "nest_subnets": true, "session_requests": 2,
+            "refuse_competing_rules": true,
+            "allow_duplicate_names": true,
+            "failures_inside_200": true,
+            "hosts_outlive_rules": true,
+            "nest_subnets": true,
+            "session_requests": 2,
         });
     });
     site.publish().succeeds();
@@ -297,10 +291,9 @@ fn a_create_whose_reply_is_lost_is_looked_up() {
     });
     site.lab("PUT", "fault", json!({"effect": "drop_reply", "matching": "POST /api/v2/nat", "times": 1}));
     let writes = site.writes_during(|| site.publish().succeeds().says("changed=5"));
-    assert_eq!(
-        (site.rules(), writes.iter().filter(|write| write.starts_with("netris")).count()),
-        (RULES.map(String::from).into(), 3)
-    );
+    assert_eq!(site.strikes(), 1);
+    assert_eq!(site.rules(), RULES);
+    assert_eq!(writes.iter().filter(|write| write.starts_with("netris")).count(), 3);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::Ran;
-use crate::support::process::eventually;
+use crate::support::process::wait_until;
 use crate::support::site::{Parts, Site, dnat};
 
 /// Rewrites the NAT rule whose name ends so, as the web page would.
@@ -91,6 +91,7 @@ fn an_external_ip_that_lost_its_annotation_gets_it_back_whatever_its_rule_says()
     let annotations = json!({"osac.openshift.io/allocated-address": null});
     site.hub.patch(&site.resource_path("external_ip"), json!({"metadata": {"annotations": annotations}}));
     let writes = site.writes_during(|| site.run("external_ip", &[]).succeeds().says("changed=1"));
+    assert!(!writes.is_empty());
     assert!(writes.iter().all(|write| write.starts_with("hub")), "{writes:#?}");
 }
 
@@ -123,16 +124,24 @@ fn an_address_that_a_stranger_takes_during_the_write_is_no_success() {
 fn a_removal_does_not_go_by_what_the_job_read_earlier() {
     let site = Site::new(Parts::Simulated);
     let tasks = r#"
-        - rackwright.osac.netris_nat: &removal {controller: "{{ netris }}", state: absent, rules: [{name: late, comment: ours}]}
+        - rackwright.osac.netris_nat: &removal
+            controller: "{{ netris }}"
+            state: absent
+            rules: [{name: late, comment: ours}]
         - file: {path: has-read, state: touch}
         - command: sh -c 'until [ -e go ]; do sleep 0.05; done'
         - rackwright.osac.netris_nat: *removal
     "#;
     let setting = |name: &str| site.folder.setting(name);
-    let netris = json!({"url": setting("NETRIS_CONTROLLER_URL"), "username": "netris", "password": setting("NETRIS_PASSWORD"), "site_id": 1});
+    let netris = json!({
+        "url": setting("NETRIS_CONTROLLER_URL"),
+        "username": "netris",
+        "password": setting("NETRIS_PASSWORD"),
+        "site_id": 1,
+    });
     std::thread::scope(|scope| {
         scope.spawn(|| site.folder.run_tasks(tasks, &["-e", &json!({"netris": netris}).to_string()]).succeeds());
-        eventually("the first read", || site.folder.path("has-read").exists().then_some(()));
+        wait_until("the first read", || site.folder.path("has-read").exists());
         site.netris("POST", "/api/v2/nat", dnat("late", "ours", "203.0.113.9", 22)).json();
         site.folder.write("go", "");
     });

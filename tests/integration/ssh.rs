@@ -1,5 +1,7 @@
+//! Connections and host modules, against a real sshd.
+
 use crate::support::host::{Host, PASSWORD, Setup, sh};
-use crate::support::process::{Server, eventually};
+use crate::support::process::{Server, wait_until};
 use crate::support::{Folder, Ran};
 
 const PING: &str = "- ping:";
@@ -14,7 +16,8 @@ fn run(client: &Folder, inventory: &str, tasks: &str, more: &[&str]) -> Ran {
 fn logs_in_with_every_kind_of_credential() {
     let mut client = Folder::new();
     sh(&format!(
-        "cd {}; ssh-keygen -q -t rsa -b 2048 -m PEM -N '' -f rsa; ssh-keygen -q -t ecdsa -a 1 -N phrase-test-only -f locked",
+        "cd {}; ssh-keygen -q -t rsa -b 2048 -m PEM -N '' -f rsa
+         ssh-keygen -q -t ecdsa -a 1 -N phrase-test-only -f locked",
         client.path("").display()
     ));
     let host = Host::start(&client);
@@ -38,7 +41,7 @@ fn logs_in_with_every_kind_of_credential() {
 
     let socket = client.path("agent").display().to_string();
     let _agent = Server::start(&["ssh-agent", "-D", "-a", &socket], &client.path("agent.log"));
-    eventually("the agent", || client.path("agent").exists().then_some(()));
+    wait_until("the agent", || client.path("agent").exists());
     sh(&format!("SSH_AUTH_SOCK={socket} ssh-add -q {}", client.path("rsa").display()));
     client.set("SSH_AUTH_SOCK", socket);
     with(&client, "").succeeds();
@@ -50,18 +53,35 @@ fn logs_in_with_every_kind_of_credential() {
 #[test]
 fn reads_the_ssh_config_and_reaches_ipv6() {
     let client = Folder::new();
-    let host = Host::start_with(
-        &client,
-        Setup {
-            sshd_config: "ListenAddress ::1\nKexAlgorithms ecdh-sha2-nistp256\nCiphers aes128-gcm@openssh.com",
-            ..Setup::default()
-        },
-    );
-    client.write(".ssh/more", format!("Host leaf* !leaf9\r\n  HostName ::1 # here\r\n  Port={}\r\n  ServerAliveInterval 1m30s\r\n  ConnectTimeout none\r\n  IdentityFile ~/id\r\n  StrictHostKeyChecking accept-new\r\n", host.port));
-    client.write(
-        ".ssh/config",
-        "Host other # not leaf1\n  User nobody\nMatch final all\n  User nobody\nMatch canonical all\n  Port 2\nMatch all\nInclude more\nMatch originalhost spine\n  User nobody\nHost *\n  user core\n  HostName 127.0.0.1\n  Port 1\n",
-    );
+    let sshd_config = "ListenAddress ::1\nKexAlgorithms ecdh-sha2-nistp256\nCiphers aes128-gcm@openssh.com";
+    let host = Host::start_with(&client, Setup { sshd_config, ..Setup::default() });
+    let included = [
+        "Host leaf* !leaf9",
+        "  HostName ::1 # here",
+        &format!("  Port={}", host.port),
+        "  ServerAliveInterval 1m30s",
+        "  ConnectTimeout none",
+        "  IdentityFile ~/id",
+        "  StrictHostKeyChecking accept-new",
+    ];
+    client.write(".ssh/more", included.join("\r\n") + "\r\n");
+    let config = "
+        Host other # not leaf1
+          User nobody
+        Match final all
+          User nobody
+        Match canonical all
+          Port 2
+        Match all
+        Include more
+        Match originalhost spine
+          User nobody
+        Host *
+          user core
+          HostName 127.0.0.1
+          Port 1
+    ";
+    client.write(".ssh/config", textwrap::dedent(config).trim_start());
     run(&client, "leaf1", "- {command: id -un, register: id, failed_when: id.stdout != 'core'}", &[]).succeeds();
     assert!(client.read(".ssh/known_hosts").contains(&format!("[::1]:{} ssh-ed25519", host.port)));
     run(&client, "leaf9", PING, &[]).exits(4).says("127.0.0.1 port 1");
@@ -71,8 +91,9 @@ fn reads_the_ssh_config_and_reaches_ipv6() {
 fn checks_host_keys() {
     let client = Folder::new();
     let host = Host::start(&client);
-    let (name, key, other) =
-        (format!("[127.0.0.1]:{}", host.port), host.folder.read("ed25519.pub"), client.read("id.pub"));
+    let name = format!("[127.0.0.1]:{}", host.port);
+    let key = host.folder.read("ed25519.pub");
+    let other = client.read("id.pub");
     let knowing = |known_hosts: &str, more: &[&str]| {
         client.write(".ssh/known_hosts", known_hosts);
         run(&client, &format!("h {}", host.variables("core")), PING, &[&["--private-key", "id"], more].concat())
@@ -102,20 +123,16 @@ fn checks_host_keys() {
     knowing("", &["-e", "ansible_host_key_checking=false"]).succeeds();
     knowing(&format!("127.0.0.1 {key}"), &[]).succeeds();
     client.write(".ssh/known_hosts", [b"# caf\xe9\n", format!("{name} {other}").as_bytes()].concat());
-    run(
-        &client,
-        &format!("h {} ansible_password={PASSWORD} ansible_host_key_checking=false", host.variables("core")),
-        PING,
-        &[],
-    )
-    .exits(4)
-    .says("the password was not sent");
+    let inventory = format!("h {} ansible_password={PASSWORD} ansible_host_key_checking=false", host.variables("core"));
+    run(&client, &inventory, PING, &[]).exits(4).says("the password was not sent");
 }
 
 #[test]
 fn all_hosts_share_one_bastion_connection_with_its_own_key() {
-    let (mut client, other) = (Folder::new(), Folder::new());
-    let (host, bastion) = (Host::start(&client), Host::start(&other));
+    let mut client = Folder::new();
+    let other = Folder::new();
+    let host = Host::start(&client);
+    let bastion = Host::start(&other);
     client.write(".ssh/known_hosts", client.read(".ssh/known_hosts") + &other.read(".ssh/known_hosts"));
     client.set("BASTION_KEY", other.read("id"));
     let hosts = ["core", "guarded", "root"]
@@ -128,21 +145,18 @@ fn all_hosts_share_one_bastion_connection_with_its_own_key() {
         client.path(".ssh/known_hosts").display(),
         bastion.port
     );
+    let jump = format!("ansible_ssh_common_args=-o ProxyJump=core@127.0.0.1:{}", bastion.port);
     let ways = [
-        (
-            format!(
-                "ansible_ssh_common_args=-o ProxyJump=core@127.0.0.1:{}\nrackwright_jump_private_key={{{{ lookup('env', 'BASTION_KEY') }}}}",
-                bastion.port
-            ),
-            1,
-        ),
+        (jump + "\nrackwright_jump_private_key={{ lookup('env', 'BASTION_KEY') }}", 1),
         (format!("ansible_ssh_common_args=-o 'ProxyCommand={forward} -W %h:%p'"), 1),
         (format!("ansible_ssh_common_args=-o 'ProxyCommand=env {forward} -W %h:%p'"), 3),
     ];
     for (settings, logins) in ways {
-        let before = (bastion.logins(), host.logins());
+        let earlier_at_bastion = bastion.logins();
+        let earlier_at_host = host.logins();
         run(&client, &format!("{hosts}{settings}"), "- ping:\n- ping:", &[]).succeeds();
-        assert_eq!((bastion.logins() - before.0, host.logins() - before.1), (logins, 3), "{settings}");
+        assert_eq!(bastion.logins() - earlier_at_bastion, logins, "{settings}");
+        assert_eq!(host.logins() - earlier_at_host, 3, "{settings}");
     }
     run(&client, &format!("{hosts}ansible_ssh_common_args=-J core@127.0.0.1:{}", bastion.port), PING, &[])
         .exits(4)
@@ -153,7 +167,13 @@ fn all_hosts_share_one_bastion_connection_with_its_own_key() {
 fn becomes_another_user_with_or_without_a_password() {
     let client = Folder::new();
     let host = Host::start(&client);
-    let tasks = "- {shell: id -un; cat; echo $WORD, args: {stdin: fed}, environment: {WORD: \"it's\"}, register: out, failed_when: \"out.stdout_lines != ['root', 'fed', \\\"it's\\\"]\"}";
+    let tasks = r#"
+        - shell: id -un; cat; echo $WORD
+          args: {stdin: fed}
+          environment: {WORD: "it's"}
+          register: out
+          failed_when: "out.stdout_lines != ['root', 'fed', \"it's\"]"
+    "#;
     let password = format!("ansible_become_password={PASSWORD}");
     let as_user = |user: &str, more: &str| {
         run(&client, &format!("h {} {more}", host.variables(user)), tasks, &["-b", "-vvv", "--private-key", "id"])
@@ -168,30 +188,20 @@ fn becomes_another_user_with_or_without_a_password() {
 #[test]
 fn a_dead_or_silent_host_holds_up_no_other() {
     let client = Folder::new();
-    let (host, silent) = (Host::start(&client), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let host = Host::start(&client);
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let inventory = format!(
-        "dead ansible_host=127.0.0.1 ansible_port=1\nsilent ansible_host=127.0.0.1 ansible_port={} ansible_timeout=1\ngood {}",
+        "dead ansible_host=127.0.0.1 ansible_port=1\n\
+         silent ansible_host=127.0.0.1 ansible_port={} ansible_timeout=1\n\
+         good {}",
         silent.local_addr().unwrap().port(),
         host.variables("core")
     );
-    let ran = run(
-        &client,
-        &inventory,
-        "- ping:\n- {command: sleep 600, timeout: 1, ignore_errors: true}\n- ping:",
-        &["--private-key", "id"],
-    )
-    .exits(4)
-    .says("no login within 1s");
-    let recap: Vec<_> = ran
-        .stdout
-        .split("PLAY RECAP")
-        .nth(1)
-        .unwrap()
-        .lines()
-        .skip(1)
-        .take(3)
-        .map(|line| line.split_whitespace().take(5).collect::<Vec<_>>().join(" "))
-        .collect();
+    let tasks = "- ping:\n- {command: sleep 600, timeout: 1, ignore_errors: true}\n- ping:";
+    let ran = run(&client, &inventory, tasks, &["--private-key", "id"]).exits(4).says("no login within 1s");
+    let (_, recap) = ran.stdout.split_once("PLAY RECAP").unwrap();
+    let first_counters = |line: &str| line.split_whitespace().take(5).collect::<Vec<_>>().join(" ");
+    let recap: Vec<_> = recap.lines().skip(1).take(3).map(first_counters).collect();
     assert_eq!(
         recap,
         [
@@ -209,7 +219,9 @@ fn hosts_that_share_a_connection_stay_within_the_servers_limit() {
         let host = Host::start_with(&client, Setup { sshd_config, ..Setup::default() });
         let tasks = r#"
             - {copy: {content: "{{ inventory_hostname * item }}", dest: "~/{{ inventory_hostname }}"}, loop: [20000, 1]}
-            - {command: "cat ~/{{ inventory_hostname }}", register: read, failed_when: read.stdout != inventory_hostname}
+            - command: "cat ~/{{ inventory_hostname }}"
+              register: read
+              failed_when: read.stdout != inventory_hostname
             - {raw: "true", loop: [1, 2, 3]}"#;
         let inventory = format!("h[10:25] {} ansible_private_key_file=id", host.variables("core"));
         run(&client, &inventory, tasks, &["-f", "16"]).succeeds();
@@ -234,7 +246,10 @@ fn host_modules_work_remotely_over_one_connection() {
         - {slurp: {src: "~/a b/small"}, register: small}
         - {template: {src: conf.j2, dest: /run/conf, owner: guarded, mode: "u=rw,go="}, become: true}
         - {lineinfile: {path: /run/conf, line: "it's \"quoted\" $HOME"}, become: true}
-        - {copy: {content: bad, dest: /run/conf, validate: "grep -q good %s"}, become: true, register: invalid, ignore_errors: true}
+        - copy: {content: bad, dest: /run/conf, validate: "grep -q good %s"}
+          become: true
+          register: invalid
+          ignore_errors: true
         - {stat: {path: /run/conf}, register: conf}
         - {script: hello.sh 'a b', register: script}
         - {find: {paths: "~/a b", size: 1m}, register: found}
@@ -245,20 +260,20 @@ fn host_modules_work_remotely_over_one_connection() {
         - {uri: {url: "http://127.0.0.1:1/"}, register: uri, ignore_errors: true}
         - assert:
             that:
-              - ansible_user_id == 'core' and ansible_lo.ipv4.address == '127.0.0.1' and ansible_facts.memtotal_mb > 0
+              - ansible_user_id == 'core' and ansible_lo.ipv4.address == '127.0.0.1'
+              - ansible_facts.memtotal_mb > 0
               - copied.results | map(attribute='changed') == [true, true, false] and small.content | length == 1332
               - invalid is failed and conf.stat.pw_name == 'guarded' and conf.stat.mode == '0600'
-              - script.stdout_lines == ['hello a b'] and found.files | map(attribute='path') | map('basename') == ['large']
+              - script.stdout_lines == ['hello a b']
+              - found.files | map(attribute='path') | map('basename') == ['large']
               - "'delegate_to: localhost' in uri.msg"
     "#;
     run(&client, &format!("h {}", host.variables("core")), tasks, &["--private-key", "id", "--diff"])
         .succeeds()
         .says("+it's \"quoted\" $HOME");
     assert!(std::fs::read(client.path("back/large")).unwrap() == large);
-    assert_eq!(
-        (host.folder.read("run/conf"), host.folder.read("run/sysctl.conf")),
-        ("host h\nit's \"quoted\" $HOME\n".into(), "kernel.ostype=Linux\n".into())
-    );
+    assert_eq!(host.folder.read("run/conf"), "host h\nit's \"quoted\" $HOME\n");
+    assert_eq!(host.folder.read("run/sysctl.conf"), "kernel.ostype=Linux\n");
     assert!(!host.folder.path("home/core/oops").exists());
     assert_eq!(host.logins(), 1);
 }
@@ -290,12 +305,7 @@ fn a_new_host_key_is_accepted_where_it_cannot_be_recorded() {
     let client = Folder::new();
     let host = Host::start(&client);
     let options = "-o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=/proc/none/known_hosts";
-    run(
-        &client,
-        &format!("h {}", host.variables("core")),
-        PING,
-        &["--private-key", "id", "--ssh-common-args", options],
-    )
-    .succeeds()
-    .says("holds for this run only");
+    let inventory = format!("h {}", host.variables("core"));
+    let flags = ["--private-key", "id", "--ssh-common-args", options];
+    run(&client, &inventory, PING, &flags).succeeds().says("holds for this run only");
 }

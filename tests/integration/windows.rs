@@ -14,12 +14,15 @@ fn modules_work_whether_the_shell_is_powershell_or_cmd() {
     );
     client.write("files/binary", (0..=255).cycle().take(200_000).collect::<Vec<u8>>());
     client.write("templates/conf.j2", "a\n{{ inventory_hostname }}\n");
-    let playbook = client.playbook_on("all", r#"
+    let tasks = r#"
         - set_fact: {odd: "it's \"é\" $env:PATH & %PATH% `; a\\", dir: "/run/{{ inventory_hostname }} [1]"}
         - {win_ping: {data: "{{ odd }}"}, register: ping}
         - {raw: "Write-Output (1 + 2); exit 4", register: raw, failed_when: raw.rc != 4}
         - {win_command: {argv: [printf, "%s|", "{{ odd }}", ""]}, register: argv}
-        - {win_shell: "$env:WORD; Write-Error oops", environment: {WORD: "{{ odd }}"}, register: shell, failed_when: shell.rc != 1}
+        - win_shell: "$env:WORD; Write-Error oops"
+          environment: {WORD: "{{ odd }}"}
+          register: shell
+          failed_when: shell.rc != 1
         - {win_copy: {src: binary, dest: "{{ dir }}/"}, register: copied}
         - {win_template: {src: conf.j2, dest: "{{ dir }}/conf"}, loop: [1, 2], register: templated}
         - {win_file: {path: "{{ dir }}/binary", state: absent}, when: inventory_hostname == 'cmd'}
@@ -32,7 +35,8 @@ fn modules_work_whether_the_shell_is_powershell_or_cmd() {
               - templated.results | map(attribute='changed') == [true, false]
               - stat.stat.checksum == copied.checksum if inventory_hostname == 'ps' else not stat.stat.exists
               - "'the host is Windows' in posix.msg"
-    "#);
+    "#;
+    let playbook = client.playbook_on("all", tasks);
     client
         .rackwright(&["run", playbook, "-i", &client.write("hosts", inventory), "--private-key", "id", "-v"])
         .succeeds();

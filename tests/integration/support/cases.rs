@@ -1,8 +1,12 @@
 //! Every built-in role on every backend. A role joins the promise, crash, fault and secret tests by being listed here.
 
+use std::sync::LazyLock;
+
+use fancy_regex::Regex;
 use serde_json::{Value, json};
 
-use super::project;
+use super::parallel::side_by_side;
+use super::paths::project;
 use super::site::{Parts, Site};
 
 #[derive(Debug)]
@@ -46,52 +50,53 @@ impl Case {
     /// A site on which the steps before have run. Its controller takes a name twice, so that a blind retry shows.
     pub fn site(&self, parts: Parts) -> Site {
         let site = Site::empty(parts, self.backend, |site, _| {
-            site["netris"]["behaviour"] = json!({"allow_duplicate_names": true})
+            site["netris"]["behaviour"] = json!({"allow_duplicate_names": true});
+            site["controllers"] = json!(self.needs_controllers());
         });
         site.run_all(self.before);
         site
+    }
+
+    /// The stand-ins for HyperShift, the Agents and MetalLB look at the whole hub after each write, which takes time.
+    fn needs_controllers(&self) -> bool {
+        self.backend != "netris" || self.make.contains("cluster") || self.make == "external_access"
     }
 }
 
 /// Tries them all, a few at a time, before it fails.
 pub fn each_case(check: impl Fn(&Case) + Sync) {
-    let queue = std::sync::Mutex::new(CASES.iter());
-    let next = || queue.lock().unwrap().next();
-    let fails = |case: &&Case| {
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(case)))
-            .inspect_err(|_| eprintln!("in {case:?}"))
-            .is_err()
-    };
-    let failed: Vec<_> = std::thread::scope(|scope| {
-        let workers = [(); 4].map(|()| scope.spawn(|| std::iter::from_fn(next).filter(fails).collect::<Vec<_>>()));
-        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
-    });
-    assert!(failed.is_empty(), "{failed:?}");
+    side_by_side(&CASES, 4, check);
 }
 
 /// One line for each object of a simulated site, without what differs from one site to the next.
 pub fn objects_of(site: &Site) -> Vec<String> {
     let state = site.state();
-    let lists = ["guests", "netris", "nico"].into_iter().flat_map(|part| {
-        state[part].as_object().unwrap().iter().map(move |(kind, list)| (format!("{part}/{kind}"), list))
-    });
     let mut lines = Vec::new();
-    for (place, list) in lists.chain(["hub", "dns"].map(|part| (part.to_owned(), &state[part]))) {
-        lines.extend(list.as_array().unwrap().iter().map(|object| format!("{place} {}", steady(object))));
+    let mut add = |place: &str, objects: &Value| {
+        lines.extend(objects.as_array().unwrap().iter().map(|object| format!("{place} {}", steady(object))));
+    };
+    for part in ["guests", "netris", "nico"] {
+        // The demo's site has no NICo.
+        if part == "nico" && state.get(part) == Some(&Value::Null) {
+            continue;
+        }
+        for (kind, objects) in state[part].as_object().unwrap() {
+            add(&format!("{part}/{kind}"), objects);
+        }
     }
+    add("hub", &state["hub"]);
+    add("dns", &state["dns"]);
     lines
 }
 
 fn steady(value: &Value) -> Value {
-    let varies = |key: &str| {
-        ["uid", "resourceVersion", "kubeconfig", "bootArtifacts", "rackwright.osac.openshift.io/discovered-asn"]
-            .contains(&key)
-    };
+    const VARYING_KEYS: [&str; 5] =
+        ["uid", "resourceVersion", "kubeconfig", "bootArtifacts", "rackwright.osac.openshift.io/discovered-asn"];
     match value {
         Value::Object(fields) => {
             let mut kept: Vec<_> = fields
                 .iter()
-                .filter(|(key, _)| !varies(key))
+                .filter(|(key, _)| !VARYING_KEYS.contains(&key.as_str()))
                 .map(|(key, field)| (key.clone(), steady(field)))
                 .collect();
             kept.retain(|(_, field)| *field != json!({}));
@@ -110,8 +115,8 @@ fn steady(value: &Value) -> Value {
 }
 
 /// Without what a removal is documented to leave: a guest's content, the VIP annotations, an Agent's approval, the
-/// Role that all clusters share, an empty registry, the namespace that HyperShift made, the InfraEnv's selector, and the
-/// pin on a parked address.
+/// Role that all clusters share, an empty registry, the namespace that HyperShift made, the InfraEnv's selector, and
+/// the pin on a parked address.
 pub fn without_residue(objects: Vec<String>) -> Vec<String> {
     let stays = |line: &String| {
         line.starts_with("guests/")
@@ -119,16 +124,18 @@ pub fn without_residue(objects: Vec<String>) -> Vec<String> {
             || (line.contains("ip-registry") && !line.contains("\"data\""))
             || line.contains(r#""kind":"Namespace","metadata":{"name":"osac-c0x-c0x"}"#)
     };
-    let fields = [
-        r#""osac.openshift.io/(api|ingress)-endpoint":"[^"]*","#,
-        r#","metallb.universe.tf/loadBalancerIPs":"[^"]*""#,
-        r#""nmStateConfigLabelSelector":\{"matchLabels":\{"infraenv":"registry0"\}\},"#,
-    ];
-    let fields = fancy_regex::Regex::new(&fields.join("|")).unwrap();
+    static FIELDS: LazyLock<Regex> = LazyLock::new(|| {
+        let patterns = [
+            r#""osac.openshift.io/(api|ingress)-endpoint":"[^"]*","#,
+            r#","metallb.universe.tf/loadBalancerIPs":"[^"]*""#,
+            r#""nmStateConfigLabelSelector":\{"matchLabels":\{"infraenv":"registry0"\}\},"#,
+        ];
+        Regex::new(&patterns.join("|")).unwrap()
+    });
     objects
         .into_iter()
         .filter(|line| !stays(line))
-        .map(|line| fields.replace_all(&line, "").replace("\"approved\":true", "\"approved\":false"))
+        .map(|line| FIELDS.replace_all(&line, "").replace("\"approved\":true", "\"approved\":false"))
         .collect()
 }
 
@@ -147,11 +154,11 @@ pub fn assert_same(actual: &[String], expected: &[String], when: &str) {
 
 #[test]
 fn every_built_in_role_is_listed() {
-    for role in std::fs::read_dir(project("roles")).unwrap().flatten().filter(|role| role.path().join("tasks").exists())
-    {
-        assert!(
-            CASES.iter().any(|case| role.file_name() == case.make || role.file_name() == case.remove),
-            "{role:?} is not in CASES"
-        );
+    let folders = std::fs::read_dir(project("roles")).unwrap().flatten();
+    let roles: Vec<_> = folders.filter(|role| role.path().join("tasks").exists()).collect();
+    assert!(!roles.is_empty());
+    for role in roles {
+        let is_of_role = |case: &Case| role.file_name() == case.make || role.file_name() == case.remove;
+        assert!(CASES.iter().any(is_of_role), "{role:?} is not in CASES");
     }
 }

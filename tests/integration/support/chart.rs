@@ -1,15 +1,15 @@
 //! The chart, installed on the real API server, with the real Job controller and a stand-in kubelet.
 
-use std::sync::{Mutex, MutexGuard};
-
+use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::kubernetes::HUB;
+use super::kubernetes::{ADMIN_TOKEN, HUB};
 use super::operator::Served;
+use super::paths::{BINARY, project};
 use super::process::{Server, eventually, program};
+use super::ran::Ran;
 use super::site::Site;
-use super::{BINARY, Ran, project};
 
 /// The objects of a release in the orders' namespace, which is named after the site's cluster.
 pub fn render(site: &Site, values: &Value) -> Vec<Value> {
@@ -33,44 +33,28 @@ pub fn become_account(site: &Site, ending: &str) {
     site.folder.write("kubeconfig", HUB.kubeconfig(granted["status"]["token"].as_str().unwrap()).to_string());
 }
 
+/// The tests share one hub, which has room for one Job controller, one set of instance groups and one server's job ids.
+/// A test waits for its turn before it makes its site, whose controllers would keep the hub busy meanwhile.
+pub fn await_turn() -> ReentrantMutexGuard<'static, ()> {
+    static TURN: ReentrantMutex<()> = ReentrantMutex::new(());
+    TURN.lock()
+}
+
 /// A job server with the Kubernetes executor.
 pub struct Deployed {
     pub server: Served,
     _node: [Server; 2],
-    /// The tests share one hub, which has room for one Job controller and one set of instance groups.
-    _turn: MutexGuard<'static, ()>,
+    _turn: ReentrantMutexGuard<'static, ()>,
 }
 
 impl Deployed {
-    /// The site's settings go into the Secrets of the cluster's and the network's instance group. Each group also has a
-    /// ConfigMap with a wrong password, which its Secret has to outrank.
     pub fn start(site: &mut Site, mut values: Value) -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        let turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let settings = site.folder.environment.iter().filter(|(name, _)| !name.contains("KUBECONFIG"));
-        let settings: Value = settings.cloned().collect();
-        for name in ["cluster-fulfillment-ig", "network-fulfillment-ig"] {
-            let metadata = json!({"namespace": "osac", "name": name});
-            site.hub.send("DELETE", &format!("/api/v1/namespaces/osac/secrets/{name}"), &Value::Null);
-            site.hub.put(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": settings}));
-            let outranked = json!({"NETRIS_PASSWORD": "placeholder"});
-            site.hub.put(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": outranked}));
-        }
-        let node = format!("node-{}", site.cluster);
-        values["settings"]["kubernetes"]["pod"]["nodeName"] = json!(node);
+        let turn = await_turn();
+        fill_instance_groups(site);
+        let node_name = format!("node-{}", site.cluster);
+        values["settings"]["kubernetes"]["pod"]["nodeName"] = json!(node_name);
         install(site, &values);
-
-        let [kubelet, authority, pods] =
-            [project("tests/stand-ins/kubelet"), HUB.folder.join("apiserver.crt"), site.folder.path("")]
-                .map(|path| path.display().to_string());
-        let admin = format!("--kubeconfig={}", site.folder.path("admin").display());
-        let manager =
-            ["kube-controller-manager", &admin, "--controllers=job", "--leader-elect=false", "--secure-port=0"];
-        let kubelet = ["env", &kubelet, &HUB.url, "test-token-0-only", &authority, &node, &pods, BINARY];
-        let node = [
-            Server::start(&manager, &site.folder.path("manager.log")),
-            Server::start(&kubelet, &site.folder.path("kubelet.log")),
-        ];
+        let node = [start_job_controller(site), start_kubelet(site, &node_name)];
 
         become_account(site, "server");
         site.folder.set("POD_NAMESPACE", "osac");
@@ -79,6 +63,35 @@ impl Deployed {
         let server = Served::start(&site.folder, &["--executor", "kubernetes", "--settings", &settings]);
         Self { server, _node: node, _turn: turn }
     }
+}
+
+/// The site's settings go into the Secrets of the cluster's and the network's instance group. Each group also has a
+/// ConfigMap with a wrong password, which its Secret has to outrank.
+fn fill_instance_groups(site: &Site) {
+    let settings = site.folder.environment.iter().filter(|(name, _)| !name.contains("KUBECONFIG"));
+    let settings: Value = settings.cloned().collect();
+    for name in ["cluster-fulfillment-ig", "network-fulfillment-ig"] {
+        let metadata = json!({"namespace": "osac", "name": name});
+        let deleted = site.hub.send("DELETE", &format!("/api/v1/namespaces/osac/secrets/{name}"), &Value::Null);
+        assert!([200, 404].contains(&deleted.status), "{deleted:?}");
+        site.hub.put(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": settings}));
+        let outranked = json!({"NETRIS_PASSWORD": "placeholder"});
+        site.hub.put(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": outranked}));
+    }
+}
+
+fn start_job_controller(site: &Site) -> Server {
+    let admin = format!("--kubeconfig={}", site.folder.path("admin").display());
+    let words = ["kube-controller-manager", &admin, "--controllers=job", "--leader-elect=false", "--secure-port=0"];
+    Server::start(&words, &site.folder.path("manager.log"))
+}
+
+fn start_kubelet(site: &Site, node_name: &str) -> Server {
+    let kubelet = project("tests/stand-ins/kubelet").display().to_string();
+    let authority = HUB.folder.join("apiserver.crt").display().to_string();
+    let pods = site.folder.path("").display().to_string();
+    let words = ["env", &kubelet, &HUB.url, ADMIN_TOKEN, &authority, node_name, &pods, BINARY];
+    Server::start(&words, &site.folder.path("kubelet.log"))
 }
 
 /// A job's Job and its Secret. Each is null once it is gone.

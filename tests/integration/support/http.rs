@@ -24,9 +24,10 @@ impl Reply {
 }
 
 pub fn send(method: &str, url: &str, headers: &[(&str, &str)], body: String) -> Reply {
-    let request = headers
-        .iter()
-        .fold(CLIENT.request(method.parse().unwrap(), url), |request, (name, value)| request.header(*name, *value));
+    let mut request = CLIENT.request(method.parse().unwrap(), url);
+    for (name, value) in headers {
+        request = request.header(*name, *value);
+    }
     RUNTIME.block_on(async {
         let Ok(response) = request.body(body).send().await else { return Reply::default() };
         let cookie = response
@@ -51,25 +52,18 @@ pub fn recording_proxy(url: &str) -> (String, Arc<Mutex<Vec<Exchange>>>) {
 }
 
 pub fn rewriting_proxy(url: &str, rewrite: fn(&str) -> String) -> (String, Arc<Mutex<Vec<Exchange>>>) {
-    let (exchanges, url) = (Arc::new(Mutex::new(Vec::new())), url.to_owned());
+    let exchanges = Arc::new(Mutex::new(Vec::new()));
+    let url = url.to_owned();
     let recorded = exchanges.clone();
     let pass_on = async move |method: http::Method, target: http::Uri, headers: http::HeaderMap, body: String| {
-        let response = CLIENT
-            .request(method.clone(), format!("{url}{target}"))
-            .headers(headers)
-            .body(body.clone())
-            .send()
-            .await
-            .unwrap();
-        let (status, mut headers) = (response.status(), response.headers().clone());
-        let text = rewrite(&response.text().await.unwrap());
+        let request = CLIENT.request(method.clone(), format!("{url}{target}")).headers(headers).body(body.clone());
+        let response = request.send().await.unwrap();
+        let status = response.status();
+        let mut headers = response.headers().clone();
         headers.remove("content-length");
-        recorded.lock().unwrap().push((
-            method.to_string(),
-            target.to_string(),
-            body,
-            Reply { status: status.as_u16(), text: text.clone(), ..Reply::default() },
-        ));
+        let text = rewrite(&response.text().await.unwrap());
+        let reply = Reply { status: status.as_u16(), text: text.clone(), ..Reply::default() };
+        recorded.lock().unwrap().push((method.to_string(), target.to_string(), body, reply));
         (status, headers, text)
     };
     let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();

@@ -2,12 +2,15 @@
 
 use std::process::{Child, Command};
 
+use nix::sys::signal::{self, Signal};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 
+use super::folder::Folder;
 use super::http::{self, Reply};
-use super::process::{eventually, free_port};
+use super::paths::BINARY;
+use super::process::{eventually, free_port, kill, wait_until};
 use super::site::Site;
-use super::{BINARY, Folder};
 
 pub const TOKEN: &str = "operator-test-only";
 
@@ -20,25 +23,27 @@ pub struct Served {
 impl Served {
     /// Its store is the folder `state`, and its log the file `serve.log`.
     pub fn start(folder: &Folder, more: &[&str]) -> Self {
-        let (address, log) =
-            (format!("127.0.0.1:{}", free_port()), std::fs::File::create(folder.path("serve.log")).unwrap());
+        let address = format!("127.0.0.1:{}", free_port());
+        let log = std::fs::File::create(folder.path("serve.log")).unwrap();
         let mut command =
             folder.command(BINARY, &[&["serve", "--listen", &address, "--state-dir", "state"], more].concat());
         command.env("RACKWRIGHT_TOKEN", format!("{TOKEN}\n")).stdout(log.try_clone().unwrap()).stderr(log);
-        let mut served = Self {
-            process: command.spawn().unwrap(),
-            command,
-            url: format!("http{}://{address}", if more.contains(&"--tls-cert") { "s" } else { "" }),
-        };
+        let scheme = if more.contains(&"--tls-cert") { "https" } else { "http" };
+        let mut served = Self { process: command.spawn().unwrap(), command, url: format!("{scheme}://{address}") };
         served.await_ready();
         served
     }
 
     fn await_ready(&mut self) {
-        eventually("the server", || {
+        wait_until("the server", || {
             assert_eq!(self.process.try_wait().unwrap(), None, "the server has ended");
-            (http::send("GET", &format!("{}/readyz", self.url), &[], String::new()).status == 200).then_some(())
+            self.readiness() == 200
         });
+    }
+
+    /// The status of `/readyz`.
+    pub fn readiness(&self) -> u16 {
+        http::send("GET", &format!("{}/readyz", self.url), &[], String::new()).status
     }
 
     /// With SIGKILL, if it still runs.
@@ -47,26 +52,20 @@ impl Served {
     }
 
     pub fn restart_after(&mut self, meanwhile: impl FnOnce()) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
+        kill(&mut self.process);
         meanwhile();
         self.process = self.command.spawn().unwrap();
         self.await_ready();
     }
 
     pub fn terminate(&self) {
-        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.process.id() as i32), nix::sys::signal::SIGTERM)
-            .unwrap();
+        signal::kill(Pid::from_raw(self.process.id() as i32), Signal::SIGTERM).unwrap();
     }
 
     pub fn call(&self, method: &str, path: &str, body: Value) -> Reply {
         let headers = [("authorization", &*format!("Bearer {TOKEN}")), ("content-type", "application/json")];
-        http::send(
-            method,
-            &format!("{}/api/controller/v2/{path}", self.url),
-            &headers,
-            if body.is_null() { String::new() } else { body.to_string() },
-        )
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        http::send(method, &format!("{}/api/controller/v2/{path}", self.url), &headers, body)
     }
 
     #[track_caller]
@@ -77,7 +76,8 @@ impl Served {
     #[track_caller]
     pub fn template(&self, name: &str) -> u64 {
         let found = self.get(&format!("job_templates/?name={name}"));
-        assert_eq!((&found["count"], &found["results"][0]["name"]), (&json!(1), &json!(name)));
+        assert_eq!(found["count"], 1);
+        assert_eq!(found["results"][0]["name"], name);
         found["results"][0]["id"].as_u64().unwrap()
     }
 
@@ -101,13 +101,14 @@ impl Served {
         let name = match role {
             "hosted_cluster" | "cluster_infra" | "external_access" => return None,
             "attach" | "detach" => format!("osac-{role}-external-ip"),
-            _ => format!(
-                "osac-{}-{}",
-                if role == step { "create" } else { "delete" },
-                role.replace("cluster", "hosted_cluster").replace('_', "-")
-            ),
+            _ => {
+                let verb = if role == step { "create" } else { "delete" };
+                format!("osac-{verb}-{}", role.replace("cluster", "hosted_cluster").replace('_', "-"))
+            }
         };
-        Some(self.launch_with(&name, json!({"job_type": job_type, "extra_vars": {"osac_job_vars": {"resource": site.hub.get(&site.resource_path(role))}}})))
+        let resource = site.hub.get(&site.resource_path(role));
+        let body = json!({"job_type": job_type, "extra_vars": {"osac_job_vars": {"resource": resource}}});
+        Some(self.launch_with(&name, body))
     }
 
     /// Fails on what the operator's decoder would fail on.
@@ -116,23 +117,18 @@ impl Served {
         let job = self.get(&format!("jobs/{id}/"));
         let is_time =
             |time: &Value| time.is_null() || time.as_str().is_some_and(|time| time.parse::<jiff::Timestamp>().is_ok());
-        assert!(
-            job["id"] == id
-                && job["extra_vars"].is_string()
-                && job["result_traceback"].is_string()
-                && is_time(&job["started"])
-                && is_time(&job["finished"]),
-            "{job}"
-        );
+        assert_eq!(job["id"], id, "{job}");
+        assert!(job["extra_vars"].is_string(), "{job}");
+        assert!(job["result_traceback"].is_string(), "{job}");
+        assert!(is_time(&job["started"]), "{job}");
+        assert!(is_time(&job["finished"]), "{job}");
         job
     }
 
     #[track_caller]
     pub fn ends(&self, id: u64, status: &str) -> Value {
-        let job = eventually("the job's end", || {
-            Some(self.job(id))
-                .filter(|job| !["pending", "waiting", "running"].contains(&job["status"].as_str().unwrap()))
-        });
+        let has_ended = |job: &Value| !["pending", "waiting", "running"].contains(&job["status"].as_str().unwrap());
+        let job = eventually("the job's end", || Some(self.job(id)).filter(has_ended));
         assert_eq!(job["status"], status, "{job:#}\n{}", self.stdout(id));
         job
     }
@@ -142,7 +138,7 @@ impl Served {
     }
 
     pub fn await_output(&self, id: u64, words: &str) {
-        eventually(words, || self.stdout(id).contains(words).then_some(()));
+        wait_until(words, || self.stdout(id).contains(words));
     }
 
     pub fn cancel(&self, id: u64) -> u16 {
@@ -159,10 +155,7 @@ impl Drop for Served {
 
 /// Every byte of the store and of the server's log.
 pub fn stored_by_server(folder: &Folder) -> String {
-    let files = std::fs::read_dir(folder.path("state"))
-        .unwrap()
-        .flatten()
-        .map(|file| file.path())
-        .chain([folder.path("serve.log")]);
+    let store = std::fs::read_dir(folder.path("state")).unwrap().flatten().map(|file| file.path());
+    let files = store.chain([folder.path("serve.log")]);
     files.map(|path| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()).collect()
 }

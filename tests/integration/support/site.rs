@@ -1,5 +1,6 @@
 //! One of the example sites under names of its own, wholly simulated or with a real hub and a real DNS server.
 
+use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use base64::Engine;
@@ -7,9 +8,12 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
 
 use super::dns::{self, ZONE};
-use super::kubernetes::{Api, HUB};
-use super::process::{Server, eventually};
-use super::{BINARY, Folder, Ran, http, project};
+use super::folder::Folder;
+use super::http;
+use super::kubernetes::{ADMIN_TOKEN, Api, HUB};
+use super::paths::{BINARY, project};
+use super::process::{Server, eventually, wait_until};
+use super::ran::Ran;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Parts {
@@ -57,10 +61,8 @@ impl Site {
         let mut site = Self::of("cluster-site", parts, |site, cluster| {
             site["nico"]["clock_speed"] = json!(1e6);
             if backend == "metallb-l2" {
-                site["hub"] = serde_json::from_str(
-                    &site["hub"].to_string().replace("strategy\":\"netris", "strategy\":\"metallb-l2"),
-                )
-                .unwrap();
+                let hub = site["hub"].to_string().replace("strategy\":\"netris", "strategy\":\"metallb-l2");
+                site["hub"] = serde_json::from_str(&hub).unwrap();
             }
             adjust(site, cluster);
         });
@@ -75,39 +77,26 @@ impl Site {
         static NEXT: AtomicUsize = AtomicUsize::new(1);
         // Simulated sites share nothing, and under the same names their states can be compared.
         let number = if parts == Parts::Real { NEXT.fetch_add(1, Ordering::Relaxed) } else { 0 };
-        let (cluster, attachment, registry) =
-            (format!("c{number}x"), format!("shop{number}x"), format!("registry{number}"));
+        let cluster = format!("c{number}x");
+        let attachment = format!("shop{number}x");
+        let registry = format!("registry{number}");
         let text = std::fs::read_to_string(project(&format!("inventories/{file}.yml"))).unwrap();
-        let mut description: Value = serde_yaml::from_str(
-            &text.replace("demo", &cluster).replace("shop", &attachment).replace("hardware-inventory", &registry),
-        )
-        .unwrap();
+        let text = text.replace("demo", &cluster).replace("shop", &attachment).replace("hardware-inventory", &registry);
+        let mut description: Value = serde_yaml::from_str(&text).unwrap();
         adjust(&mut description, &cluster);
 
         let mut folder = Folder::new();
-        let (site_file, temporary) =
-            (folder.write("site.yml", description.to_string()), format!("TMPDIR={}", folder.path("").display()));
-        let admin = (parts == Parts::Real)
-            .then(|| format!("--hub={}", folder.write("admin", HUB.kubeconfig("test-token-0-only").to_string())));
-        let words: Vec<_> =
-            ["env", &temporary, BINARY, "lab", &site_file].into_iter().chain(admin.as_deref()).collect();
-        let mut servers = vec![Server::start(&words, &folder.path("lab.log"))];
-        let announced = eventually("the lab", || {
-            Some(folder.read("lab.log")).filter(|log| log.contains("The lab is up") || log.contains("ERROR"))
-        });
-        for export in announced.lines().filter_map(|line| shlex::split(line.strip_prefix("export ")?)?.pop()) {
-            let (name, value) = export.split_once('=').unwrap();
-            folder.set(name, value);
-        }
-        assert!(!folder.environment.is_empty(), "{announced}");
+        let mut servers = vec![start_lab(&mut folder, &description, parts)];
         folder.set("RACKWRIGHT_REGISTRY_NAMESPACE", &registry);
         folder.set("RACKWRIGHT_AGENT_NAMESPACE", &registry);
         folder.set("RACKWRIGHT_RETRY_SECONDS", 5);
-        let (hub, mut hub_user) = (Api::of(&folder.read(folder.setting("KUBECONFIG"))), None);
+        let hub = Api::of(&folder.read(folder.setting("KUBECONFIG")));
+        let mut hub_user = None;
         if parts == Parts::Real {
             let (user, kubeconfig) = HUB.new_user();
             let path = folder.write("kubeconfig", kubeconfig.to_string());
-            ["KUBECONFIG", "K8S_AUTH_KUBECONFIG"].iter().for_each(|name| folder.set(name, &path));
+            folder.set("KUBECONFIG", &path);
+            folder.set("K8S_AUTH_KUBECONFIG", &path);
             hub_user = Some(user);
             servers.push(dns::start_knot(&mut folder, ""));
         }
@@ -121,12 +110,14 @@ impl Site {
             json!({"namespace": "osac", "name": name, "annotations": {"osac.openshift.io/tenant": "acme"}});
         order["spec"]["nodeRequests"][0]["numberOfNodes"] = json!(nodes);
         self.hub.put(&order);
-        self.hub.put(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": format!("osac-{name}"), "labels": {"osac.openshift.io/clusterorder": name}}}));
+        let metadata = json!({"name": format!("osac-{name}"), "labels": {"osac.openshift.io/clusterorder": name}});
+        self.hub.put(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
     }
 
     pub fn guest(&self) -> Api {
         let secret = self.hub.get(&format!("/api/v1/namespaces/osac-{0}/secrets/{0}-admin-kubeconfig", self.cluster));
-        Api::of(&String::from_utf8(BASE64.decode(secret["data"]["kubeconfig"].as_str().unwrap()).unwrap()).unwrap())
+        let kubeconfig = BASE64.decode(secret["data"]["kubeconfig"].as_str().unwrap()).unwrap();
+        Api::of(&String::from_utf8(kubeconfig).unwrap())
     }
 
     /// The kind and name of the resource that a role works on.
@@ -150,7 +141,7 @@ impl Site {
     }
 
     /// The command line of a built-in role. `verb` is `run` or `plan`.
-    pub fn job(&self, verb: &str, role: &str, name: &str, more: &[&str]) -> std::process::Command {
+    pub fn job(&self, verb: &str, role: &str, name: &str, more: &[&str]) -> Command {
         let resource = format!("{}/{name}", self.resource_of(role).0);
         let waits = ["external_access_wait", "cluster_infra", "cluster_ready", "metallb", "hosted_cluster_delete"]
             .map(|wait| format!("{wait}_timeout=60"));
@@ -160,10 +151,12 @@ impl Site {
     }
 
     /// A step is a role's name, or `-` and its name for its removal.
-    pub fn step(&self, verb: &str, step: &str, more: &[&str]) -> std::process::Command {
+    pub fn step(&self, verb: &str, step: &str, more: &[&str]) -> Command {
         let role = step.trim_start_matches('-');
         let mut command = self.job(verb, role, &self.resource_of(role).1, more);
-        command.args((role != step).then(|| format!("-e={role}_state=absent")));
+        if role != step {
+            command.arg(format!("-e={role}_state=absent"));
+        }
         command
     }
 
@@ -193,7 +186,12 @@ impl Site {
     }
 
     pub fn await_fault(&self) {
-        eventually("the fault to strike", || (self.lab("GET", "fault", Value::Null)["struck"] == 1).then_some(()));
+        wait_until("the fault to strike", || self.strikes() == 1);
+    }
+
+    /// How many requests have met the fault that was last set.
+    pub fn strikes(&self) -> u64 {
+        self.lab("GET", "fault", Value::Null)["struck"].as_u64().unwrap()
     }
 
     /// The names of a controller's objects of one kind.
@@ -298,19 +296,14 @@ impl Site {
 
     /// What the servers' own logs hold, as `service METHOD target`. Knot is represented by its zone's serial.
     pub fn requests(&self) -> Vec<String> {
-        let mut requests: Vec<String> = self
-            .folder
-            .read("lab.log")
-            .lines()
-            .filter(|line| !line.starts_with(['e', '#']))
-            .map(str::to_owned)
-            .collect();
+        let log = self.folder.read("lab.log");
+        let is_announcement = |line: &str| line.starts_with(['e', '#']);
+        let mut requests: Vec<String> = log.lines().filter(|line| !is_announcement(line)).map(str::to_owned).collect();
         if let Some(user) = &self.hub_user {
             requests.extend(HUB.requests_of(user).iter().map(|request| format!("hub {request}")));
-            let serial = dns::ask(self.folder.setting("DNS_SERVER"), ZONE, "SOA")
-                .pop()
-                .and_then(|soa| soa.split(' ').nth(2)?.parse().ok());
-            requests.extend((1..serial.unwrap_or(1)).map(|update| format!("dns UPDATE {update}")));
+            let soa = dns::ask(self.folder.setting("DNS_SERVER"), ZONE, "SOA").pop().unwrap();
+            let serial: u32 = soa.split(' ').nth(2).unwrap().parse().unwrap();
+            requests.extend((1..serial).map(|update| format!("dns UPDATE {update}")));
         }
         requests
     }
@@ -323,21 +316,49 @@ impl Site {
         for old in before {
             new.remove(new.iter().position(|request| *request == old).unwrap());
         }
-        new.retain(|request| {
-            !request.contains(" GET ")
-                && !request.contains(" QUERY ")
-                && !request.contains("/api/auth")
-                && !request.contains("POST /token")
-        });
+        let harmless = [" GET ", " QUERY ", "/api/auth", "POST /token"];
+        new.retain(|request| !harmless.iter().any(|words| request.contains(words)));
         new
     }
+}
+
+/// Starts `rackwright lab`, and gives the folder the environment that it announces.
+fn start_lab(folder: &mut Folder, description: &Value, parts: Parts) -> Server {
+    let site_file = folder.write("site.yml", description.to_string());
+    let temporary = format!("TMPDIR={}", folder.path("").display());
+    let mut words = vec!["env", &temporary, BINARY, "lab", &site_file];
+    let real_hub;
+    if parts == Parts::Real {
+        real_hub = format!("--hub={}", folder.write("admin", HUB.kubeconfig(ADMIN_TOKEN).to_string()));
+        words.push(&real_hub);
+    }
+    let lab = Server::start(&words, &folder.path("lab.log"));
+    let announced = eventually("the lab", || {
+        Some(folder.read("lab.log")).filter(|log| log.contains("The lab is up") || log.contains("ERROR"))
+    });
+    for export in announced.lines().filter_map(|line| shlex::split(line.strip_prefix("export ")?)?.pop()) {
+        let (name, value) = export.split_once('=').unwrap();
+        folder.set(name, value);
+    }
+    assert!(!folder.environment.is_empty(), "{announced}");
+    lab
 }
 
 /// A DNAT rule, as a body for Netris or for a site's description.
 pub fn dnat(name: &str, comment: &str, public: &str, port: u16) -> Value {
     json!({
-        "name": name, "comment": comment, "action": "DNAT", "state": "enabled", "protocol": "tcp", "site": {"id": 1}, "vpc": {"id": 2},
-        "sourceAddress": "0.0.0.0/0", "sourcePort": "1-65535", "destinationAddress": format!("{public}/32"), "destinationPort": port.to_string(),
-        "dnatToIP": "10.9.9.9/32", "dnatToPort": port.to_string(),
+        "name": name,
+        "comment": comment,
+        "action": "DNAT",
+        "state": "enabled",
+        "protocol": "tcp",
+        "site": {"id": 1},
+        "vpc": {"id": 2},
+        "sourceAddress": "0.0.0.0/0",
+        "sourcePort": "1-65535",
+        "destinationAddress": format!("{public}/32"),
+        "destinationPort": port.to_string(),
+        "dnatToIP": "10.9.9.9/32",
+        "dnatToPort": port.to_string(),
     })
 }

@@ -1,0 +1,8 @@
+//! The job API, with jobs as local processes.
+
+mod clients;
+mod exposure;
+mod operator;
+mod project;
+mod queue;
+mod runners;
