@@ -105,7 +105,7 @@ fn lives_and_dies_on_netris() {
         assert_eq!(site.shown("nat", "/name /sourceAddress /vpc/name")[0], "[N-snat,192.168.101.0/24,N]");
         assert_eq!(
             site.claims(),
-            ["203.0.113.1 cluster/N/snat", "203.0.113.2 cluster/N/api", "203.0.113.3 cluster/N/ingress"]
+            ["203.0.113.1 cluster/osac/N/snat", "203.0.113.2 cluster/osac/N/api", "203.0.113.3 cluster/osac/N/ingress"]
         );
         assert_eq!(site.names("A")[2], "203.0.113.3");
         assert_eq!(site.vips(), json!(["10.20.0.15", "192.168.101.28"]));

@@ -17,7 +17,7 @@ const RULES: [&str; 3] = [
     "N-ingress-https-dnat tcp 203.0.113.4:443 192.168.101.28:443 vpc7",
 ];
 const NAMES: [&str; 3] = ["203.0.113.3", "203.0.113.3", "203.0.113.4"];
-const CLAIMS: [&str; 2] = ["203.0.113.3 cluster/N/api", "203.0.113.4 cluster/N/ingress"];
+const CLAIMS: [&str; 2] = ["203.0.113.3 cluster/osac/N/api", "203.0.113.4 cluster/osac/N/ingress"];
 const POOL: &str = "/apis/metallb.io/v1beta1/namespaces/metallb-system/ipaddresspools/ingress-ipaddresspool";
 const NONE: [&str; 0] = [];
 
@@ -39,7 +39,7 @@ fn publishes_and_then_sends_no_write(parts: Parts) {
         json!({"metadata": {"annotations": {"other": "kept"}}}),
     );
     let before = site.order();
-    let writes = site.writes_during(|| site.publish().succeeds().says("changed=5"));
+    let writes = site.writes_during(|| site.publish().succeeds().says("changed=4"));
     assert_eq!(site.rules(), RULES);
     assert_eq!(site.names("A"), NAMES);
     assert_eq!(site.claims(), CLAIMS);
@@ -227,7 +227,7 @@ fn hands_out_only_what_nobody_holds() {
     // Only .6 is free: .0 and .7 are the edges, .1 is a host, .2 is reserved, and rules hold .3 to .5.
     site.refuses("external_access", &[], "no public address is free in the NAT pools of site 1: 203.0.113.0/29");
     site.run("external_access", &["-e", "netris_use_edge_addresses=true"]).succeeds();
-    assert_eq!(site.claims(), ["203.0.113.0 cluster/N/api", "203.0.113.6 cluster/N/ingress"]);
+    assert_eq!(site.claims(), ["203.0.113.0 cluster/osac/N/api", "203.0.113.6 cluster/osac/N/ingress"]);
 }
 
 #[test]
@@ -241,7 +241,7 @@ fn adopts_upstreams_rules_and_keeps_their_addresses() {
         )]);
     });
     site.publish().succeeds();
-    assert_eq!(site.claims(), ["203.0.113.3 cluster/N/ingress", "203.0.113.4 cluster/N/api"]);
+    assert_eq!(site.claims(), ["203.0.113.3 cluster/osac/N/ingress", "203.0.113.4 cluster/osac/N/api"]);
 }
 
 #[test]
@@ -290,7 +290,7 @@ fn a_create_whose_reply_is_lost_is_looked_up() {
         site["netris"]["behaviour"] = json!({"allow_duplicate_names": true})
     });
     site.lab("PUT", "fault", json!({"effect": "drop_reply", "matching": "POST /api/v2/nat", "times": 1}));
-    let writes = site.writes_during(|| site.publish().succeeds().says("changed=5"));
+    let writes = site.writes_during(|| site.publish().succeeds().says("changed=4"));
     assert_eq!(site.strikes(), 1);
     assert_eq!(site.rules(), RULES);
     assert_eq!(writes.iter().filter(|write| write.starts_with("netris")).count(), 3);
@@ -325,9 +325,9 @@ fn refuses_claims_of_a_later_format() {
     site.publish().succeeds();
     site.hub.patch(
         &site.registry_path(),
-        json!({"metadata": {"annotations": {"rackwright.osac.openshift.io/format": "2"}}}),
+        json!({"metadata": {"annotations": {"rackwright.osac.openshift.io/format": "3"}}}),
     );
-    site.publish().exits(2).says("has format 2");
+    site.publish().exits(2).says("has format 3");
 }
 
 #[test]

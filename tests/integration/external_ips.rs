@@ -17,7 +17,7 @@ fn an_external_ip_lives_on_netris(parts: Parts) {
     let address = || annotation(&site, &site.resource_path("external_ip"), "allocated-address");
     let assert_is_allocated = || {
         assert_eq!(address(), "192.0.2.1");
-        assert_eq!(site.claims(), ["192.0.2.1 externalip/A-ip/address"]);
+        assert_eq!(site.claims(), ["192.0.2.1 externalip/osac/A-ip/address"]);
         assert_eq!(site.names_in("netris", "subnet"), ["public", "A-ip"]);
     };
     site.refuses("external_ip", &[], "Create the ExternalIPPool first");
@@ -61,7 +61,7 @@ fn an_external_ip_lives_on_metallb(parts: Parts) {
     let attached = ["[A-machines,osac-eip-A-ip-ingress,192.0.2.1]"];
     site.run_all(&["external_ip_pool", "external_ip"]);
     assert_eq!(holders(&site), parked);
-    assert_eq!(site.claims(), ["192.0.2.1 externalip/A-ip/address"]);
+    assert_eq!(site.claims(), ["192.0.2.1 externalip/osac/A-ip/address"]);
     site.run_all(&["attach"]);
     assert_eq!(holders(&site), attached);
     assert_eq!(annotation(&site, &vm, "external-ip-address"), "192.0.2.1");

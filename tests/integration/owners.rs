@@ -15,7 +15,8 @@ const SECOND: &str = "another";
 fn add_namesake(site: &Site, role: &str) {
     site.hub.put(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SECOND}}));
     let text = site.hub.get(&site.resource_path(role)).to_string();
-    let mut copy: Value = serde_json::from_str(&text.replace("10.7.", "10.8.").replace("192.0.2.", "192.0.3.")).unwrap();
+    let mut copy: Value =
+        serde_json::from_str(&text.replace("10.7.", "10.8.").replace("192.0.2.", "192.0.3.")).unwrap();
     let own = &copy["metadata"];
     let mut annotations = own["annotations"].as_object().cloned().unwrap_or_default();
     annotations.retain(|key, _| !key.ends_with("-endpoint") && !key.ends_with("allocated-address"));
@@ -56,7 +57,9 @@ fn strip_namespaces(site: &Site) {
     }
     for kind in ["allocation", "subnet"] {
         for node in site.state()["netris"][kind].as_array().unwrap() {
-            let Some((older, _)) = node["description"].as_str().and_then(|text| text.split_once(" (")) else { continue };
+            let Some((older, _)) = node["description"].as_str().and_then(|text| text.split_once(" (")) else {
+                continue;
+            };
             let mut body = json!({"description": older, "vpc": {"id": node["vpc"]["id"]}});
             for key in ["name", "prefix", "tenant", "purpose", "sites"].into_iter().filter(|key| !node[key].is_null()) {
                 body[key] = node[key].clone();

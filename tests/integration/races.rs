@@ -32,10 +32,11 @@ fn held_in_netris(site: &Site) -> Vec<String> {
     let of_rules = state["netris"]["nat"].as_array().unwrap().iter().map(|rule| {
         let name = site.plain(&rule["name"]);
         let parts: Vec<_> = name.split('-').collect();
-        format!("{} cluster/{}/{}", site.plain(&rule["destinationAddress"]), parts[0], parts[1])
+        format!("{} cluster/osac/{}/{}", site.plain(&rule["destinationAddress"]), parts[0], parts[1])
     });
     let reserved = state["netris"]["subnet"].as_array().unwrap().iter().skip(1).map(|subnet| {
-        format!("{} externalip/{}/address", site.plain(&subnet["subnet"]["prefix"]), site.plain(&subnet["name"]))
+        let name = site.plain(&subnet["name"]);
+        format!("{} externalip/osac/{name}/address", site.plain(&subnet["subnet"]["prefix"]))
     });
     of_rules.chain(reserved).collect::<BTreeSet<_>>().into_iter().collect()
 }
@@ -163,7 +164,7 @@ fn an_address_that_is_taken_behind_our_back_is_given_up() {
             site.netris("DELETE", &format!("/api/v2/nat/{}", ours.unwrap()["id"]), Value::Null).json();
         }
         site.publish().succeeds();
-        assert_eq!(site.claims(), ["203.0.113.4 cluster/N/ingress", "203.0.113.5 cluster/N/api"]);
+        assert_eq!(site.claims(), ["203.0.113.4 cluster/osac/N/ingress", "203.0.113.5 cluster/osac/N/api"]);
         assert_eq!(site.rules().iter().filter(|rule| rule.contains("203.0.113.3")).count(), 1);
         assert_eq!(site.names("A")[0], "203.0.113.5");
     }

@@ -110,7 +110,6 @@ fn a_port_survives_a_crash_or_a_lost_reply_at_each_request() {
 
 #[test]
 fn a_hosts_network_survives_a_crash_at_each_command() {
-    const COMMIT: usize = 1;
     let client = Folder::new();
     let subject = PortAndHost { server: CabledHost::start(&client, System::Linux), client };
     let harness = Harness::new(&subject, Writes::commands_on(&subject.server.host));
@@ -118,10 +117,6 @@ fn a_hosts_network_survives_a_crash_at_each_command() {
     assert_eq!(harness.writes_to_make, 2);
     assert_eq!(harness.writes_to_remove, 2);
     for trial in harness.trials() {
-        // A job whose commit gets no reply waits out the undo and half a minute more, for a rollback that cannot come.
-        let takes_minutes = trial.crash == Crash::LostReply && trial.write == COMMIT;
-        if !takes_minutes {
-            harness.survives(trial);
-        }
+        harness.survives(trial);
     }
 }

@@ -107,7 +107,7 @@ impl Credentials {
             config.root_cert_file = Some(files::expand_home(path));
         }
         // Loading the system's authorities is slow, and fails where there are none.
-        if config.accept_invalid_certs {
+        if config.accept_invalid_certs || config.cluster_url.scheme_str() == Some("http") {
             config.root_cert.get_or_insert_default();
         }
         self.lay_over(&mut config.auth_info);

@@ -2,6 +2,7 @@
 
 mod gather;
 mod model;
+mod outline;
 mod paths;
 mod promise;
 #[cfg(test)]

@@ -4,6 +4,7 @@
 use parking_lot::Mutex;
 
 use super::model::{Field, Origin, Plan, Planned, RemarkKind};
+use super::outline::fits_line;
 use crate::change::{Action, Change};
 use crate::event::{Report, Turn};
 use crate::value::json::Json;
@@ -189,15 +190,33 @@ impl Planned {
         {
             return Err(format!("is not written as {}", written.after));
         }
-        let is_added = |name: &&str| actual.field(name).is_some() && self.field(name).is_none();
-        if self.field(OUTLINE).is_some()
-            && let Some(name) = BESIDE_THE_LINE.into_iter().find(is_added)
+        if let Some(outline) = self.field(OUTLINE) {
+            self.foresees_command(&outline.after, actual)?;
+        }
+        // An object that is made has more fields than the plan can tell. One that is changed does not.
+        let is_covered = |field: &&Field| self.fields.iter().any(|planned| planned.covers(field));
+        if actual.action == Action::Update
+            && let Some(added) = actual.fields.iter().find(|field| !is_covered(field))
         {
-            return Err(format!("also sets {name}"));
+            return Err(format!("also sets {}", added.name()));
         }
         for planned in &self.fields {
             if let Some(field) = actual.field_at(&planned.path) {
                 planned.foresees_after(field)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn foresees_command(&self, outline: &Json, actual: &Self) -> Result<(), String> {
+        if !actual.is_unnamed() && !fits_line(outline, &actual.name) {
+            return Err(format!("does not fit the outline {outline}"));
+        }
+        for name in BESIDE_THE_LINE {
+            match (self.field(name), actual.field(name)) {
+                (None, Some(_)) => return Err(format!("also sets {name}")),
+                (Some(planned), None) if planned.waits_on.is_none() => return Err(format!("leaves out {name}")),
+                _ => {}
             }
         }
         Ok(())

@@ -373,6 +373,13 @@ mod unknowns {
     }
 
     #[test]
+    fn an_update_of_an_unknown_name_sets_only_what_was_shown() {
+        let planned = named(UNKNOWN, update(json!({}), json!({"size": 1, "colour": 1})));
+        assert_eq!(verdict(&planned, update(json!({}), json!({"size": 1}))), Ok(()));
+        assert!(verdict(&planned, update(json!({}), json!({"weight": 1}))).is_err());
+    }
+
+    #[test]
     fn at_an_unknown_place_the_object_may_be_there_already() {
         let planned = placed(UNKNOWN, create(json!({"size": 1, "colour": 1})));
         assert_eq!(verdict(&planned, update(json!({"size": 5}), json!({"size": 1}))), Ok(()));
@@ -433,6 +440,9 @@ mod commands {
         assert_holds(plan(&[with_verb("ls")]), plan(&[with_verb("ls")]));
         let told = departures(plan(&[with_verb("ls")]), plan(&[with_verb("rm -r")]));
         assert_eq!(told, [format!(r#"! command {UNKNOWN} sets outline to "rm -r {UNKNOWN}", not "ls {UNKNOWN}""#)]);
+        let once_known = |line: &str| verdict(&with_verb("ls"), command(line, "{{ verb }} {{ x }}", Json::Null));
+        assert_eq!(once_known("ls X"), Ok(()));
+        assert!(once_known("rm -r X").is_err());
     }
 
     #[test]
@@ -447,6 +457,8 @@ mod commands {
             assert_eq!(verdict(&with("/a"), run_with("/a")), Ok(()));
             assert!(verdict(&with("/a"), run_with("/b")).is_err());
             assert!(verdict(&listing(), run_with("/a")).is_err());
+            assert!(verdict(&with("/a"), command("ls X", "ls {{ x }}", Json::Null)).is_err());
+            assert_eq!(verdict(&with("?"), command("ls X", "ls {{ x }}", Json::Null)), Ok(()));
         }
     }
 

@@ -47,6 +47,7 @@ enum Change {
 struct Event {
     change: Change,
     object: Value,
+    before: Option<Value>,
 }
 
 struct Watcher {
@@ -87,7 +88,7 @@ impl Store {
     /// A line for each event after the resource version `after`, past or to come.
     pub fn watch(&mut self, scope: Scope, after: usize) -> impl Stream<Item = String> + use<> {
         let past = self.history.iter().skip(after);
-        let missed: Vec<String> = past.filter(|event| scope.holds(&event.object)).map(Event::line).collect();
+        let missed: Vec<String> = past.filter_map(|event| event.line_for(&scope)).collect();
         let (lines, mut later) = unbounded_channel();
         self.watchers.push(Watcher { scope, lines });
         stream::iter(missed).chain(stream::poll_fn(move |context| later.poll_recv(context)))
@@ -164,14 +165,16 @@ impl Store {
     /// Gives the object with its new resource version.
     fn record(&mut self, change: Change, object: Value) -> Value {
         let object = with_metadata(object, "resourceVersion", (self.history.len() + 1).to_string());
-        match change {
+        let before = match change {
             Change::Added | Change::Modified => self.objects.insert(Key::of(&object), object.clone()),
             Change::Deleted => self.objects.remove(&Key::of(&object)),
         };
-        let event = Event { change, object: object.clone() };
+        let event = Event { change, object: object.clone(), before };
         self.watchers.retain(|watcher| !watcher.lines.is_closed());
-        for watcher in self.watchers.iter().filter(|watcher| watcher.scope.holds(&object)) {
-            watcher.lines.send(event.line()).ok();
+        for watcher in &self.watchers {
+            if let Some(line) = event.line_for(&watcher.scope) {
+                watcher.lines.send(line).ok();
+            }
         }
         self.history.push(event);
         object
@@ -203,12 +206,16 @@ impl Key {
 }
 
 impl Event {
-    fn line(&self) -> String {
-        let change = match self.change {
-            Change::Added => "ADDED",
-            Change::Modified => "MODIFIED",
-            Change::Deleted => "DELETED",
+    /// To a watcher, an object that starts or stops matching its selector is added or deleted.
+    fn line_for(&self, scope: &Scope) -> Option<String> {
+        let was_in_scope = self.before.as_ref().is_some_and(|before| scope.holds(before));
+        let is_in_scope = !matches!(self.change, Change::Deleted) && scope.holds(&self.object);
+        let change = match (was_in_scope, is_in_scope) {
+            (false, false) => return None,
+            (false, true) => "ADDED",
+            (true, true) => "MODIFIED",
+            (true, false) => "DELETED",
         };
-        format!("{}\n", json!({"type": change, "object": self.object}))
+        Some(format!("{}\n", json!({"type": change, "object": self.object})))
     }
 }

@@ -20,13 +20,13 @@ pub use cidrs::ClusterCidrs;
 pub(crate) use external_ip::ExternalIp;
 pub use hosted::HYPERSHIFT_API;
 pub(crate) use lookup::by_uuid;
-pub(crate) use table::{Check, on_the_hub};
-use schemars::JsonSchema;
-use serde::Deserialize;
 pub use node_request::NodeRequest;
 use rackwright_ansible::modules::Foresight::{self, Exact, ReadOnly};
 use rackwright_ansible::modules::{Module, arguments};
 use rackwright_clients::kubernetes::Credentials;
+use schemars::JsonSchema;
+use serde::Deserialize;
+pub(crate) use table::{Check, on_the_hub};
 
 pub use crate::keys::{ORDER_LABEL, OSAC_API};
 

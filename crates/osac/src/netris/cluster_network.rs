@@ -163,4 +163,3 @@ fn usual_vip(gateway: IpNet, current: Option<IpAddr>, hosts: &[IpAddr]) -> Optio
     let mut addresses = candidates.filter_map(|number| from_number(number, gateway.addr()));
     addresses.find(|address| *address != gateway.addr() && !hosts.contains(address))
 }
-

@@ -51,7 +51,12 @@ macro_rules! at_the_controller {
 
 pub static MODULES: &[Module] = &[
     at_the_controller!("netris_addresses", [addresses::Addresses, Credentials], Exact, addresses::netris_addresses),
-    at_the_controller!("check_addresses", [Check, addresses::Addresses, Credentials], ReadOnly, addresses::check_addresses),
+    at_the_controller!(
+        "check_addresses",
+        [Check, addresses::Addresses, Credentials],
+        ReadOnly,
+        addresses::check_addresses
+    ),
     at_the_controller!("netris_forward", [forward::Forward, Credentials], Exact, forward::netris_forward),
     at_the_controller!(
         "netris_external_ip_rule",

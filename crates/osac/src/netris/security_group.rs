@@ -117,7 +117,7 @@ impl SecurityGroup {
                 let wrong = |why: String| format!("{direction} rule {index} of {}: {why}", self.name);
                 let ends =
                     rule.ends(direction == "ingress", &cidrs, &subnets).map_err(|failure| wrong(failure.message))?;
-                // An ACL for all protocols cannot let replies back without letting everything back, so TCP gets its own.
+                // An ACL for all protocols cannot let only replies back, so TCP gets its own.
                 let protocol = rule.protocol.trim().to_lowercase();
                 let protocols = [Some(protocol.as_str()), (protocol == "all").then_some("tcp")];
                 let parts =

@@ -13,7 +13,7 @@ use rackwright_core::value::{Map, Value, map, merge_patch};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::layout::{dedicated_servers, Layout, template_among};
+use super::layout::{Layout, dedicated_servers, template_among};
 use super::named::Family;
 use super::vpc::is_of_site;
 

@@ -109,7 +109,20 @@ impl Interface<'_> {
         if now != *after {
             return Err(format!("the interface has {} after the change", now.shown()));
         }
-        self.platform.commit(self).map_err(|failure| failure.message)
+        self.commit(after).map_err(|failure| failure.message)
+    }
+
+    /// A commit whose reply was lost has landed if no undo is armed and the change is still there.
+    fn commit(&self, after: &Addressing) -> Result<()> {
+        let failure = match self.platform.commit(self) {
+            Err(failure) if failure.kind == FailureKind::Unreachable => failure,
+            done => return done,
+        };
+        let has_landed = self.over_new_connections(self.patience() * 0.2, || {
+            let is_disarmed = self.platform.unconfirmed_change(self)?.is_none();
+            Ok(Ok(is_disarmed && self.observe()? == *after))
+        })?;
+        if has_landed == Ok(true) { Ok(()) } else { Err(failure) }
     }
 
     fn roll_back(&self, before: &Addressing) -> Result<Waited<()>> {

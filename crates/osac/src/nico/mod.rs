@@ -54,9 +54,19 @@ pub static MODULES: &[Module] = &[
         run: |call| describe::<InstanceTypeInfo>(call, Kind::InstanceType),
     },
     on_the_hub!("nico_cluster_network", [network::Network, record::OfCluster], Exact, network::nico_cluster_network),
-    on_the_hub!("nico_cluster_instances", [instances::Instances, record::OfCluster], Exact, instances::nico_cluster_instances),
+    on_the_hub!(
+        "nico_cluster_instances",
+        [instances::Instances, record::OfCluster],
+        Exact,
+        instances::nico_cluster_instances
+    ),
     on_the_hub!("nico_address", [address::Address], Exact, address::nico_address),
-    on_the_hub!("check_nico_network", [Check, network::Network, record::OfCluster], ReadOnly, network::check_nico_network),
+    on_the_hub!(
+        "check_nico_network",
+        [Check, network::Network, record::OfCluster],
+        ReadOnly,
+        network::check_nico_network
+    ),
     on_the_hub!("check_nico_address", [Check, address::Address], ReadOnly, address::check_nico_address),
     on_the_hub!("check_bgp_peers", [Check, bgp::Peers], ReadOnly, bgp::check_bgp_peers),
     on_the_hub!("bgp_peers", [bgp::Peers], Exact, bgp::bgp_peers),

@@ -16,7 +16,7 @@ use table::SETTINGS;
 
 pub(crate) static LOOKUPS: &[Function] = &[lenient("rackwright.osac.setting", "name", look_up)];
 
-/// A bad value fails only what uses it: a job on Netris does not mind NICo's settings, nor one that a variable outranks.
+/// A bad value fails only what uses it: a job on Netris minds neither NICo's settings nor an outranked one.
 pub(crate) struct Site(HashMap<&'static str, Result<Value, String>>);
 
 impl Site {

@@ -128,7 +128,8 @@ fn an_external_ip_keeps_its_reservation_then_its_claim_then_its_former_address()
     assert_eq!(choice(&request, &reserved, &claims), "10.0.0.5");
     assert_eq!(choice(&request, &site(vec![], vec![subnet("web", "10.0.0.0/30")]), &claims), "10.0.0.3");
     assert_eq!(choice(&request, &site(vec![], vec![]), &[]), "10.0.0.4");
-    assert!(choice(&request, &reserved, &["10.0.0.5 cluster/a/x/api"]).contains("is claimed by cluster/a/x/api"));
+    let refusal = choice(&external_ip(None), &reserved, &["10.0.0.5 cluster/a/x/api"]);
+    assert!(refusal.contains("is claimed by cluster/a/x/api"), "{refusal}");
 }
 
 #[test]
