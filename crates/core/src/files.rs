@@ -48,16 +48,22 @@ fn embedded(path: &Path) -> Option<(&'static Dir<'static>, &Path)> {
         .find_map(|(name, dir)| Some((dir, inside.strip_prefix(name).ok()?)))
 }
 
+/// include_dir's own look-up compares the path with every file of the tree.
+fn entry_at(dir: &'static Dir<'static>, path: &Path) -> Option<&'static DirEntry<'static>> {
+    let on_the_way = dir.entries().iter().find(|entry| path.starts_with(entry.path()))?;
+    if on_the_way.path() == path { Some(on_the_way) } else { entry_at(on_the_way.as_dir()?, path) }
+}
+
 pub fn is_file(path: &Path) -> bool {
     match embedded(path) {
-        Some((dir, inside)) => dir.get_file(inside).is_some(),
+        Some((dir, inside)) => entry_at(dir, inside).and_then(DirEntry::as_file).is_some(),
         None => path.exists() && !path.is_dir(),
     }
 }
 
 pub fn is_dir(path: &Path) -> bool {
     match embedded(path) {
-        Some((dir, inside)) => dir.get_dir(inside).is_some(),
+        Some((dir, inside)) => entry_at(dir, inside).and_then(DirEntry::as_dir).is_some(),
         None => path.is_dir(),
     }
 }
@@ -66,7 +72,8 @@ pub fn is_dir(path: &Path) -> bool {
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let content = match embedded(path) {
         Some((dir, inside)) => {
-            dir.get_file(inside).map(|file| file.contents().to_vec()).ok_or(io::ErrorKind::NotFound.into())
+            let file = entry_at(dir, inside).and_then(DirEntry::as_file);
+            file.map(|file| file.contents().to_vec()).ok_or(io::ErrorKind::NotFound.into())
         }
         None => std::fs::read(path),
     };
@@ -94,7 +101,8 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 pub fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
     let mut entries: Vec<PathBuf> = match embedded(path) {
         Some((dir, inside)) => {
-            let entries = dir.get_dir(inside).unwrap_or(dir).entries().iter().map(DirEntry::path);
+            let listed = entry_at(dir, inside).and_then(DirEntry::as_dir).unwrap_or(dir);
+            let entries = listed.entries().iter().map(DirEntry::path);
             entries.filter_map(Path::file_name).map(|name| path.join(name)).collect()
         }
         None => std::fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?,

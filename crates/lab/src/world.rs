@@ -14,8 +14,10 @@ use crate::kubernetes::Cluster;
 use crate::runtime::Runtime;
 use crate::{dns, netris, nico};
 
-/// Nothing tells the lab of a write to a real hub, or that NICo's clock has moved an instance on.
+/// Nothing tells the lab that NICo's clock has moved an instance on.
 const LOOK_EVERY: Duration = Duration::from_millis(150);
+/// Nor of a write to a real hub, where a look costs a dozen requests.
+const LOOK_AT_A_REAL_HUB_EVERY: Duration = Duration::from_millis(500);
 const MOST_ROUNDS: usize = 10;
 
 pub struct World {
@@ -37,9 +39,10 @@ impl World {
 
     /// Until the lab is stopped.
     pub fn run(mut self, wakings: &Receiver<()>, orders: &Receiver<Order>) {
+        let pause = if self.hub.is_some() { LOOK_EVERY } else { LOOK_AT_A_REAL_HUB_EVERY };
         while !self.runtime.is_stopping() {
             let instances = self.instances();
-            let was_woken = wakings.recv_timeout(LOOK_EVERY).is_ok();
+            let was_woken = wakings.recv_timeout(pause).is_ok();
             if was_woken || self.hub.is_none() || instances != self.instances() {
                 self.settle();
             }

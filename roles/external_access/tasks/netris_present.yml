@@ -21,11 +21,11 @@
 - name: Claim the public addresses, and forward the API and the ingress
   rackwright.osac.netris_forward:
     purposes:
-      api: ["{{ dict(_api_rule, public_port=6443, **_to_api) }}"]
+      api:
+        - "{{ dict(_api_rule, vpc_id=_management_vpc.id, public_port=6443, target=_api.address, target_port=_api.port) }}"
       ingress: "{{ _ingress_rules if _ingress_vip else omit }}"
   args: "{{ _claims }}"
   vars:
-    _to_api: {vpc_id: "{{ _management_vpc.id }}", target: "{{ _api.address }}", target_port: "{{ _api.port }}"}
     _to_ingress: {vpc_id: "{{ _cluster_vpc.id }}", target: "{{ _ingress_vip }}"}
     _ingress_rules:
       - "{{ dict(_http_rule, public_port=80, **_to_ingress) }}"

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::harness::{Harness, Step, Subject};
-use super::writes::{Crash, Writes};
+use super::writes::Writes;
 use crate::support::attachment::{
     ATTACHED_NETWORK, CabledHost, PARKING, System, TENANT, attachment_job, leases, members, site_with_servers,
     whole_attachment,

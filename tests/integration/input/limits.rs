@@ -97,5 +97,5 @@ fn an_endless_output_or_reply_is_refused() {
         let mut endless_reply = b"HTTP/1.1 200 OK\r\n\r\n".chain(std::io::repeat(b'a'));
         std::io::copy(&mut endless_reply, &mut client)
     });
-    refuses(&folder, &format!("- uri: {{url: '{url}'}}"), &[], "larger than 64 MiB");
+    refuses(&folder, &format!("- uri: {{url: '{url}', timeout: 600}}"), &[], "larger than 64 MiB");
 }

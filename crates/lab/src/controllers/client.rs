@@ -19,6 +19,8 @@ const PAGE_SIZE: usize = 500;
 
 pub struct Client {
     connection: Connection,
+    /// The controllers list everything after each write, so a simulated cluster is read without a request.
+    simulated: Option<Cluster>,
     /// By API version and kind. Hits only: a kind that is missing now may be installed in a moment.
     resources: RefCell<HashMap<(String, String), Resource>>,
     has_written: Cell<bool>,
@@ -33,7 +35,8 @@ struct Resource {
 
 impl Client {
     pub fn of_simulated(runtime: &Runtime, cluster: &Cluster) -> io::Result<Self> {
-        Connection::to_endpoint(runtime, &cluster.inside).map(Self::new)
+        let connection = Connection::to_endpoint(runtime, &cluster.inside)?;
+        Ok(Self { simulated: Some(cluster.clone()), ..Self::new(connection) })
     }
 
     pub fn of_kubeconfig(runtime: &Runtime, path: &Path) -> io::Result<Self> {
@@ -41,7 +44,7 @@ impl Client {
     }
 
     fn new(connection: Connection) -> Self {
-        Self { connection, resources: RefCell::default(), has_written: Cell::new(false) }
+        Self { connection, simulated: None, resources: RefCell::default(), has_written: Cell::new(false) }
     }
 
     pub fn url(&self) -> &str {
@@ -55,6 +58,9 @@ impl Client {
 
     /// In one namespace, or in all.
     pub fn list(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> io::Result<Vec<Value>> {
+        if let Some(cluster) = &self.simulated {
+            return Ok(cluster.list(api_version, kind, namespace));
+        }
         let path = self.collection_path(api_version, kind, namespace)?;
         let first_page = format!("{path}?limit={PAGE_SIZE}");
         let Some(mut page) = self.get(&first_page)? else { return Ok(Vec::new()) };

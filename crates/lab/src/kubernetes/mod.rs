@@ -20,6 +20,7 @@ use crate::http;
 use crate::runtime::Runtime;
 use crate::tap::Tap;
 
+#[derive(Clone)]
 pub struct Cluster {
     store: Arc<Mutex<Store>>,
     /// As YAML.
@@ -28,6 +29,7 @@ pub struct Cluster {
     pub inside: Endpoint,
 }
 
+#[derive(Clone)]
 pub struct Endpoint {
     pub url: String,
     pub token: String,
@@ -57,6 +59,15 @@ pub fn serve(runtime: &Runtime, tap: &Tap, name: &'static str, objects: &[Value]
 impl Cluster {
     pub fn state(&self) -> Value {
         self.store.lock().objects().cloned().collect()
+    }
+
+    /// In one namespace, or in all.
+    pub fn list(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Vec<Value> {
+        let is_wanted = |object: &&Value| {
+            let is_in_scope = || namespace.is_none_or(|namespace| object["metadata"]["namespace"] == namespace);
+            object["kind"] == kind && object["apiVersion"] == api_version && is_in_scope()
+        };
+        self.store.lock().objects().filter(is_wanted).cloned().collect()
     }
 
     /// The hub's Secret that leads to this cluster.

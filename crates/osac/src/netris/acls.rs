@@ -9,6 +9,7 @@ use rackwright_core::value::{Map, MapExt, Value, coerce, map};
 
 use super::named::{Family, keeping};
 
+#[derive(Clone)]
 pub struct Acls<'a> {
     /// The group's.
     pub name: &'a str,

@@ -14,7 +14,7 @@ use super::acls::{Acls, content};
 use super::ipam::network;
 use super::named::Family;
 use super::vpc::{self, Home};
-use crate::namesakes::{may_go_on, rival_of};
+use crate::namesakes::{Namesakes, may_go_on, rival_of};
 use crate::owner::Owner;
 
 /// Makes a SecurityGroup's ACLs exactly its rules, or removes them all.
@@ -58,10 +58,9 @@ pub fn netris_security_group(call: &ModuleCall<'_>) -> Result<Map> {
             acls.bodies = group.bodies(&netris, vpc)?;
         }
         (Presence::Absent, Home::In(vpc)) => acls.vpcs = vec![vpc],
-        (Presence::Absent, _) => acls.vpcs = netris.list(VPCS)?.iter().filter_map(id_of).collect(),
+        (Presence::Absent, _) => acls.vpcs = all_vpcs(&netris)?,
     }
-    let homes: IndexSet<Option<i64>> = acls.owned(&netris)?.iter().map(|acl| id_of(&acl["vpc"])).collect();
-    for vpc in homes {
+    for vpc in homes_of(call, &netris, &owner, &acls)? {
         if !may_go_on(call, &owner, group.state, rival_in(call, &netris, &owner, vpc)?)? {
             acls.of_namesakes.push(vpc);
         }
@@ -71,6 +70,19 @@ pub fn netris_security_group(call: &ModuleCall<'_>) -> Result<Map> {
         group.warn_of_policy(call, &netris, &acls.bodies);
     }
     Ok(Map::new())
+}
+
+/// The VPCs that have ACLs of the group's names. Looking into each is worth it only if there is a namesake.
+fn homes_of(call: &ModuleCall<'_>, netris: &Netris, owner: &Owner, acls: &Acls<'_>) -> Result<IndexSet<Option<i64>>> {
+    let mut search = acls.clone();
+    if owner.namespace.is_some() && Namesakes::of(call, owner)?.has_another_than(owner) {
+        search.vpcs = all_vpcs(netris)?;
+    }
+    Ok(search.owned(netris)?.iter().map(|acl| id_of(&acl["vpc"])).collect())
+}
+
+fn all_vpcs(netris: &Netris) -> Result<Vec<i64>> {
+    Ok(netris.list(VPCS)?.iter().filter_map(id_of).collect())
 }
 
 /// The namesake whose ACLs are in this VPC. Those of OSAC's own role are in the site's, which tells nothing.

@@ -57,12 +57,15 @@ impl<'a> Texts<'a> {
 
     fn mark_what_is_new(&self, result: &Value) -> Value {
         let shortest = if result.as_str().is_some() { SHORTEST_REMEMBERED_TEXT } else { SHORTEST_REMEMBERED_PART };
-        // A document with a secret in one place is still public in the others once it is parsed.
         let shown = match self.secret[..] {
-            [source] if is_document(result) && source.secrecy() == Secrecy::Partly => redact(source),
+            [source] if source.secrecy() == Secrecy::Partly && result.as_str().is_none() => redact(source),
             _ => String::new(),
         };
-        let is_new = |text: &str| !self.public.contains(text) && !shown.contains(text);
+        // A text with a secret in one place is still public in the others, once it is parsed or split into lines.
+        let is_parsed = is_document(result);
+        let shown_lines: HashSet<&str> = shown.lines().collect();
+        let is_shown = |text: &str| if is_parsed { shown.contains(text) } else { shown_lines.contains(text) };
+        let is_new = |text: &str| !self.public.contains(text) && !is_shown(text);
         result.map_leaves(&mut |leaf| match leaf {
             Value::Text(text) if text.secrecy() == Secrecy::Public && is_new(text) => {
                 if self.can_be_redacted_from(text) {
