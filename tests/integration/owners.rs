@@ -6,6 +6,7 @@ use crate::support::site::{Parts, Site};
 use crate::support::{BINARY, Ran};
 
 const FORMAT: &str = "rackwright.osac.openshift.io/format";
+const METALLB_POOLS: &str = "/apis/metallb.io/v1beta1/namespaces/metallb-system/ipaddresspools";
 const NONE: [&str; 0] = [];
 /// It sorts before `osac`, so no tie is decided in the first owner's favour by chance.
 const SECOND: &str = "another";
@@ -23,6 +24,10 @@ fn add_namesake(site: &Site, role: &str) {
     let labels = own["labels"].as_object().cloned().unwrap_or_default();
     copy["metadata"] = json!({"namespace": SECOND, "name": own["name"], "labels": labels, "annotations": annotations});
     site.hub.put(&copy);
+}
+
+fn second_path(site: &Site, role: &str) -> String {
+    site.resource_path(role).replace("/osac/", &format!("/{SECOND}/"))
 }
 
 /// Runs a step on the second namespace's resource.
@@ -55,6 +60,10 @@ fn strip_namespaces(site: &Site) {
         let data: Value = serde_json::from_str(&claims.to_string().replace("/osac/", "/")).unwrap();
         site.hub.patch(&site.registry_path(), json!({"metadata": {"annotations": {FORMAT: "1"}}, "data": data}));
     }
+    for pool in site.hub.list(METALLB_POOLS) {
+        let path = format!("{METALLB_POOLS}/{}", pool["metadata"]["name"].as_str().unwrap());
+        site.hub.patch(&path, json!({"metadata": {"annotations": null}}));
+    }
     for kind in ["allocation", "subnet"] {
         for node in site.state()["netris"][kind].as_array().unwrap() {
             let Some((older, _)) = node["description"].as_str().and_then(|text| text.split_once(" (")) else {
@@ -84,7 +93,7 @@ fn on_new_and_older_objects(backend: &str, roles: &[&str]) {
             let status = format!("{}/status", site.resource_path("external_ip"));
             site.hub.patch(&status, json!({"status": {"address": "192.0.2.1"}}));
         }
-        for role in roles.iter().filter(|role| !["subnet", "security_group", "attach"].contains(role)) {
+        for role in roles {
             keeps_apart(&site, role, &format!("-{role}"));
         }
     }
@@ -98,6 +107,43 @@ fn pools_and_external_ips_on_netris_stay_apart() {
 #[test]
 fn pools_and_external_ips_on_metallb_stay_apart() {
     on_new_and_older_objects("metallb-l2", &["external_ip_pool", "external_ip"]);
+}
+
+#[test]
+fn a_metallb_pool_is_its_makers_even_if_a_namesake_asks_for_the_same_range() {
+    let site = Site::empty(Parts::Simulated, "metallb-l2", |_, _| {});
+    site.run_all(&["external_ip_pool"]);
+    add_namesake(&site, "external_ip_pool");
+    let spec = &site.hub.get(&site.resource_path("external_ip_pool"))["spec"];
+    site.hub.patch(&second_path(&site, "external_ip_pool"), json!({"spec": spec}));
+    keeps_apart(&site, "external_ip_pool", "-external_ip_pool");
+}
+
+#[test]
+fn an_address_that_the_first_release_gave_twice_is_neither_lent_nor_freed() {
+    let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
+    site.run_all(&["external_ip_pool", "external_ip"]);
+    add_namesake(&site, "external_ip");
+    add_namesake(&site, "attach");
+    let annotations = json!({"osac.openshift.io/allocated-address": "192.0.2.1"});
+    site.hub.patch(&second_path(&site, "external_ip"), json!({"metadata": {"annotations": annotations}}));
+    assert_eq!(site.writes_during(|| second(&site, "attach").exits(2).says("the ExternalIP osac/")), NONE);
+    site.refuses("-external_ip", &[], "is annotated with 192.0.2.1 too");
+    second(&site, "-external_ip").succeeds();
+    site.run_all(&["-external_ip"]);
+}
+
+#[test]
+fn a_network_that_the_hub_does_not_know_cannot_take_an_older_allocation() {
+    let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
+    site.run_all(&["virtual_network"]);
+    strip_namespaces(&site);
+    let mut stranger = site.hub.send("DELETE", &site.resource_path("virtual_network"), &Value::Null).json();
+    stranger["metadata"]["namespace"] = json!(SECOND);
+    stranger["spec"]["ipv4Cidr"] = json!("10.8.0.0/16");
+    let file = site.folder.write("network.json", stranger.to_string());
+    let run = || site.folder.rackwright(&["run", "virtual_network", "--resource", &file]);
+    assert_eq!(site.writes_during(|| run().exits(2).says("it is 10.7.0.0/16, not 10.8.0.0/16")), NONE);
 }
 
 #[test]
@@ -124,7 +170,7 @@ impl Site {
     fn renaming(&self, roles: &[&str]) -> Vec<String> {
         let rename = |role: &&str| {
             add_namesake(self, role);
-            let path = self.resource_path(role).replace("/osac/", &format!("/{SECOND}/"));
+            let path = second_path(self, role);
             let mut resource = self.hub.get(&path);
             self.hub.send("DELETE", &path, &Value::Null).json();
             let own = &resource["metadata"];
@@ -140,7 +186,7 @@ impl Site {
     }
 
     fn point_namesake_at_its_own_external_ip(&self, role: &str) {
-        let path = self.resource_path(role).replace("/osac/", &format!("/{SECOND}/"));
+        let path = second_path(self, role);
         let annotations = json!({"osac.openshift.io/externalip-name": format!("{}-ip2", self.attachment)});
         self.hub.patch(&path, json!({"metadata": {"annotations": annotations}}));
     }

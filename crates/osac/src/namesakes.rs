@@ -28,10 +28,14 @@ impl Namesakes {
             Ok(hub) => hub,
             Err(failure) => return not_known(&failure.message),
         };
-        let Some(all) = hub.find(OSAC_API, owner.api_kind(), None)? else { return Ok(Self(Vec::new())) };
-        match all.list(&Selector::named(&owner.name)) {
+        let list = || match hub.find(OSAC_API, owner.api_kind(), None)? {
+            Some(all) => all.list(&Selector::named(&owner.name)),
+            None => Ok(Vec::new()),
+        };
+        match list() {
+            Ok(resources) => Ok(Self(resources)),
             Err(error) if error.fault == Fault::Status(403) => not_known(&error.message),
-            listed => Ok(Self(listed?)),
+            Err(error) => Err(error.with_hint("The hub is asked whether another namespace has this name").into()),
         }
     }
 
@@ -41,6 +45,17 @@ impl Namesakes {
 
     pub fn has_another_than(&self, owner: &Owner) -> bool {
         self.0.len() > usize::from(self.has(owner))
+    }
+
+    /// One in another namespace than `owner`'s that passes `test`.
+    pub fn other_that(&self, owner: &Owner, test: impl Fn(&Value) -> bool) -> Option<Owner> {
+        let mut passing = self.0.iter().filter(|resource| test(resource));
+        passing.find_map(|resource| owner.namesake_in(resource["metadata"]["namespace"].as_str()))
+    }
+
+    /// As [`Self::first_that`]. An object that fits none of several has been edited, and is one of theirs all the same.
+    pub fn likeliest(&self, fits: impl Fn(&Value) -> bool) -> Option<&str> {
+        self.first_that(fits).or_else(|| self.first_that(|_| self.are_several()))
     }
 
     pub fn are_several(&self) -> bool {
@@ -122,5 +137,7 @@ mod tests {
         assert_eq!(all.first_that(|_| true), Some("b"));
         assert_eq!(all.first_that(|resource| !is_ready(resource)), Some("c"));
         assert_eq!(all.first_that(|_| false), None);
+        assert_eq!(all.likeliest(|_| false), Some("b"));
+        assert_eq!(Namesakes(vec![resource("a", 2025, "Ready")]).likeliest(|_| false), None);
     }
 }

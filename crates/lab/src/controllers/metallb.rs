@@ -59,8 +59,8 @@ fn choose(service: &Value, networks: &[IpNet], holders: &[(IpAddr, &Value)]) -> 
 
 /// Without the network's own address, and in IPv4 its broadcast address, if it is big enough to have them.
 fn usable_addresses(network: &IpNet) -> impl Iterator<Item = IpAddr> {
-    let is_tiny = network.max_prefix_len() - network.prefix_len() < 2;
-    network.hosts().filter(move |address| is_tiny || *address != network.network())
+    // `avoidBuggyIPs` is about IPv4 alone: the real controller hands out an IPv6 network's first address.
+    network.hosts()
 }
 
 fn annotation<'a>(service: &'a Value, key: &str) -> &'a Value {

@@ -22,7 +22,7 @@ use super::snapshot::Fresh;
 use crate::claims::{ByPurpose, Claimed};
 use crate::hub::ExternalIp;
 use crate::keys::ALLOCATED_ADDRESS;
-use crate::namesakes::may_go_on;
+use crate::namesakes::{Namesakes, asks_for, may_go_on};
 use crate::owner::Owner;
 
 /// Claims an address of its pool for an ExternalIP, reserves it in Netris and annotates the resource; or undoes that,
@@ -118,6 +118,7 @@ impl Job<'_> {
         }
         self.ip.check_detached(self.live.as_ref().unwrap_or(&self.ip.resource))?;
         self.check_unused(&self.fresh_rules()?)?;
+        self.check_not_shared()?;
         // First, so that no attachment can start on an address that is going. One may have started just before.
         self.annotate(None)?;
         if let Err(failure) = self.fresh_rules().and_then(|rules| self.check_unused(&rules)) {
@@ -135,6 +136,14 @@ impl Job<'_> {
         let Some(rule) = user else { return Ok(()) };
         let why = format!("the NAT rule {} uses its address", rule.name);
         Err(format!("{} is still attached: {why}. Detach it first", self.ip.name).into())
+    }
+
+    /// The first release gave namesakes one address. Freeing it would let a third have it too.
+    fn check_not_shared(&self) -> Result<()> {
+        let Some(address) = self.reserved else { return Ok(()) };
+        let has_it = |resource: &Value| asks_for(resource, address.into());
+        let Some(other) = Namesakes::of(self.call, &self.owner)?.other_that(&self.owner, has_it) else { return Ok(()) };
+        Err(format!("{} is annotated with {address} too. Remove that one first", other.described()).into())
     }
 
     fn fresh_rules(&self) -> Result<Fresh<Vec<Rule>>> {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::addresses::{Claimant, as_result};
 use super::choice::AddressRequest;
+use super::ipam;
 use super::nat::{RuleOwner, Rules};
 use super::translation::Translation;
 use crate::claims::Claimed;
@@ -79,6 +80,10 @@ pub fn netris_external_ip_rule(call: &ModuleCall<'_>) -> Result<Map> {
         return Ok(Map::new());
     }
     let external_ip = Owner::parse(&external_ip.ok_or("the argument `external_ip` is missing")?);
-    rules.forward(Claimed::lent_by(&call.cluster()?, &external_ip)?, &rule)?;
+    let claimed = Claimed::lent_by(&call.cluster()?, &external_ip)?;
+    // The first release annotated an ExternalIP with its namesake's address.
+    let namespace = ipam::namespace_with_reservation(call, &netris, (*claimed.address()).into())?;
+    may_go_on(call, &external_ip, state, external_ip.namesake_in(namespace.as_deref()))?;
+    rules.forward(claimed, &rule)?;
     Ok(Map::new())
 }

@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 use ipnet::IpNet;
 use rackwright_ansible::modules::{ModuleCall, Result};
-use rackwright_clients as clients;
 use rackwright_clients::netris::ipam::{ALLOCATIONS, SUBNETS};
 use rackwright_clients::netris::{Netris, id_of, shown_id};
+use rackwright_clients::{self as clients, Fault};
 use rackwright_core::value::address::parse_network;
 use rackwright_core::value::{Map, MapExt, Value, map, merge_patch};
 
@@ -39,8 +39,11 @@ fn namespace_of(call: &ModuleCall<'_>, owner: &Owner, node: &Value) -> Result<Op
     if let Some(namespace) = description::namespace_in(description_of(node)) {
         return Ok(Some(namespace.to_owned()));
     }
-    let fits = |resource: &Value| prefix_of(node).is_some_and(|prefix| asks_for(resource, prefix));
-    Ok(Namesakes::of(call, owner)?.first_that(fits).map(str::to_owned))
+    Ok(likeliest_namespace(&Namesakes::of(call, owner)?, node).map(str::to_owned))
+}
+
+fn likeliest_namespace<'a>(namesakes: &'a Namesakes, node: &Value) -> Option<&'a str> {
+    namesakes.likeliest(|resource| prefix_of(node).is_some_and(|prefix| asks_for(resource, prefix)))
 }
 
 /// The namespace of the ExternalIP that has reserved `address`.
@@ -51,8 +54,8 @@ pub fn namespace_with_reservation(call: &ModuleCall<'_>, netris: &Netris, addres
 }
 
 impl<const ARE_ALLOCATIONS: bool> Prefixes<'_, ARE_ALLOCATIONS> {
-    /// The namespace whose resource made the first of those that have the owner's name.
-    pub fn first_namespace(&self, call: &ModuleCall<'_>, netris: &Netris) -> Result<Option<String>> {
+    /// The oldest of those that have the owner's name.
+    fn first(&self, netris: &Netris) -> Result<Option<Value>> {
         let has_the_name = |node: &&Value| {
             let description = description_of(node);
             if description::names_an_owner(description) {
@@ -60,9 +63,12 @@ impl<const ARE_ALLOCATIONS: bool> Prefixes<'_, ARE_ALLOCATIONS> {
             }
             node["name"].as_str() == Some(&self.owner.name) || self.prefix_named_like(node).is_some()
         };
-        let nodes = self.list(netris)?;
-        let Some(first) = nodes.iter().filter(has_the_name).min_by_key(|node| id_of(node)) else { return Ok(None) };
-        namespace_of(call, self.owner, first)
+        Ok(self.list(netris)?.iter().filter(has_the_name).min_by_key(|node| id_of(node)).cloned())
+    }
+
+    /// The namespace whose resource has the owner's name.
+    pub fn first_namespace(&self, call: &ModuleCall<'_>, netris: &Netris) -> Result<Option<String>> {
+        self.first(netris)?.map_or(Ok(None), |first| namespace_of(call, self.owner, &first))
     }
 
     /// The namesake that has the name, if the owner does not.
@@ -70,22 +76,34 @@ impl<const ARE_ALLOCATIONS: bool> Prefixes<'_, ARE_ALLOCATIONS> {
         if self.owner.namespace.is_none() {
             return Ok(None);
         }
-        Ok(self.owner.namesake_in(self.first_namespace(call, netris)?.as_deref()))
+        let Some(first) = self.first(netris)? else { return Ok(None) };
+        if let Some(namespace) = description::namespace_in(description_of(&first)) {
+            return Ok(self.owner.namesake_in(Some(namespace)));
+        }
+        let namesakes = Namesakes::of(call, self.owner)?;
+        let namespace = likeliest_namespace(&namesakes, &first);
+        let differs = self.prefix_named_like(&first).filter(|wanted| prefix_of(&first) != Some(*wanted));
+        // Neither it nor the hub says that it is ours, and it does not look so.
+        if let Some(wanted) = differs.filter(|_| namespace.is_none() && !namesakes.has(self.owner)) {
+            return Err(self.foreign(&first, &format!("it is {}, not {wanted}", first["prefix"])));
+        }
+        Ok(self.owner.namesake_in(namespace))
     }
 
     /// Ask [`Self::rival`] before the job's first write.
     pub fn ensure(&self, call: &ModuleCall<'_>, netris: &Netris) -> Result<()> {
         let bodies = self.named.iter().map(|(name, prefix)| self.body(netris, name, *prefix));
-        let changes_before = call.journal.change_count();
-        self.converge(call, netris, &bodies.collect::<Result<Vec<_>>>()?)?;
-        // Two namesakes may have started together. The later one gives way.
-        if call.journal.change_count() > changes_before
-            && let Some(first) = self.rival(call, netris)?
-        {
-            self.remove(call, netris)?;
-            return Err(self.owner.refused_for(&first));
+        let outcome = self.converge(call, netris, &bodies.collect::<Result<Vec<_>>>()?);
+        if outcome.as_ref().is_err_and(|failure| failure.fault().is_some_and(Fault::may_pass)) {
+            return outcome.map(drop);
         }
-        Ok(())
+        // Two namesakes may have started together. The later one gives way.
+        let first = self.first(netris)?.unwrap_or_default();
+        if let Some(rival) = self.owner.namesake_in(description::namespace_in(description_of(&first))) {
+            self.remove(call, netris)?;
+            return Err(self.owner.refused_for(&rival));
+        }
+        outcome.map(drop)
     }
 
     pub fn remove(&self, call: &ModuleCall<'_>, netris: &Netris) -> Result<()> {

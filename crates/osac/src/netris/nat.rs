@@ -17,7 +17,7 @@ use super::ipam;
 use super::ownership::{Evidence, Named, is_in_doubt};
 use super::translation::Translation;
 use crate::claims::{ByPurpose, Claimed, Registry};
-use crate::namesakes::may_go_on;
+use crate::namesakes::{Namesakes, may_go_on};
 use crate::owner::Owner;
 
 /// Makes, repairs or removes NAT rules. A rule that someone has narrowed stays so, with a warning, and keeps its
@@ -112,7 +112,13 @@ impl Rules<'_> {
     fn is_ours_to_change(&self, state: Presence, rule: &Rule) -> Result<bool> {
         let (RuleOwner::Borrower(Some(owner)), Some(public)) = (&self.owner, rule.public()) else { return Ok(true) };
         let namespace = ipam::namespace_with_reservation(self.call, self.netris, public)?;
-        may_go_on(self.call, owner, state, owner.namesake_in(namespace.as_deref()))
+        let Some(first) = owner.namesake_in(namespace.as_deref()) else { return Ok(true) };
+        // Unless the hub has none of this name there: then it is ours, on the wrong address.
+        let namesakes = Namesakes::of(self.call, owner)?;
+        if namesakes.has(owner) && !namesakes.has(&first) {
+            return Ok(true);
+        }
+        may_go_on(self.call, owner, state, Some(first))
     }
 }
 

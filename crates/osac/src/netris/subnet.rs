@@ -16,7 +16,7 @@ use super::named::Family;
 use super::network::Addressed;
 use super::subnet_vnet::{Vnet, gateway_of};
 use super::vnet;
-use super::vpc::Home;
+use super::vpc::{self, Home};
 use crate::namesakes::may_go_on;
 use crate::owner::Owner;
 
@@ -88,14 +88,13 @@ impl Parts<'_> {
         };
         let has_the_vnet = may_go_on(self.call, &self.owner, Presence::Absent, self.rival()?)?;
         for vpc in homes {
-            let subnets = self.subnets_in(vpc);
-            if subnets.rival(self.call, &self.netris)?.is_some() {
+            if self.rival_in(vpc)?.is_some() {
                 continue;
             }
             if has_the_vnet {
                 self.vnet_in(vpc, None).converge(self.call, &self.netris, &[])?;
             }
-            subnets.remove(self.call, &self.netris)?;
+            self.subnets_in(vpc).remove(self.call, &self.netris)?;
         }
         Ok(())
     }
@@ -104,12 +103,23 @@ impl Parts<'_> {
         Home::of(self.call, &self.netris, &self.owner, self.subnet.vpc.as_deref())
     }
 
-    /// A V-Net of our name is for the Subnet whose IPAM subnets are beside it.
+    /// The namesake that has the V-Net of our name.
     fn rival(&self) -> Result<Option<Owner>> {
         let vnets = self.netris.list(VNETS)?;
         let named = vnets.iter().find(|vnet| vnet["name"].as_str() == Some(&self.owner.name));
         let Some(vpc) = named.and_then(|vnet| id_of(&vnet["vpc"])) else { return Ok(None) };
-        self.subnets_in(vpc).rival(self.call, &self.netris)
+        self.rival_in(vpc)
+    }
+
+    /// A Subnet is in the namespace of its VirtualNetwork. Where that is not known, its IPAM subnets may tell.
+    fn rival_in(&self, id: i64) -> Result<Option<Owner>> {
+        if self.owner.namespace.is_some()
+            && let Some(found) = self.netris.list(VPCS)?.iter().find(|listed| id_of(listed) == Some(id))
+            && let Some(namespace) = vpc::namespace_of(self.call, &self.netris, found)?
+        {
+            return Ok(self.owner.namesake_in(Some(&namespace)));
+        }
+        self.subnets_in(id).rival(self.call, &self.netris)
     }
 
     fn has_a_gateway_in(&self, vips: IpNet) -> bool {
@@ -145,7 +155,7 @@ impl Parts<'_> {
 /// The tenants' VPCs that have one of these subnets.
 fn vpcs_with(netris: &Netris, named: &[(String, IpNet)]) -> Result<Vec<i64>> {
     let mut found = Vec::new();
-    for vpc in netris.list(VPCS)?.iter().filter(|vpc| !super::vpc::is_of_site(vpc)).filter_map(id_of) {
+    for vpc in netris.list(VPCS)?.iter().filter(|vpc| !vpc::is_of_site(vpc)).filter_map(id_of) {
         if netris.subnets(vpc)?.iter().any(|own| named.contains(&(own.name.clone(), own.prefix))) {
             found.push(vpc);
         }

@@ -4,8 +4,8 @@ use std::net::IpAddr;
 
 use rackwright_ansible::modules::kubernetes::ClusterAccess;
 use rackwright_ansible::modules::resource::Presence;
-use rackwright_ansible::modules::{ModuleCall, Result};
-use rackwright_clients::kubernetes::Cluster;
+use rackwright_ansible::modules::{Mode, ModuleCall, Result};
+use rackwright_clients::kubernetes::{Cluster, Lock, Terms};
 use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -63,6 +63,11 @@ pub fn metallb_address(call: &ModuleCall<'_>) -> Result<Map> {
     let registry = Registry::own(hub, &registry_namespace)?;
     let mut holders = Holders { call, ip, hub, remote, timeout, parking: None, attached: Vec::new() };
     holders.look()?;
+    let is_new = matches!(state, State::Present) && holders.all().next().is_none();
+    let turn = if is_new { await_turn(call, hub, ip, &registry_namespace)? } else { None };
+    if turn.is_some() {
+        holders.look()?;
+    }
     let owner = ip.owner().for_purpose(ExternalIp::PURPOSE);
     let machines = Machines { call, ip, remote };
     let job = Job { call, ip, owner, hub, ledger: registry.ledger()?, registry, holders, machines };
@@ -78,6 +83,16 @@ pub fn metallb_address(call: &ModuleCall<'_>) -> Result<Map> {
         State::Absent => job.free()?.into(),
     };
     Ok(map! { "address" => address })
+}
+
+/// The Services come before the claim, so namesakes that start together take turns.
+fn await_turn(call: &ModuleCall<'_>, hub: &Cluster, ip: &ExternalIp, namespace: &str) -> Result<Option<Lock>> {
+    let owner = ip.owner();
+    if call.mode != Mode::Apply || !Namesakes::of(call, &owner)?.has_another_than(&owner) {
+        return Ok(None);
+    }
+    let name = owner.without_namespace().to_string().replace('/', "-");
+    Ok(Some(hub.lock(&call.gate.permit_upkeep(), &Terms::brief(namespace, &name))?))
 }
 
 fn address_in_status(resource: &Value) -> Option<IpAddr> {

@@ -2,8 +2,10 @@
 
 use ipnet::IpNet;
 use rackwright_ansible::modules::resource::Presence;
-use rackwright_ansible::modules::{ModuleCall, Result};
-use rackwright_clients::kubernetes::{Cluster, Selector};
+use rackwright_ansible::modules::{Mode, ModuleCall, Result};
+use rackwright_clients::kubernetes::objects::with_metadata;
+use rackwright_clients::kubernetes::{Cluster, Patch, Selector};
+use rackwright_core::runtime;
 use rackwright_core::value::address::parse_network;
 use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
@@ -12,8 +14,10 @@ use serde::Deserialize;
 use super::service::{METALLB_API, METALLB_NAMESPACE, cluster_with_metallb, pool_of};
 use crate::hub::objects::Objects;
 use crate::keys::{MANAGED_BY_LABEL, MANAGER};
-use crate::namesakes::{asks_for, may_go_on, rival_of};
+use crate::namesakes::{Namesakes, asks_for, may_go_on};
 use crate::owner::Owner;
+
+const NAMESPACE_ANNOTATION: &str = "rackwright.osac.openshift.io/namespace";
 
 /// Makes an ExternalIPPool's IPAddressPool and L2Advertisement, or removes them if no Service has one of its addresses.
 #[derive(Deserialize, JsonSchema)]
@@ -46,10 +50,33 @@ pub fn metallb_pool(call: &ModuleCall<'_>) -> Result<Map> {
     }
     let label = format!("osac.openshift.io/{}", owner.kind);
     let definitions = definitions(&owner.name, &label, cidrs);
-    let owner_label = Some((label, owner.name));
+    let owner_label = Some((label, owner.name.clone()));
     Objects { state, definitions, owner_label, prune: None, side_by_side: false, timeout }
         .bring_about(call, &remote)?;
+    if state == Presence::Present && call.mode == Mode::Apply {
+        note_namespace(call, &remote, &owner)?;
+    }
     Ok(Map::new())
+}
+
+/// Like a claim's migration, this is no change that a plan lists.
+fn note_namespace(call: &ModuleCall<'_>, remote: &Cluster, pool: &Owner) -> Result<()> {
+    let pools = remote.collection(METALLB_API, "IPAddressPool", Some(METALLB_NAMESPACE))?;
+    let Some(namespace) = &pool.namespace else { return Ok(()) };
+    let patch = Patch::Merge(with_metadata(map! { "annotations" => map! { NAMESPACE_ANNOTATION => namespace } }));
+    let mut pauses = call.gate.pauses();
+    while noted_namespace(&pools.get(&pool.name)?.unwrap_or_default()).is_none() {
+        match pools.patch(&call.gate.permit_upkeep(), &pool.name, &patch) {
+            Ok(_) => break,
+            Err(error) if error.fault.may_pass() => runtime::sleep(pauses.next().ok_or(error)?)?,
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+fn noted_namespace(pool: &Value) -> Option<&str> {
+    pool["metadata"]["annotations"][NAMESPACE_ANNOTATION].as_str()
 }
 
 fn definitions(name: &str, label: &str, cidrs: Vec<&str>) -> Vec<Value> {
@@ -71,19 +98,25 @@ fn check_empty(remote: &Cluster, pool: &str) -> Result<()> {
     Err(format!("the Service {service} still holds an address of the pool. Delete its ExternalIP first").into())
 }
 
-/// The ranges of the IPAddressPool of this name. None if there is no such pool.
-pub fn ranges_of(remote: &Cluster, name: &str) -> Result<Vec<String>> {
-    let Some(pools) = remote.find(METALLB_API, "IPAddressPool", Some(METALLB_NAMESPACE))? else {
-        return Ok(Vec::new());
-    };
-    let pool = pools.get(name)?.unwrap_or_default();
-    Ok(pool["spec"]["addresses"].listed().iter().map(Value::to_string).collect())
+/// Null if there is no such IPAddressPool.
+fn live(remote: &Cluster, name: &str) -> Result<Value> {
+    let pools = remote.find(METALLB_API, "IPAddressPool", Some(METALLB_NAMESPACE))?;
+    Ok(pools.map(|pools| pools.get(name)).transpose()?.flatten().into())
 }
 
-/// The namesake whose CIDRs the IPAddressPool has.
+pub fn ranges_of(remote: &Cluster, name: &str) -> Result<Vec<String>> {
+    Ok(live(remote, name)?["spec"]["addresses"].listed().iter().map(Value::to_string).collect())
+}
+
+/// The namesake that the IPAddressPool is noted for, or else whose CIDRs it has.
 pub fn rival(call: &ModuleCall<'_>, remote: &Cluster, pool: &Owner) -> Result<Option<Owner>> {
-    let Some(first) = ranges_of(remote, &pool.name)?.iter().find_map(|range| parse_network(range)) else {
-        return Ok(None);
+    let live = live(remote, &pool.name)?;
+    if live.is_null() || noted_namespace(&live).is_some() {
+        return Ok(pool.namesake_in(noted_namespace(&live)));
+    }
+    let ranges = live["spec"]["addresses"].listed();
+    let fits = |resource: &Value| {
+        ranges.iter().all(|range| parse_network(&range.to_string()).is_some_and(|range| asks_for(resource, range)))
     };
-    rival_of(call, pool, |resource| asks_for(resource, first))
+    Ok(pool.namesake_in(Namesakes::of(call, pool)?.likeliest(fits)))
 }
