@@ -1,3 +1,7 @@
+- name: Log in to Netris meanwhile
+  when: [_backend == 'netris', _state == 'present']
+  rackwright.osac.netris_log_in: {controller: "{{ _netris }}"}
+
 - import_tasks: check.yml
 
 - name: Say that DNS is left alone

@@ -1,7 +1,3 @@
-- name: Log in to Netris meanwhile
-  when: _backend == 'netris'
-  rackwright.osac.netris_log_in: {controller: "{{ _netris }}"}
-
 - import_tasks: namespace.yml
 
 - name: Look at the guest cluster meanwhile

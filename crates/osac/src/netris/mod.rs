@@ -10,6 +10,7 @@ mod forward;
 mod ipam;
 mod layout;
 mod legacy;
+mod log_in;
 mod named;
 mod nat;
 mod network;
@@ -64,7 +65,7 @@ pub static MODULES: &[Module] = &[
         Exact,
         forward::netris_external_ip_rule
     ),
-    at_the_controller!("netris_log_in", [vpc::LogIn], ReadOnly, vpc::netris_log_in),
+    at_the_controller!("netris_log_in", [log_in::LogIn], ReadOnly, log_in::netris_log_in),
     at_the_controller!(
         "check_server_cluster",
         [Check, server_cluster::ServerCluster, Credentials],

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ipam::Allocations;
+use super::log_in::netris_log_in;
 use crate::owner::Owner;
 
 /// Gives the `id` and `name` of a VPC: the one with this id, else of this name, else of this server cluster,
@@ -46,16 +47,6 @@ pub fn netris_vpc_info(call: &ModuleCall<'_>) -> Result<Map> {
         return Err(network.refused_for(&first));
     }
     Ok(map! { "id" => id, "name" => &vpc["name"] })
-}
-
-/// Logs in and reads the VPCs in the background, so that a later task need not wait for that.
-#[derive(Deserialize, JsonSchema)]
-pub struct LogIn {}
-
-pub fn netris_log_in(call: &ModuleCall<'_>) -> Result<Map> {
-    let netris = super::connect(call)?.impatient();
-    call.in_background(move || Ok(netris.list(VPCS).map(drop)?));
-    Ok(Map::new())
 }
 
 fn given(text: &Option<String>) -> Option<&str> {

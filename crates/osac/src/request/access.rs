@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::cluster_name::ClusterName;
 use crate::backend::Backend;
+use crate::hub::agents::AGENT_API;
 use crate::hub::vips::checked_vip;
 use crate::keys::OSAC_API;
 use crate::namesakes::Namesakes;
@@ -36,6 +37,9 @@ pub fn access_info(call: &ModuleCall<'_>) -> Result<Map> {
     if state == Presence::Present {
         checked_vip("ingress", access.ingress_vip.as_ref(), backend.ipv4_only_part())?;
     }
+    if state == Presence::Present && backend == Backend::Netris {
+        look_up_kinds_ahead(call);
+    }
     let owner = Owner::new(Owner::CLUSTER, access.order["metadata"]["namespace"].as_str(), &access.name);
     let orders = Namesakes::of(call, &owner)?;
     if state == Presence::Present && !orders.has(&owner) {
@@ -43,6 +47,13 @@ pub fn access_info(call: &ModuleCall<'_>) -> Result<Map> {
     }
     let name = ClusterName { owner: &owner, backend, registry_namespace: &access.registry_namespace };
     Ok(map! { "owner" => owner.to_string(), "is_ours" => name.check(call, state, &orders)? })
+}
+
+/// The ingress VIP is checked against the hosts' NMStateConfigs.
+fn look_up_kinds_ahead(call: &ModuleCall<'_>) {
+    if let Ok(hub) = call.cluster() {
+        call.in_background(move || Ok(hub.impatient().find(AGENT_API, "NMStateConfig", None).map(drop)?));
+    }
 }
 
 impl Access {
