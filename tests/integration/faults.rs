@@ -126,7 +126,8 @@ fn a_hang_a_retry_after_and_an_expired_watch_are_sat_through() {
     strike(json!("hang_after"), "POST /api/v2/nat", 1);
     site.run("external_access", &["-e", "netris_timeout=2"]).succeeds();
     assert_eq!(site.strikes(), 1);
-    strike(json!({"throttle": 1}), "netris GET /api/v2/ipam/hosts", 1);
+    // The read ahead takes one, and does not try again.
+    strike(json!({"throttle": 1}), "netris GET /api/v2/ipam/hosts", 2);
     site.run("external_access", &["-v"]).succeeds().says("429 Too Many Requests: slow down; trying again");
     assert_eq!(site.rules().len(), 3);
 

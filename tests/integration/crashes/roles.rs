@@ -8,7 +8,7 @@ use crate::support::cases::{CASES, Case};
 use crate::support::parallel::{in_background, side_by_side};
 use crate::support::site::{Parts, Site};
 
-const TRIALS_AT_ONCE: usize = 6;
+const TRIALS_AT_ONCE: usize = 8;
 
 impl Subject for Case {
     fn new_site(&self) -> Site {
