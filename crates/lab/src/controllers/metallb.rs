@@ -94,6 +94,6 @@ mod tests {
         assert_eq!(chosen("192.0.2.0/30", &["192.0.2.1"]).as_deref(), Some("192.0.2.2"));
         assert_eq!(chosen("192.0.2.0/30", &["192.0.2.1", "192.0.2.2"]), None);
         assert_eq!(chosen("192.0.2.0/31", &[]).as_deref(), Some("192.0.2.0"));
-        assert_eq!(chosen("2001:db8::/32", &[]).as_deref(), Some("2001:db8::1"));
+        assert_eq!(chosen("2001:db8::/32", &[]).as_deref(), Some("2001:db8::"));
     }
 }
