@@ -169,3 +169,17 @@ fn an_address_that_is_taken_behind_our_back_is_given_up() {
         assert_eq!(site.names("A")[0], "203.0.113.5");
     }
 }
+
+#[test]
+fn a_claim_that_is_lost_while_its_rules_are_made_fails_the_job() {
+    let mut site = Site::new(Parts::Simulated);
+    site.folder.set("RACKWRIGHT_RETRY_SECONDS", 1);
+    std::thread::scope(|scope| {
+        let publish = || site.run("external_access", &["-e", "netris_timeout=10"]);
+        let job = site.hang_at("POST /api/v2/nat", || scope.spawn(publish));
+        site.hub.patch(&site.registry_path(), json!({"data": {"203.0.113.3": "cluster/osac/other/api"}}));
+        job.join().unwrap().exits(2).says("the claim on a public address was lost");
+    });
+    site.publish().succeeds();
+    assert!(site.rules().iter().all(|rule| !rule.contains("203.0.113.3:")), "{:#?}", site.rules());
+}

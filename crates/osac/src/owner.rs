@@ -176,6 +176,12 @@ mod tests {
     }
 
     #[test]
+    fn a_resource_is_known_by_its_metadata() {
+        let resource = serde_json::json!({"metadata": {"namespace": "a", "name": " web "}});
+        assert_eq!(Owner::of_resource("Subnet", &resource.into()).to_string(), "subnet/a/web");
+    }
+
+    #[test]
     fn a_blank_namespace_is_none() {
         assert_eq!(Owner::new("Subnet", Some(" "), "web").to_string(), "subnet/web");
     }
