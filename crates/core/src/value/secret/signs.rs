@@ -1,6 +1,7 @@
 //! What gives a secret away: its name, the shape around it, or its place in a text. Nothing here depends on the run.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use crate::value::text::Text;
 use crate::value::{Map, Value, json};
@@ -49,9 +50,37 @@ const ENDINGS: [&str; 28] = [
 const LAST_WORDS: [&str; 6] = ["pass", "pwd", "pw", "psk", "creds", "credentials"];
 /// Names that end so hold JSON as text, which is secret if anything in it is.
 const JSON_HOLDERS: [&str; 2] = ["templateparameters", "lastappliedconfiguration"];
+const KUBECONFIG: &str = "kubeconfig";
+const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 
 /// Whether a variable, key, header or setting of this name holds a secret, given that it holds `text`.
 pub fn is_secret(name: &str, text: &str) -> bool {
+    (may_be_a_secrets_name(name) && is_a_secrets_name(name, text)) || (text.len() > 16 && text.contains(PRIVATE_KEY))
+}
+
+/// Every key of every value comes here, and most are ruled out by their last two letters.
+fn may_be_a_secrets_name(name: &str) -> bool {
+    let mut letters = name.bytes().rev().filter(u8::is_ascii_alphabetic);
+    let (Some(last), Some(before)) = (letters.next(), letters.next()) else { return false };
+    LAST_TWO_LETTERS[place_in_alphabet(last)][place_in_alphabet(before)]
+}
+
+const fn place_in_alphabet(letter: u8) -> usize {
+    (letter.to_ascii_lowercase() - b'a') as usize
+}
+
+/// By the last letter and then the one before it: whether one of the lists above has a word that ends so.
+static LAST_TWO_LETTERS: LazyLock<[[bool; 26]; 26]> = LazyLock::new(|| {
+    let mut table = [[false; 26]; 26];
+    for word in ENDINGS.iter().chain(&LAST_WORDS).chain(&JSON_HOLDERS).chain([&KUBECONFIG]) {
+        if let [.., before, last] = word.as_bytes() {
+            table[place_in_alphabet(*last)][place_in_alphabet(*before)] = true;
+        }
+    }
+    table
+});
+
+fn is_a_secrets_name(name: &str, text: &str) -> bool {
     // As in `password_2`.
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
     let backwards = || name.bytes().rev().filter(|byte| !b"_-.".contains(byte)).map(|byte| byte.to_ascii_lowercase());
@@ -66,13 +95,10 @@ pub fn is_secret(name: &str, text: &str) -> bool {
         return true;
     }
     // A kubeconfig may also be named by its path, which is no secret.
-    if ends_with("kubeconfig") && (text.contains(['\n', '{']) || text.len() > 255) {
+    if ends_with(KUBECONFIG) && (text.contains(['\n', '{']) || text.len() > 255) {
         return true;
     }
-    if JSON_HOLDERS.into_iter().any(ends_with) && is_json_with_secret(text) {
-        return true;
-    }
-    text.len() > 16 && text.contains("PRIVATE KEY-----")
+    JSON_HOLDERS.into_iter().any(ends_with) && is_json_with_secret(text)
 }
 
 /// As in `db_pass`, `DB_PASS` or `dbPass`.
