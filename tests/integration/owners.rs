@@ -305,6 +305,22 @@ fn claims_of_format_1_migrate_when_first_touched_and_no_address_moves() {
 }
 
 #[test]
+fn a_migration_sits_through_a_lost_reply_and_tells_of_a_refusal() {
+    let site = Site::new(Parts::Simulated);
+    site.publish().succeeds();
+    strip_namespaces(&site);
+    let strike = |effect: Value| {
+        site.lab("PUT", "fault", json!({"effect": effect, "matching": "PATCH /api/v1/namespaces/registry", "times": 1}))
+    };
+    strike(json!({"status": 403}));
+    site.publish().exits(2).says("403 Forbidden");
+    strike(json!("drop_reply"));
+    site.publish().succeeds();
+    assert_eq!(site.strikes(), 1);
+    assert_eq!(site.claims(), ["203.0.113.3 cluster/osac/N/api", "203.0.113.4 cluster/osac/N/ingress"]);
+}
+
+#[test]
 fn a_namesake_does_not_keep_an_orphans_claim_alive() {
     let site = Site::new(Parts::Simulated);
     site.publish().succeeds();

@@ -2,6 +2,8 @@
 //!
 //! Playbooks choose their roles by facts that they set, so those that can be told now are worked out.
 
+use std::borrow::Cow;
+
 use rackwright_core::value::{Map, MapExt, Value};
 
 use crate::engine::include::Include;
@@ -67,15 +69,17 @@ impl Forecast {
 
     fn templating<T>(&self, host_task: &HostTask<'_>, work: impl FnOnce(&Templar<'_>) -> T) -> T {
         // Extra variables and an include's own outrank what is set later.
-        let is_outranked = |name: &Value| {
-            host_task.batch.run.library.extra_vars.contains_key(name)
-                || host_task.frame.chain().any(|frame| frame.params.contains_key(name))
-        };
-        let mut later = self.set_later.clone();
-        later.retain(|name, _| !is_outranked(name));
-        later.set("ansible_facts", Value::unknown("the facts"));
+        let extra = host_task.batch.run.library.extra_vars.keys();
+        let outranking = extra.chain(host_task.frame.chain().flat_map(|frame| frame.params.keys()));
+        // A copy for each task would make a long playbook's preflight quadratic.
+        let mut later = Cow::Borrowed(&self.set_later);
+        for name in outranking.filter(|name| self.set_later.contains_key(*name)) {
+            later.to_mut().shift_remove(name);
+        }
+        let facts = Map::from([("ansible_facts".into(), Value::unknown("the facts"))]);
         host_task.templating(|templar| {
-            let known = Overlay(&later, templar.variables);
+            let with_later = Overlay(&later, templar.variables);
+            let known = Overlay(&facts, &with_later);
             work(&Templar::new(&known, &self.offline, templar.search_path))
         })
     }

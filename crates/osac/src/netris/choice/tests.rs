@@ -50,7 +50,9 @@ fn choice(request: &AddressRequest, now: &Snapshot, claims: &[&str]) -> String {
 
 #[test]
 fn each_purpose_gets_an_address_of_its_own() {
-    assert_eq!(choice(&cluster(&["api", "ingress"]), &site(vec![], vec![]), &[]), "10.0.0.1 10.0.0.2");
+    let request = cluster(&["api", "ingress"]);
+    assert_eq!(choice(&request, &site(vec![], vec![]), &[]), "10.0.0.1 10.0.0.2");
+    assert_eq!(request.rule_names().iter().map(|rule| rule.name.as_str()).collect::<Vec<_>>(), ["api", "ingress"]);
 }
 
 #[test]
