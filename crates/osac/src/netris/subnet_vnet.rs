@@ -8,9 +8,10 @@ use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_clients::netris::vnet::VNETS;
 use rackwright_clients::netris::{Netris, id_of, shown_id};
 use rackwright_clients::{self as clients, Permit};
-use rackwright_core::value::address::{all_numbers, from_number, host_numbers, parse_network, to_number};
+use rackwright_core::value::address::{all_numbers, from_number, host_numbers, to_number};
 use rackwright_core::value::{MapExt, Value, map, merge_patch};
 
+use super::ipam::prefix_of;
 use super::named::Family;
 use super::vnet;
 
@@ -50,10 +51,6 @@ fn serving(gateway: &Value, range: RangeInclusive<u128>, vips: Option<IpNet>) ->
         None => map! { "dhcpEnabled" => false, "dhcp" => Value::Null, "dhcpLeaseCount" => Value::Null },
     };
     merge_patch(gateway, &patch.into())
-}
-
-fn prefix_of(gateway: &Value) -> Option<IpNet> {
-    parse_network(&gateway["prefix"].to_string())
 }
 
 /// What a gateway serves by DHCP. One that names no range may serve any of its subnet.
