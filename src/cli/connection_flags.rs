@@ -31,14 +31,17 @@ pub struct ConnectionFlags {
     ssh_common_args: Option<String>,
     #[arg(long, allow_hyphen_values = true, value_name = "OPTIONS")]
     ssh_extra_args: Option<String>,
-    /// Run tasks through sudo
+    /// Without effect, since files travel through the shell.
+    #[arg(long, alias = "scp-extra-args", allow_hyphen_values = true, hide = true)]
+    sftp_extra_args: Option<String>,
+    /// Run tasks as another user
     #[arg(short, long)]
     r#become: bool,
     #[arg(long, value_name = "USER")]
     become_user: Option<String>,
-    #[arg(long, value_parser = ["sudo"], value_name = "METHOD")]
+    #[arg(long, value_parser = ["sudo", "su"], value_name = "METHOD")]
     become_method: Option<String>,
-    /// Ask for sudo's password
+    /// Ask for the password of sudo or su
     #[arg(short = 'K', long)]
     ask_become_pass: bool,
     #[arg(long, alias = "become-pass-file", value_name = "FILE")]
@@ -51,7 +54,8 @@ impl ConnectionFlags {
         let configured = |setting: &str| Value::from(settings.get(setting).listed().pop());
         let given_or = |given: Value, setting: &str| if given.truthy() { given } else { configured(setting) };
         let login_password = password(self.ask_pass, self.connection_password_file.as_deref(), "SSH password: ")?;
-        let sudo_password = password(self.ask_become_pass, self.become_password_file.as_deref(), "BECOME password: ")?;
+        let become_password =
+            password(self.ask_become_pass, self.become_password_file.as_deref(), "BECOME password: ")?;
         let mut defaults = map! {
             "ansible_connection" => given_or(self.connection.clone().into(), "DEFAULT_TRANSPORT"),
             "ansible_user" => given_or(self.user.clone().into(), "DEFAULT_REMOTE_USER"),
@@ -66,7 +70,9 @@ impl ConnectionFlags {
             "ansible_become" => given_or(self.r#become.into(), "DEFAULT_BECOME"),
             "ansible_become_user" => given_or(self.become_user.clone().into(), "DEFAULT_BECOME_USER"),
             "ansible_become_method" => given_or(self.become_method.clone().into(), "DEFAULT_BECOME_METHOD"),
-            "ansible_become_password" => sudo_password,
+            "ansible_become_exe" => configured("DEFAULT_BECOME_EXE"),
+            "ansible_become_flags" => configured("DEFAULT_BECOME_FLAGS"),
+            "ansible_become_password" => become_password,
         };
         defaults.retain(|_, value| !value.is_null());
         Ok(defaults)

@@ -183,6 +183,31 @@ fn becomes_another_user_with_or_without_a_password() {
     as_user("guarded", &password).succeeds().never_says(PASSWORD);
     as_user("guarded", "").exits(2).says("cannot become root: sudo: a password is required");
     as_user("guarded", "ansible_become_password=wrong-test-only").exits(2).says("cannot become root");
+    as_user("core", "ansible_become_flags='-i -n'").succeeds();
+    as_user("core", "ansible_become_method=su ansible_become_exe='sudo su -'").succeeds();
+}
+
+#[test]
+fn becomes_another_user_through_su() {
+    let client = Folder::new();
+    let host = Host::start(&client);
+    let tasks = r#"
+        - shell: id -un; cat; echo only this >&2
+          args: {stdin: fed}
+          become: true
+          become_method: su
+          become_user: guarded
+          become_flags: -s /bin/sh
+          register: out
+          failed_when: "out.stdout_lines != ['guarded', 'fed'] or out.stderr != 'only this'"
+    "#;
+    let as_user = |user: &str, password: &str| {
+        let inventory = format!("h {} ansible_su_pass={password}", host.variables(user));
+        run(&client, &inventory, tasks, &["-vvv", "--private-key", "id"])
+    };
+    as_user("core", PASSWORD).succeeds().never_says(PASSWORD);
+    as_user("root", "unused-test-only").succeeds();
+    as_user("core", "wrong-test-only").exits(2).says("cannot become guarded").says("Authentication failure");
 }
 
 #[test]

@@ -77,3 +77,8 @@ impl Output {
         String::from_utf8_lossy(&self.stderr).into_owned()
     }
 }
+
+pub(super) fn after_marker<'a>(bytes: &'a [u8], marker: &str) -> Option<&'a [u8]> {
+    let start = bytes.windows(marker.len()).position(|window| window == marker.as_bytes())?;
+    Some(&bytes[start + marker.len()..])
+}

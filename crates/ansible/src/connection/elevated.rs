@@ -1,36 +1,100 @@
-//! `become`, through sudo.
+//! `become`, through sudo or su.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use rackwright_core::value::secret::Secret;
 
-use super::command::{Command, Output};
+use super::command::{Command, Output, after_marker};
 use super::{Connection, Error};
 
-/// The command comes on standard input, so it is in no process list or sudo log. sudo takes the password line only
-/// when it wants one, so the shell skips to a marker. Its first output proves that sudo let it in.
+/// The command comes on standard input, so it is in no process list or sudo log. The password line is taken only when
+/// one is wanted, so the shell skips to a marker. Its first output proves that it was let in.
 const SCRIPT: &str = r#"while IFS= read -r line && [ "$line" != "$1" ]; do :; done
-printf %s "$1"; line=
+printf %s "$1"; printf %s "$1" >&2; line=
 while IFS= read -r part && [ "$part" != "$1" ]; do line="$line$part
 "; done; eval "$line""#;
 
+/// These say how sudo gets the password, which is for us to say.
+const SUDO_PASSWORD_FLAGS: [&str; 4] = ["-n", "--non-interactive", "-S", "--stdin"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum BecomeMethod {
+    Sudo,
+    Su,
+}
+
+impl BecomeMethod {
+    pub fn named(name: &str) -> Result<Self, String> {
+        match name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
+            "sudo" => Ok(Self::Sudo),
+            "su" => Ok(Self::Su),
+            _ => Err(format!("become_method `{name}` is not supported; sudo and su are")),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sudo => "sudo",
+            Self::Su => "su",
+        }
+    }
+}
+
 pub struct Elevated {
     pub inner: Arc<dyn Connection>,
+    pub method: BecomeMethod,
+    /// `become_exe`, which may be several words, as in `sudo su -`.
+    pub program: Vec<String>,
+    pub flags: Option<Vec<String>>,
     pub user: String,
     pub password: Option<Secret>,
 }
 
 impl Elevated {
-    fn through_sudo(&self, command: &Command, marker: &str) -> Command {
-        let asking: &[&str] = if self.password.is_some() { &["-k", "-S", "-p", ""] } else { &["-n"] };
-        let sudo = [&["sudo", "-H"], asking, &["-u", &self.user, "--"]].concat();
-        let mut argv: Vec<String> = sudo.into_iter().map(str::to_owned).collect();
-        argv.extend(Command::script(SCRIPT, &[marker]).argv);
+    fn wrapped(&self, command: &Command, marker: &str) -> Command {
+        let arguments = match self.method {
+            BecomeMethod::Sudo => self.sudo_arguments(marker),
+            BecomeMethod::Su => self.su_arguments(marker),
+        };
         let password = self.password.as_ref().map_or("", Secret::expose);
         let preamble = format!("{password}\n{marker}\n{}\n{marker}\n", command.line());
-        Command { argv, stdin: [preamble.as_bytes(), &command.stdin].concat(), ..Command::default() }
+        Command {
+            argv: [self.program.clone(), arguments].concat(),
+            stdin: [preamble.as_bytes(), &command.stdin].concat(),
+            prints_file: command.prints_file,
+            ..Command::default()
+        }
     }
+
+    fn sudo_arguments(&self, marker: &str) -> Vec<String> {
+        let mut arguments = self.flags.clone().unwrap_or(vec!["-H".into()]);
+        arguments.retain(|flag| !SUDO_PASSWORD_FLAGS.contains(&flag.as_str()));
+        let asking: &[&str] = if self.password.is_some() { &["-k", "-S", "-p", ""] } else { &["-n"] };
+        let script = if self.flags.is_some() { script_for_second_shell() } else { SCRIPT.to_owned() };
+        let command = ["-u", &self.user, "--", "/bin/sh", "-c", &script, "sh", marker];
+        arguments.extend(asking.iter().chain(&command).map(ToString::to_string));
+        arguments
+    }
+
+    fn su_arguments(&self, marker: &str) -> Vec<String> {
+        let mut arguments = self.flags.clone().unwrap_or_default();
+        arguments.extend([self.user.clone(), "-c".into(), Command::script(SCRIPT, &[marker]).line()]);
+        arguments
+    }
+
+    fn refusal(&self, output: &Output) -> Error {
+        let stderr = output.stderr_text();
+        let complaint = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+        let rules = if self.method == BecomeMethod::Sudo { ", and the host's sudoers" } else { "" };
+        Error::Denied(format!("cannot become {}: {complaint}. Check ansible_become_password or -K{rules}", self.user))
+    }
+}
+
+/// With `-i` or `-s`, sudo hands the words to the user's shell, and protects all in them but `$` and line ends.
+fn script_for_second_shell() -> String {
+    let encoded = SCRIPT.replace('%', "%%").replace('$', r"\044").replace('\n', r"\n").replace('"', r"\042");
+    format!("eval \"`printf '{encoded}'`\"")
 }
 
 impl Connection for Elevated {
@@ -48,14 +112,10 @@ impl Connection for Elevated {
 
     fn run(&self, command: &Command) -> Result<Output, Error> {
         let marker = format!("rackwright-{}", uuid::Uuid::new_v4().simple());
-        let output = self.inner.run(&self.through_sudo(command, &marker))?;
-        match output.stdout.strip_prefix(marker.as_bytes()) {
-            Some(stdout) => Ok(Output { stdout: stdout.to_vec(), ..output }),
-            None => Err(Error::Denied(format!(
-                "cannot become {}: {}. Check ansible_become_password or -K, and the host's sudoers",
-                self.user,
-                output.stderr_text().split_whitespace().collect::<Vec<_>>().join(" ")
-            ))),
-        }
+        let output = self.inner.run(&self.wrapped(command, &marker))?;
+        // What comes before the markers is a prompt, or a login's own chatter.
+        let stdout = after_marker(&output.stdout, &marker).ok_or_else(|| self.refusal(&output))?;
+        let stderr = after_marker(&output.stderr, &marker).unwrap_or(&output.stderr);
+        Ok(Output { status: output.status, stdout: stdout.to_vec(), stderr: stderr.to_vec() })
     }
 }

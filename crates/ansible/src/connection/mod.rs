@@ -9,7 +9,7 @@ pub mod ssh;
 use std::time::Duration;
 
 pub use command::{Command, LARGEST_FILE, Output};
-pub(crate) use elevated::Elevated;
+pub(crate) use elevated::{BecomeMethod, Elevated};
 pub use local::Local;
 use rackwright_core::runtime::Interrupted;
 
@@ -40,7 +40,7 @@ pub enum Error {
     Unreachable(String),
     #[error("{0}")]
     Failed(String),
-    /// sudo did not let the command start.
+    /// sudo or su did not let the command start.
     #[error("{0}")]
     Denied(String),
     #[error(transparent)]

@@ -43,6 +43,8 @@ pub struct Inherited {
 pub enum Keyword {
     AnyErrorsFatal,
     Become,
+    BecomeExe,
+    BecomeFlags,
     BecomeMethod,
     BecomeUser,
     CheckMode,

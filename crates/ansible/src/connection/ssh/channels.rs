@@ -8,9 +8,9 @@ use russh::client::Handle;
 use tokio::sync::Semaphore;
 
 use super::known_hosts::HostKeyCheck;
-use super::shell::{Shell, after_marker, new_marker};
+use super::shell::{Shell, new_marker};
 use super::trouble::Trouble;
-use crate::connection::command::{Command, Output};
+use crate::connection::command::{Command, Output, after_marker};
 
 /// Input up to this size travels inside the shell's own script. More gets a channel of its own.
 const LARGEST_INLINE_INPUT: usize = 32 * 1024;

@@ -8,9 +8,10 @@ use rackwright_core::value::words::unquote;
 const DEEPEST_INCLUDE: usize = 16;
 /// Options that decide where and how to connect.
 const USED: &str = "\
-    hostname user port identityfile identitiesonly identityagent proxyjump proxycommand stricthostkeychecking \
-    userknownhostsfile globalknownhostsfile hostkeyalias connecttimeout serveraliveinterval serveralivecountmax \
-    passwordauthentication pubkeyauthentication kbdinteractiveauthentication preferredauthentications";
+    hostname user port identityfile certificatefile identitiesonly identityagent proxyjump proxycommand \
+    stricthostkeychecking userknownhostsfile globalknownhostsfile hostkeyalias connecttimeout serveraliveinterval \
+    serveralivecountmax passwordauthentication pubkeyauthentication kbdinteractiveauthentication \
+    preferredauthentications";
 /// Options that tune the `ssh` program, and change nothing about who is reached or trusted.
 const WITHOUT_EFFECT: &str = "\
     controlmaster controlpath controlpersist loglevel batchmode compression tcpkeepalive checkhostip hashknownhosts \

@@ -12,8 +12,9 @@ use parking_lot::Mutex;
 use rackwright_core::context::RunContext;
 use rackwright_core::files;
 use russh::client;
-use russh::keys::{Algorithm, HashAlg, PublicKey, PublicKeyOrCertificate};
+use russh::keys::{Algorithm, Certificate, HashAlg, PublicKey, PublicKeyOrCertificate};
 
+use super::certificates;
 use super::config::matches_list;
 use super::target::{Checking, Trust};
 use super::trouble::Trouble;
@@ -40,6 +41,8 @@ struct KnownKeys {
     accepted: Vec<PublicKey>,
     without_port: Vec<PublicKey>,
     revoked: Vec<PublicKey>,
+    /// They may sign the host's certificate.
+    authorities: Vec<PublicKey>,
 }
 
 impl KnownKeys {
@@ -54,26 +57,26 @@ impl KnownKeys {
         if let Some(pinned) = &trust.pinned_key {
             let key = pinned.split_whitespace().find_map(parse_key);
             known.accepted = vec![key.ok_or("the pinned host key is not an SSH public key")?];
+            known.authorities.clear();
         }
         Ok(known)
     }
 
     fn read_line(&mut self, line: &str, trust: &Trust) {
-        let (is_revoked, names, key) = match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["@revoked", names, _, key, ..] => (true, names, key),
-            [names, _, key, ..] if !names.starts_with(['#', '@']) => (false, names, key),
+        let (marker, names, key) = match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [marker @ ("@revoked" | "@cert-authority"), names, _, key, ..] => (Some(marker), names, key),
+            [names, _, key, ..] if !names.starts_with(['#', '@']) => (None, names, key),
             _ => return,
         };
         let has_full_name = is_among(&trust.name, names);
         if !has_full_name && !trust.name_without_port.iter().any(|name| is_among(name, names)) {
             return;
         }
-        let list = if is_revoked {
-            &mut self.revoked
-        } else if has_full_name {
-            &mut self.accepted
-        } else {
-            &mut self.without_port
+        let list = match marker {
+            Some("@revoked") => &mut self.revoked,
+            Some(_) => &mut self.authorities,
+            None if has_full_name => &mut self.accepted,
+            None => &mut self.without_port,
         };
         list.extend(parse_key(key));
     }
@@ -97,8 +100,11 @@ impl client::Handler for HostKeyCheck {
     type Error = Trouble;
 
     async fn check_server_key(&mut self, offered: &PublicKeyOrCertificate) -> Result<bool, Trouble> {
-        let PublicKeyOrCertificate::PublicKey { key, .. } = offered else { return Ok(false) };
-        let may_send_password = self.judge(key).map_err(Trouble::Said)?;
+        let verdict = match offered {
+            PublicKeyOrCertificate::PublicKey { key, .. } => self.judge(key),
+            PublicKeyOrCertificate::Certificate(certificate) => self.judge_certificate(certificate),
+        };
+        let may_send_password = verdict.map_err(Trouble::Said)?;
         self.may_send_password.store(may_send_password, Ordering::SeqCst);
         Ok(true)
     }
@@ -114,6 +120,24 @@ impl HostKeyCheck {
     pub fn knows_key_of(&self, algorithm: &Algorithm) -> bool {
         let is_rsa = algorithm.clone().is_rsa();
         self.known.trusted().iter().any(|key| key.algorithm() == *algorithm || (is_rsa && key.algorithm().is_rsa()))
+    }
+
+    pub fn knows_an_authority(&self) -> bool {
+        !self.known.authorities.is_empty()
+    }
+
+    /// As in OpenSSH, a certificate that proves nothing leaves its key to be judged alone.
+    fn judge_certificate(&self, certificate: &Certificate) -> Result<bool, String> {
+        let keys = [certificate.public_key(), certificate.signature_key()];
+        if self.known.revoked.iter().any(|revoked| keys.contains(&revoked.key_data())) {
+            return Err("Host key verification failed: the certificate's key or its authority is revoked".into());
+        }
+        let host = self.trust.name_without_port.as_ref().unwrap_or(&self.trust.name);
+        let Err(flaw) = certificates::check_of_host(certificate, host, &self.known.authorities) else {
+            return Ok(true);
+        };
+        let verdict = self.judge(&certificate.public_key().clone().into());
+        verdict.map_err(|refusal| format!("{refusal}. Its certificate does not count, as {flaw}"))
     }
 
     /// Refuses the key, or says whether the host may be sent a password.

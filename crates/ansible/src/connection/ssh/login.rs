@@ -1,4 +1,4 @@
-//! Logging in: with the given keys, then the agent's, then the password.
+//! Logging in: with the given keys and their certificates, then the agent's, then the password.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rackwright_core::value::secret::Secret;
-use russh::MethodKind;
 use russh::client::{AuthResult, Handle, KeyboardInteractiveAuthResponse};
 use russh::keys::agent::AgentIdentity;
 use russh::keys::agent::client::AgentClient;
 use russh::keys::{HashAlg, PrivateKey, PrivateKeyWithHashAlg, PublicKey, decode_secret_key, load_public_key};
+use russh::{AgentAuthError, MethodKind, Signer};
+use tokio::net::UnixStream;
 
+use super::certificates::UserCertificates;
 use super::known_hosts::HostKeyCheck;
 use super::target::Target;
 use super::trouble::Trouble;
@@ -67,12 +69,19 @@ pub async fn log_in(
 ) -> Result<(), Trouble> {
     let user = &target.user;
     let rsa_hash = handle.best_supported_rsa_hash().await?.flatten();
+    let certificates = UserCertificates::read(&target.certificate_files);
     for key in keys.iter().flatten() {
-        if handle.authenticate_publickey(user, PrivateKeyWithHashAlg::new(key.clone(), rsa_hash)).await?.success() {
+        let signing = || PrivateKeyWithHashAlg::new(key.clone(), rsa_hash);
+        for certificate in certificates.of(key.public_key()) {
+            if handle.authenticate_openssh_cert(user, signing(), certificate).await?.success() {
+                return Ok(());
+            }
+        }
+        if handle.authenticate_publickey(user, signing()).await?.success() {
             return Ok(());
         }
     }
-    if try_agent(handle, target, rsa_hash).await {
+    if try_agent(handle, target, &certificates, rsa_hash).await {
         return Ok(());
     }
     if may_send_password
@@ -83,7 +92,7 @@ pub async fn log_in(
     }
 
     let mut message = format!("Permission denied for {user}: no key or password was accepted");
-    for why in keys.iter().filter_map(|key| key.as_ref().err()) {
+    for why in keys.iter().filter_map(|key| key.as_ref().err()).chain(&certificates.complaints) {
         message.push_str(&format!("; cannot use {why}"));
     }
     if target.login.password.is_some() && !may_send_password {
@@ -92,21 +101,64 @@ pub async fn log_in(
     Err(Trouble::Said(message))
 }
 
-async fn try_agent(handle: &mut Handle<HostKeyCheck>, target: &Target, rsa_hash: Option<HashAlg>) -> bool {
+async fn try_agent(
+    handle: &mut Handle<HostKeyCheck>,
+    target: &Target,
+    certificates: &UserCertificates,
+    rsa_hash: Option<HashAlg>,
+) -> bool {
     let Some(socket) = &target.agent else { return false };
     let Ok(mut agent) = AgentClient::connect_uds(socket).await else { return false };
+    let user = &target.user;
+    let is_accepted = |answer: Result<AuthResult, _>| answer.is_ok_and(|answer| answer.success());
     for identity in agent.request_identities().await.unwrap_or_default() {
-        let AgentIdentity::PublicKey { key, .. } = identity else { continue };
+        let key = match &identity {
+            AgentIdentity::PublicKey { key, .. } => key.clone(),
+            AgentIdentity::Certificate { certificate, .. } => certificate.public_key().clone().into(),
+        };
         if target.only_given_keys && !target.key_files.iter().any(|path| is_key_of(path, &key)) {
             continue;
         }
         let hash = rsa_hash.filter(|_| key.algorithm().is_rsa());
-        let answer = handle.authenticate_publickey_with(&target.user, key, hash, &mut agent).await;
-        if answer.is_ok_and(|answer| answer.success()) {
+        let answer = match identity {
+            AgentIdentity::Certificate { certificate, .. } => {
+                handle.authenticate_certificate_with(user, certificate, hash, &mut agent).await
+            }
+            AgentIdentity::PublicKey { .. } => {
+                for certificate in certificates.of(&key) {
+                    let mut signer = KeyInAgent { agent: &mut agent, key: key.clone() };
+                    if is_accepted(handle.authenticate_certificate_with(user, certificate, hash, &mut signer).await) {
+                        return true;
+                    }
+                }
+                handle.authenticate_publickey_with(user, key, hash, &mut agent).await
+            }
+        };
+        if is_accepted(answer) {
             return true;
         }
     }
     false
+}
+
+/// Signs for a certificate that is in a file, while the agent knows only its key.
+struct KeyInAgent<'a> {
+    agent: &'a mut AgentClient<UnixStream>,
+    key: PublicKey,
+}
+
+impl Signer for KeyInAgent<'_> {
+    type Error = AgentAuthError;
+
+    async fn auth_sign(
+        &mut self,
+        _certificate: &AgentIdentity,
+        hash: Option<HashAlg>,
+        data: Vec<u8>,
+    ) -> Result<Vec<u8>, AgentAuthError> {
+        let identity = AgentIdentity::PublicKey { key: self.key.clone(), comment: String::new() };
+        self.agent.auth_sign(&identity, hash, data).await
+    }
 }
 
 /// `path` is a public key, a private one in OpenSSH's format, even if locked, or one with a `.pub` beside it.

@@ -3,6 +3,7 @@
 //! A `request` and OpenSSH's `config` resolve to a `target`. The `pool` keeps a `session` for each target, and commands
 //! run in its `channels`.
 
+mod certificates;
 mod channels;
 mod config;
 mod known_hosts;

@@ -103,6 +103,7 @@ impl<'a> Resolver<'a> {
                 passphrase: login.passphrase.clone(),
             },
             key_files: if uses_keys { self.key_files() } else { Vec::new() },
+            certificate_files: self.certificate_files(),
             agent: if uses_keys { self.agent() } else { None },
             only_given_keys: wants_only_given && options.get("identityfile").is_some(),
             trust: self.trust()?,
@@ -125,6 +126,13 @@ impl<'a> Resolver<'a> {
             return given;
         }
         USUAL_KEY_FILES.iter().map(|written| self.path(written)).filter(|path| path.exists()).collect()
+    }
+
+    /// Those that are named, and those that lie beside a key.
+    fn certificate_files(&self) -> Vec<PathBuf> {
+        let named = self.options().all("certificatefile").map(|written| self.path(written));
+        let beside_keys = self.key_files().into_iter().map(|key| PathBuf::from(format!("{}-cert.pub", key.display())));
+        named.chain(beside_keys.filter(|path| path.exists())).collect()
     }
 
     fn agent(&self) -> Option<PathBuf> {

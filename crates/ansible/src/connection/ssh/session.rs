@@ -96,6 +96,9 @@ fn client_config(target: &Target, check: &HostKeyCheck) -> client::Config {
     config.keepalive_max = target.most_unanswered_keep_alives;
     // A host that is known only by its RSA key must be asked for that one.
     config.preferred.key.to_mut().sort_by_key(|algorithm| !check.knows_key_of(algorithm));
+    if check.knows_an_authority() {
+        config.preferred.host_key_certificates = config.preferred.key.clone();
+    }
     // OpenSSH's client offers these too, and a host in FIPS mode may take no other.
     config.preferred.kex.to_mut().extend([kex::ECDH_SHA2_NISTP256, kex::ECDH_SHA2_NISTP384, kex::ECDH_SHA2_NISTP521]);
     config.preferred.cipher.to_mut().push(cipher::AES_128_GCM);

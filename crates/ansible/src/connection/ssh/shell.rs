@@ -8,7 +8,7 @@ use russh::{Channel, ChannelMsg, ChannelWriteHalf, Sig};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::trouble::Trouble;
-use crate::connection::command::{Command, Output, too_much_output};
+use crate::connection::command::{Command, Output, after_marker, too_much_output};
 
 /// The exit status stands in so many columns at the end of the standard output.
 const STATUS_WIDTH: usize = 3;
@@ -150,9 +150,4 @@ fn unframe(framed: &Output, marker: &str, end: &str) -> Option<Output> {
     let (stdout, status) = stdout.split_last_chunk::<STATUS_WIDTH>()?;
     let status = str::from_utf8(status).ok()?.trim().parse().ok()?;
     Some(Output { status, stdout: stdout.to_vec(), stderr: stderr.to_vec() })
-}
-
-pub fn after_marker<'a>(bytes: &'a [u8], marker: &str) -> Option<&'a [u8]> {
-    let start = bytes.windows(marker.len()).position(|window| window == marker.as_bytes())?;
-    Some(&bytes[start + marker.len()..])
 }

@@ -20,6 +20,8 @@ pub struct Target {
     pub user: String,
     pub login: Login,
     pub key_files: Vec<PathBuf>,
+    /// Each is offered with the key that it certifies.
+    pub certificate_files: Vec<PathBuf>,
     pub agent: Option<PathBuf>,
     /// Of the agent's keys, only those of `key_files` are used.
     pub only_given_keys: bool,

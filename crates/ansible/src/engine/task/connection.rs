@@ -8,7 +8,7 @@ use rackwright_core::value::{Gap, Value};
 use super::host_task::HostTask;
 use super::keywords::Keywords;
 use crate::connection::ssh::{self, Login, Request, Ssh};
-use crate::connection::{Connection, Elevated, Error, Local};
+use crate::connection::{BecomeMethod, Connection, Elevated, Error, Local};
 use crate::engine::run_state::RunState;
 use crate::engine::variables::Scope;
 use crate::inventory::UNREACHABLE_BECAUSE;
@@ -88,17 +88,27 @@ impl ConnectionSettings<'_> {
     }
 
     fn elevated(&self, inner: Arc<dyn Connection>) -> Result<Elevated, Error> {
-        if let Some(method) = self.text_or_keyword(&["ansible_become_method"], Keyword::BecomeMethod)?
-            && short_name(&method) != "sudo"
-        {
-            return Err(Error::Failed(format!("become_method `{method}` is not supported; sudo is")));
-        }
+        let method = self.text_or_keyword(&["ansible_become_method"], Keyword::BecomeMethod)?;
+        let method = method.as_deref().map_or(Ok(BecomeMethod::Sudo), BecomeMethod::named).map_err(Error::Failed)?;
         if inner.is_windows() {
-            return Err(Error::Failed("`become` on Windows is not supported; sudo is".into()));
+            return Err(Error::Failed("`become` on Windows is not supported".into()));
         }
-        let user = self.text_or_keyword(&["ansible_become_user"], Keyword::BecomeUser)?.unwrap_or("root".into());
-        let password = self.secret(&["ansible_become_password", "ansible_become_pass", "ansible_sudo_pass"])?;
-        Ok(Elevated { inner, user, password })
+        let of_method = |setting: &str| format!("ansible_{}_{setting}", method.name());
+        let user = self.text_or_keyword(&["ansible_become_user", &of_method("user")], Keyword::BecomeUser)?;
+        let user = user.unwrap_or("root".into());
+        if user.starts_with('-') {
+            return Err(Error::Failed(format!("become_user {user:?} is not a user's name")));
+        }
+        let program = self.words(&["ansible_become_exe", &of_method("exe")], Keyword::BecomeExe)?;
+        let flags = self.words(&["ansible_become_flags", &of_method("flags")], Keyword::BecomeFlags)?;
+        let password = self.secret(&["ansible_become_password", "ansible_become_pass", &of_method("pass")])?;
+        Ok(Elevated { inner, method, program: program.unwrap_or(vec![method.name().into()]), flags, user, password })
+    }
+
+    fn words(&self, names: &[&str], keyword: Keyword) -> Result<Option<Vec<String>>, Error> {
+        let unclosed = || Error::Failed(format!("{} has a quote that is never closed", names[0]));
+        let text = self.text_or_keyword(names, keyword)?;
+        text.map(|text| shlex::split(&text).ok_or_else(unclosed)).transpose()
     }
 
     fn ssh(&self) -> Result<Ssh, Error> {

@@ -3,14 +3,17 @@
 use rackwright_core::value::{Map, Value, coerce, suggestion};
 
 use super::Loader;
+use crate::connection::BecomeMethod;
 use crate::modules::control::is_variable_name;
 use crate::playbook::problem::Problem;
 use crate::playbook::tree::{Inherited, Keyword};
 
 /// For suggestions.
-const KNOWN: [&str; 25] = [
+const KNOWN: [&str; 27] = [
     "any_errors_fatal",
     "become",
+    "become_exe",
+    "become_flags",
     "become_method",
     "become_user",
     "check_mode",
@@ -35,7 +38,7 @@ const KNOWN: [&str; 25] = [
     "collections",
     "name",
 ];
-const UNSUPPORTED: [&str; 7] = ["async", "async_val", "poll", "debugger", "become_flags", "become_exe", "fact_path"];
+const UNSUPPORTED: [&str; 5] = ["async", "async_val", "poll", "debugger", "fact_path"];
 
 impl Loader<'_> {
     /// Takes the shared keywords out of `entries`.
@@ -54,9 +57,8 @@ impl Loader<'_> {
             "module_defaults" => inherited.module_defaults = value.listed(),
             "collections" => inherited.collections = value.listed().iter().map(Value::to_string).collect(),
             "vars" => inherited.vars = self.noting(variables(key, value)).unwrap_or_default(),
-            "become_method" if !may_be_sudo(&value.to_string()) => {
+            "become_method" if let Some(message) = refusal_of_method(value) => {
                 let name = format!("become_method: {value}");
-                let message = format!("become_method `{value}` is not supported; sudo is");
                 self.problems.push(Problem::unsupported("keyword", name, message, key.position()));
             }
             name if UNSUPPORTED.contains(&name) => {
@@ -83,8 +85,9 @@ impl Loader<'_> {
     }
 }
 
-fn may_be_sudo(method: &str) -> bool {
-    ["sudo", "ansible.builtin.sudo"].contains(&method) || method.contains("{{")
+fn refusal_of_method(method: &Value) -> Option<String> {
+    let name = method.to_string();
+    BecomeMethod::named(&name).err().filter(|_| !name.contains("{{") && !method.is_null())
 }
 
 fn variables(key: &Value, value: &Value) -> Result<Map, Problem> {
