@@ -39,7 +39,10 @@ impl Execution {
             resource::add(&mut library, given, flags.namespace.as_deref())?;
         }
         let has_inventory = !flags.inputs.inventory.is_empty();
-        let (plays, problems) = target::load(&flags.targets, &mut library, has_inventory);
+        let (plays, problems) = match &flags.given_play {
+            Some(given) => given.load(&mut library),
+            None => target::load(&flags.targets, &mut library, has_inventory),
+        };
         if !problems.is_empty() {
             return Err(Stopped(problems));
         }

@@ -9,10 +9,10 @@ use rackwright_ansible::template::Surroundings;
 use rackwright_clients::Gate;
 use rackwright_core::Environment;
 use rackwright_core::value::secret;
-use rackwright_core::value::vault::Vault;
 
+use super::extra_vars;
 use super::stopped::{Result, Stopped};
-use super::{extra_vars, passwords};
+use super::vault_ids::{VaultFlags, vault_of};
 
 #[derive(Args, Clone, Default)]
 pub struct Inputs {
@@ -22,15 +22,8 @@ pub struct Inputs {
     /// Variables, as name=value, YAML, JSON or @FILE. They outrank all others
     #[arg(short, long, value_name = "VARS")]
     pub extra_vars: Vec<String>,
-    /// A file that holds a vault password, or a program that prints one
-    #[arg(long, alias = "vault-pass-file", value_name = "FILE")]
-    vault_password_file: Vec<String>,
-    /// LABEL@FILE, or LABEL@prompt
-    #[arg(long, value_name = "ID")]
-    vault_id: Vec<String>,
-    /// Ask for the vault password
-    #[arg(short = 'J', long, alias = "ask-vault-password")]
-    ask_vault_pass: bool,
+    #[command(flatten)]
+    vault: VaultFlags,
 }
 
 impl Inputs {
@@ -38,7 +31,7 @@ impl Inputs {
     pub fn library(&self, environment: Environment, folder: &Path, gate: Gate) -> Result<Library> {
         remember_secrets_of(&environment);
         let settings = Settings::load(&environment, folder)?;
-        let vault = self.vault(&settings)?;
+        let vault = vault_of(&self.vault.sources(&settings).read()?);
         let extra_vars = extra_vars::read(&self.extra_vars, &vault)?;
         let gate = gate.with_settings(&environment).map_err(Stopped::because)?;
         let surroundings =
@@ -52,18 +45,6 @@ impl Inputs {
         let sources = if self.inventory.is_empty() { &configured } else { &self.inventory };
         let loaded = Inventory::load(sources, &library.surroundings);
         loaded.map_err(|error| Problem::missing(error.message, error.position.as_ref()).into())
-    }
-
-    fn vault(&self, settings: &Settings) -> Result<Vault> {
-        let mut ids = self.vault_id.clone();
-        ids.extend_from_slice(&self.vault_password_file);
-        ids.extend(settings.list("DEFAULT_VAULT_IDENTITY_LIST"));
-        ids.extend(settings.list("DEFAULT_VAULT_PASSWORD_FILE"));
-        if self.ask_vault_pass {
-            ids.push("prompt".into());
-        }
-        let passwords = ids.iter().map(|id| passwords::of_vault(id)).collect::<Result<_>>()?;
-        Ok(Vault { passwords })
     }
 }
 

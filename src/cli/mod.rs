@@ -2,6 +2,7 @@
 //!
 //! [`execution`] turns flags into a stream of events. [`run`] and [`plan`] are the two ways to consume it.
 
+mod adhoc;
 mod ansible;
 mod claims;
 mod connection_flags;
@@ -25,6 +26,8 @@ mod run_flags;
 mod serve;
 mod stopped;
 mod target;
+mod vault;
+mod vault_ids;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -53,6 +56,10 @@ enum Command {
     Run(Box<run_flags::Flags>),
     /// Show every change that a run would make, and make none
     Plan(Box<run_flags::Flags>),
+    /// Run one module on some hosts, as ansible does
+    Adhoc(Box<adhoc::Flags>),
+    /// Encrypt, decrypt and edit secrets, as ansible-vault does
+    Vault(vault::Flags),
     /// List everything in playbooks, roles or whole folders that cannot run here. Contacts nothing
     Preflight(preflight::Flags),
     /// Show an inventory as ansible-inventory does
@@ -84,17 +91,24 @@ pub fn main() -> ExitCode {
 /// Under the name of one of Ansible's programs, the command is implied.
 fn command_line() -> Vec<OsString> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
-    match words.first().map(|program| files::file_name(program.as_ref())) {
-        Some("ansible-playbook") if !words.iter().any(|word| word == "--version") => words.insert(1, "run".into()),
-        Some("ansible-inventory") => words.insert(1, "inventory".into()),
-        _ => {}
+    let implied = match words.first().map(|program| files::file_name(program.as_ref())) {
+        Some("ansible") => "adhoc",
+        Some("ansible-inventory") => "inventory",
+        Some("ansible-playbook") => "run",
+        Some("ansible-vault") => "vault",
+        _ => return words,
+    };
+    if words.iter().any(|word| word == "--version") {
+        return vec!["rackwright".into(), "--version".into()];
     }
+    words.insert(1, implied.into());
     words
 }
 
 fn dispatch(command: Command) -> Result {
     match &command {
         Command::Run(flags) | Command::Plan(flags) => logging::start(flags.verbose, flags.job.json_events),
+        Command::Adhoc(flags) => logging::start(flags.verbose, false),
         Command::Ansible(_) => logging::start(0, true),
         Command::Serve(_) => logging::start(1, true),
         _ => logging::start(0, false),
@@ -103,6 +117,8 @@ fn dispatch(command: Command) -> Result {
         Command::Demo(flags) => demo::demo(&flags),
         Command::Run(flags) => Ok(run_or_plan(&flags)),
         Command::Plan(flags) => Ok(run_or_plan(&flags.for_planning())),
+        Command::Adhoc(flags) => adhoc::adhoc(&flags),
+        Command::Vault(flags) => vault::vault(&flags),
         Command::Serve(flags) => serve::serve(flags),
         Command::Claims(flags) => claims::claims(&flags),
         Command::Ansible(flags) => Ok(flags.job.conclude(|summary| ansible::ansible(&flags, summary))),

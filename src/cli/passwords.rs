@@ -1,27 +1,12 @@
-//! Passwords from a prompt, a file or a program.
+//! Passwords from a file or a program.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
 use rackwright_ansible::connection::{Command, Connection, Local};
-use rackwright_ansible::modules::control::ask;
 use rackwright_core::files;
 use rackwright_core::value::secret::Secret;
 
 use super::stopped::{Result, Stopped};
-
-/// `id` is `SOURCE` or `LABEL@SOURCE`.
-pub fn of_vault(id: &str) -> Result<Secret> {
-    let (label, source) = match id.split_once('@') {
-        Some(parts) if !Path::new(id).exists() => parts,
-        _ => ("default", id),
-    };
-    if source == "prompt" {
-        return Ok(ask(&format!("Vault password ({label}): "), false)?.into());
-    }
-    // Ansible tells a program of such a name which password it wants.
-    if source.contains("-client") { from_file(source, &["--vault-id", label]) } else { from_file(source, &[]) }
-}
 
 /// The content of a file, or if it is a program, its output.
 pub fn from_file(source: &str, arguments: &[&str]) -> Result<Secret> {

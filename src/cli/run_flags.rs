@@ -12,6 +12,7 @@ use super::connection_flags::ConnectionFlags;
 use super::inputs::Inputs;
 use super::job;
 use super::stopped::{Result, Stopped};
+use super::target::GivenPlay;
 
 #[derive(Args, Clone, Default)]
 pub struct Flags {
@@ -28,7 +29,7 @@ pub struct Flags {
     pub namespace: Option<String>,
     /// Only these hosts: a pattern, or @FILE
     #[arg(short, long, value_name = "PATTERN")]
-    limit: Option<String>,
+    pub limit: Option<String>,
     /// Only tasks with these tags
     #[arg(short, long, value_delimiter = ',')]
     tags: Vec<String>,
@@ -37,19 +38,19 @@ pub struct Flags {
     skip_tags: Vec<String>,
     /// Ansible's check mode: change nothing, and skip what cannot predict its result
     #[arg(short = 'C', long)]
-    check: bool,
+    pub check: bool,
     /// The same as `plan`
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
     /// Make only the changes of this saved plan, and none at all if planning again gives others
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
     /// Show each change field by field, and files line by line
     #[arg(short = 'D', long)]
-    diff: bool,
+    pub diff: bool,
     /// How many hosts to work on at once
     #[arg(short, long, value_parser = clap::value_parser!(u16).range(1..))]
-    forks: Option<u16>,
+    pub forks: Option<u16>,
     /// Show results; with -vvv also every request
     #[arg(short, long, action = ArgAction::Count)]
     pub verbose: u8,
@@ -69,10 +70,13 @@ pub struct Flags {
     #[command(flatten, next_help_heading = "As a job")]
     pub job: job::Flags,
     #[command(flatten, next_help_heading = "Connection")]
-    connection: ConnectionFlags,
+    pub connection: ConnectionFlags,
     /// Where to look for ansible.cfg instead of the current folder.
     #[arg(skip)]
     pub settings_folder: Option<PathBuf>,
+    /// In the place of targets.
+    #[arg(skip)]
+    pub given_play: Option<GivenPlay>,
 }
 
 #[derive(Args, Clone, Default)]
@@ -184,7 +188,7 @@ impl PlanningFlags {
 }
 
 /// The pattern, with each `@FILE` replaced by the hosts in that file.
-fn read_limit(given: &str) -> Result<String> {
+pub fn read_limit(given: &str) -> Result<String> {
     let mut parts = Vec::new();
     for part in given.split(',') {
         match part.trim().strip_prefix('@') {

@@ -1,10 +1,10 @@
-//! What to run: playbook files and built-in roles.
+//! What to run: playbook files, built-in roles, or a play made from flags.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rackwright_ansible::playbook::{Library, Loader, Play, Problem};
 use rackwright_core::files::{self, built_in_role_names};
-use rackwright_core::value::{Position, Value, map, suggestion, yaml};
+use rackwright_core::value::{Map, Position, Value, map, suggestion, yaml};
 use rackwright_osac::COLLECTION;
 
 use super::extra_vars::JOB_DATA;
@@ -48,5 +48,26 @@ fn playbook_of(role: &str, hosts: &str) -> Value {
         "gather_facts" => false,
         "roles" => vec![format!("{COLLECTION}.{role}")],
     };
+    as_playbook(play)
+}
+
+fn as_playbook(play: Map) -> Value {
     yaml::authored(&vec![play].into(), &Position::start_of("the command line"))
+}
+
+#[derive(Clone)]
+pub struct GivenPlay {
+    pub play: Map,
+    /// Stands for the playbook's folder.
+    pub folder: PathBuf,
+}
+
+impl GivenPlay {
+    pub fn load(&self, library: &mut Library) -> (Vec<Play>, Vec<Problem>) {
+        let folder = files::absolute(&self.folder);
+        library.settings.collections_path.insert(0, folder.join("collections"));
+        let mut loader = Loader::new(library);
+        let plays = loader.playbook(&as_playbook(self.play.clone()), &folder);
+        (plays, loader.problems)
+    }
 }

@@ -2,6 +2,7 @@
 
 mod complaints;
 mod fields;
+mod host_results;
 mod json_lines;
 mod plan_markdown;
 mod plan_text;
@@ -13,6 +14,7 @@ mod task_lines;
 mod terminal;
 
 pub use complaints::{explain, warning_text};
+pub use host_results::HostResults;
 pub use json_lines::{emit, json_event};
 pub use plan_markdown::plan_as_markdown;
 pub use plan_text::plan_as_text;

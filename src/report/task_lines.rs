@@ -48,7 +48,7 @@ pub fn task_lines(report: &Report, verbosity: u8) -> Vec<String> {
 }
 
 /// Without the keys that Ansible leaves out.
-fn printed_result(report: &Report) -> Map {
+pub fn printed_result(report: &Report) -> Map {
     let mut result = shown_result(report).as_map().cloned().unwrap_or_default();
     result.retain(|key, _| !matches!(key.as_str(), Some("failed" | "skipped" | "_quiet")));
     if report.module == "debug" {
@@ -81,7 +81,7 @@ fn item_label(report: &Report) -> Option<String> {
 }
 
 /// What changed on a controller is always named; `--diff` adds the fields, and files.
-fn change_lines(report: &Report) -> Vec<String> {
+pub fn change_lines(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
     if report.no_log {
         return lines;

@@ -2,6 +2,7 @@
 
 #![expect(clippy::disallowed_methods, reason = "the tests are no run of the product")]
 
+mod adhoc;
 mod agentless;
 mod attach;
 mod claims;
@@ -31,6 +32,8 @@ mod secrets;
 mod serve;
 mod shape;
 mod ssh;
+mod ssh_certificates;
 mod support;
 mod tenant_networks;
+mod vault;
 mod windows;

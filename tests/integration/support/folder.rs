@@ -52,6 +52,14 @@ impl Folder {
         Ran::of(&mut self.command(BINARY, arguments))
     }
 
+    /// Runs the binary through a link with the name of one of Ansible's programs.
+    pub fn under_name(&self, name: &str, arguments: &[&str]) -> Ran {
+        if !self.path(name).exists() {
+            std::os::unix::fs::symlink(BINARY, self.path(name)).unwrap();
+        }
+        Ran::of(&mut self.command(self.path(name), arguments))
+    }
+
     /// Writes `play.yml` with these tasks for localhost, and gives its name.
     pub fn playbook(&self, tasks: &str) -> &'static str {
         self.playbook_on("localhost", tasks)

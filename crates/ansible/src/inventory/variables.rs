@@ -16,16 +16,7 @@ const EXTENSIONS: [&str; 3] = ["yml", "yaml", "json"];
 impl Inventory {
     pub fn variables<E>(&self, host: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Map, E> {
         let groups = self.groups_of(host);
-        let folders: IndexSet<&Path> = self.folders.iter().map(PathBuf::as_path).chain(playbook_dir).collect();
-        let in_files = |subfolder: &str, names: &[String]| {
-            let mut variables = Map::new();
-            for folder in &folders {
-                for path in names.iter().flat_map(|name| files_of(&folder.join(subfolder), name)) {
-                    variables.extend(read(&path)?);
-                }
-            }
-            Ok(variables)
-        };
+        let in_files = |subfolder, names: &[String]| self.in_files(subfolder, names, playbook_dir, read);
         // From the weakest to the strongest.
         let mut variables = self.groups[ALL].vars.clone();
         for group in &groups {
@@ -35,6 +26,37 @@ impl Inventory {
         variables.extend(in_files("group_vars", &groups)?);
         variables.extend(self.own_variables(host));
         variables.extend(in_files("host_vars", &[host.to_owned()])?);
+        Ok(variables)
+    }
+
+    /// Without what the host has from its groups.
+    pub fn set_at_host<E>(&self, host: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Map, E> {
+        let mut variables = self.own_variables(host);
+        variables.extend(self.in_files("host_vars", &[host.to_owned()], playbook_dir, read)?);
+        Ok(variables)
+    }
+
+    /// Without what the group has from its parents.
+    pub fn set_at_group<E>(&self, group: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Map, E> {
+        let mut variables = self.groups.get(group).map(|group| group.vars.clone()).unwrap_or_default();
+        variables.extend(self.in_files("group_vars", &[group.to_owned()], playbook_dir, read)?);
+        Ok(variables)
+    }
+
+    fn in_files<E>(
+        &self,
+        subfolder: &str,
+        names: &[String],
+        playbook_dir: Option<&Path>,
+        read: Reader<'_, E>,
+    ) -> Result<Map, E> {
+        let folders: IndexSet<&Path> = self.folders.iter().map(PathBuf::as_path).chain(playbook_dir).collect();
+        let mut variables = Map::new();
+        for folder in folders {
+            for path in names.iter().flat_map(|name| files_of(&folder.join(subfolder), name)) {
+                variables.extend(read(&path)?);
+            }
+        }
         Ok(variables)
     }
 
