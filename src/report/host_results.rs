@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rackwright_core::event::{Event, Report, Status};
-use rackwright_core::value::{Map, Value, json, secret};
+use rackwright_core::value::{Map, MapExt, Value, json, secret};
 
 use super::print::{out, warning};
 use super::style::{CYAN, GREEN, RED, YELLOW, paint};
@@ -29,7 +29,10 @@ impl HostResults<'_> {
     }
 
     fn show_result(&self, report: &Report) {
-        let result = printed_result(report);
+        let mut result = printed_result(report);
+        if self.is_one_line && !result.contains_key("changed") {
+            result.set("changed", report.status == Status::Changed);
+        }
         let (verdict, colour) = match report.status {
             Status::Ok => ("SUCCESS", GREEN),
             Status::Changed => ("CHANGED", YELLOW),
@@ -69,12 +72,8 @@ impl HostResults<'_> {
     }
 
     fn as_json(&self, result: &Map) -> String {
-        let result = result.clone().into();
-        if self.is_one_line {
-            json::Style { indent: Some(0), ..json::Style::pretty() }.write(&result).replace('\n', "")
-        } else {
-            json::Style::pretty().write(&result)
-        }
+        let text = json::Style::pretty().write(&result.clone().into());
+        if self.is_one_line { text.replace('\n', "") } else { text }
     }
 
     fn save(&self, host: &str, result: Map) {
