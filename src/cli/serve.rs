@@ -70,6 +70,7 @@ pub fn serve(flags: Flags) -> Result {
         token: token.into(),
         roles,
         templates: server::templates(&settings, flags.project.as_deref(), roles).map_err(Stopped::because)?,
+        organizations: settings.organizations().map_err(Stopped::because)?,
         state_dir: flags.state_dir,
         executor,
         most_running: flags.max_jobs.into(),

@@ -12,6 +12,7 @@ mod executor;
 mod listener;
 mod log;
 mod options;
+mod organizations;
 mod page;
 mod queue;
 mod settings;

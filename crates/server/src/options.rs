@@ -8,6 +8,7 @@ use std::time::Duration;
 use rackwright_core::value::secret::Secret;
 
 use crate::executor::Executor;
+use crate::organizations::Organization;
 use crate::template::{Roles, Template};
 
 pub struct Options {
@@ -17,6 +18,7 @@ pub struct Options {
     pub token: Secret,
     pub roles: Roles,
     pub templates: Vec<Arc<Template>>,
+    pub organizations: Vec<Organization>,
     pub state_dir: PathBuf,
     pub executor: Executor,
     pub most_running: usize,

@@ -1,6 +1,7 @@
 //! The server's settings file.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use rackwright_core::files;
@@ -8,6 +9,7 @@ use rackwright_core::value::{Map, Value};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::organizations::{self, Organization};
 
 const VERSION: u32 = 1;
 
@@ -18,6 +20,8 @@ pub struct Settings {
     _version: Option<u32>,
     /// The operator's `OSAC_AAP_TEMPLATE_PREFIX`.
     pub prefix: Option<String>,
+    /// Their ids, by name. The operator's `OSAC_AAP_ORGANIZATION` is a name or an id.
+    organizations: Option<BTreeMap<String, NonZeroU32>>,
     /// For every job.
     pub environment: BTreeMap<String, Value>,
     pub templates: BTreeMap<String, Choice>,
@@ -52,6 +56,8 @@ pub struct Choice {
     pub environment: BTreeMap<String, Value>,
     /// Whether two jobs of the template may overlap.
     pub simultaneous: Option<bool>,
+    /// For how many seconds a job may run. 0 sets no limit.
+    pub timeout: Option<u32>,
     /// Laid over the server's.
     pub kubernetes: Pod,
 }
@@ -84,6 +90,10 @@ pub struct Pod {
 }
 
 impl Settings {
+    pub fn organizations(&self) -> Result<Vec<Organization>> {
+        organizations::all(self.organizations.as_ref(), self.prefix.as_deref())
+    }
+
     pub fn read(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path else { return Ok(Self::default()) };
         let wrong = |why: String| Error::Setting(format!("{}: {why}", path.display()));

@@ -56,6 +56,9 @@ fn it_is_safe_to_expose() {
     assert_eq!(launched.headers["location"].to_str().unwrap(), location);
 
     drop(server);
-    rusqlite::Connection::open(folder.path("state/jobs.db")).unwrap().execute_batch("PRAGMA user_version = 2").unwrap();
-    refuses(&[], "has version 2");
+    rusqlite::Connection::open(folder.path("state/jobs.db"))
+        .unwrap()
+        .execute_batch("PRAGMA user_version = 99")
+        .unwrap();
+    refuses(&[], "has version 99");
 }

@@ -2,7 +2,9 @@
 
 mod clients;
 mod exposure;
+mod labels;
 mod operator;
 mod project;
 mod queue;
 mod runners;
+mod upgrade;

@@ -63,6 +63,15 @@ fn a_drain_ends_at_its_deadline_and_old_jobs_go_without_giving_up_their_ids() {
 }
 
 #[test]
+fn a_job_past_its_time_limit_fails_in_the_words_that_the_operator_retries() {
+    let folder = project();
+    let settings = folder.write("settings.yml", "templates: {wait: {timeout: 1}}");
+    let server = Served::start(&folder, &["--project", "project", "--settings", &settings]);
+    let id = server.launch_with("wait", wait_for("never", "one"));
+    assert_eq!(server.ends(id, "failed")["job_explanation"], "Job terminated due to timeout");
+}
+
+#[test]
 fn two_hundred_attach_jobs_at_once_all_succeed_in_little_memory() {
     let site = Site::described(Parts::Simulated, |site, _| {
         site["netris"]["subnets"][0]["prefix"] = json!("203.0.113.0/24");

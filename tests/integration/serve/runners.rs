@@ -28,6 +28,7 @@ fn the_settings_choose_each_templates_runner_and_variables_stay_text() {
         assert!(output.contains(&format!("{text} {id} hello .")), "{output}");
         let id = server.launch_with(template, json!({"extra_vars": "text: a\nadmin_password: hunter2-hunter2"}));
         let cause = server.ends(id, "failed")["result_traceback"].as_str().unwrap().to_owned();
+        assert_eq!(server.job(id)["job_explanation"], cause);
         assert!(cause.contains("fail"), "{cause}");
         assert!(cause.contains("no ********"), "{cause}");
         assert!(!cause.contains('\n'), "{cause}");

@@ -95,6 +95,26 @@ impl Served {
         self.launch_with(template, json!({"extra_vars": {"osac_job_vars": {"resource": resource}}}))
     }
 
+    /// Looks the label up, and makes it if it is missing.
+    #[track_caller]
+    pub fn ensure_label(&self, organization: &str, name: &str) -> u64 {
+        let organization = &self.get(&format!("organizations/?name={}", encoded(organization)))["results"][0]["id"];
+        let found = self.get(&format!("labels/?name={}&organization={organization}", encoded(name)));
+        let label = match found["results"].as_array().unwrap().iter().find(|label| label["name"] == name) {
+            Some(label) => label.clone(),
+            None => self.call("POST", "labels/", json!({"name": name, "organization": organization})).json(),
+        };
+        label["id"].as_u64().unwrap()
+    }
+
+    /// The ids of the jobs that have a label of this name, the oldest first.
+    #[track_caller]
+    pub fn labelled(&self, name: &str) -> Vec<u64> {
+        let page = self.get(&format!("jobs/?labels__name={}&order_by=id&page=1&page_size=200", encoded(name)));
+        assert_eq!(page["next"], Value::Null);
+        page["results"].as_array().unwrap().iter().map(|job| job["id"].as_u64().unwrap()).collect()
+    }
+
     /// Launches the template that stands for a step of `Site::step`, if there is one.
     pub fn launch_step(&self, site: &Site, step: &str, job_type: &str) -> Option<u64> {
         let role = step.trim_start_matches('-');
@@ -120,6 +140,7 @@ impl Served {
         assert_eq!(job["id"], id, "{job}");
         assert!(job["extra_vars"].is_string(), "{job}");
         assert!(job["result_traceback"].is_string(), "{job}");
+        assert!(job["job_explanation"].is_string(), "{job}");
         assert!(is_time(&job["started"]), "{job}");
         assert!(is_time(&job["finished"]), "{job}");
         job
@@ -144,6 +165,10 @@ impl Served {
     pub fn cancel(&self, id: u64) -> u16 {
         self.call("POST", &format!("jobs/{id}/cancel/"), Value::Null).status
     }
+}
+
+fn encoded(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }
 
 impl Drop for Served {

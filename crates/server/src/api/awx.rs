@@ -18,7 +18,7 @@ use super::extract::{NamedJob, NamedTemplate};
 use super::guard::{self, Schemes};
 use super::launch::launch;
 use super::lists::Listing;
-use super::shapes;
+use super::{labels, shapes};
 use crate::page;
 use crate::queue::Queue;
 use crate::store::{Event, Job, Query};
@@ -34,11 +34,16 @@ pub fn routes(token: &Secret) -> Router<Arc<Queue>> {
         .route("/job_templates/{id}/launch", get(launch_needs).post(launch))
         .route("/job_templates/{id}/jobs", get(jobs_of_template))
         .route("/workflow_job_templates", get(workflow_templates))
+        .route("/organizations", get(labels::organizations))
+        .route("/organizations/{id}", get(labels::organization))
+        .route("/labels", get(labels::list).post(labels::create))
+        .route("/labels/{id}", get(labels::one))
         .route("/jobs", get(jobs))
         .route("/jobs/{id}", get(job))
         .route("/jobs/{id}/cancel", get(can_cancel).post(cancel))
         .route("/jobs/{id}/stdout", get(stdout))
         .route("/jobs/{id}/job_events", get(events))
+        .route("/jobs/{id}/labels", get(labels::of_job))
         .fallback(unrouted);
     guard::open(open).merge(guard::guarded(guarded, token, Schemes::Bearer))
 }
@@ -88,8 +93,7 @@ async fn launch_needs(_: NamedTemplate) -> Answer {
 }
 
 async fn jobs(State(queue): State<Arc<Queue>>, base: NestedPath, listing: Listing) -> Answer {
-    let shape = move |job: &Job| shapes::job(base.as_str(), job);
-    blocking(move || listing.of_stored(&queue.store, Query::default(), shape)).await
+    page_of_jobs(queue, base, listing, Query::default()).await
 }
 
 async fn jobs_of_template(
@@ -98,12 +102,19 @@ async fn jobs_of_template(
     NamedTemplate(template): NamedTemplate,
     listing: Listing,
 ) -> Answer {
-    let shape = move |job: &Job| shapes::job(base.as_str(), job);
-    blocking(move || listing.of_stored(&queue.store, Query::of("job_template", template.id), shape)).await
+    page_of_jobs(queue, base, listing, Query::of("job_template", template.id)).await
 }
 
-async fn job(base: NestedPath, NamedJob(job): NamedJob) -> Answer {
-    ok(shapes::job(base.as_str(), &job))
+async fn page_of_jobs(queue: Arc<Queue>, base: NestedPath, listing: Listing, query: Query) -> Answer {
+    blocking(move || {
+        let shape = |job: &Job| Ok(shapes::job(base.as_str(), job, &queue.store)?);
+        listing.of_stored(&queue.store, query, shape)
+    })
+    .await
+}
+
+async fn job(State(queue): State<Arc<Queue>>, base: NestedPath, NamedJob(job): NamedJob) -> Answer {
+    blocking(move || ok(shapes::job(base.as_str(), &job, &queue.store)?)).await
 }
 
 async fn can_cancel(NamedJob(job): NamedJob) -> Answer {
@@ -117,7 +128,7 @@ async fn cancel(State(queue): State<Arc<Queue>>, NamedJob(job): NamedJob) -> Ans
 
 async fn events(State(queue): State<Arc<Queue>>, NamedJob(job): NamedJob, listing: Listing) -> Answer {
     let is_whole = listing.parameter("no_truncate").is_some();
-    let shape = move |event: &Event| shapes::event(event, is_whole);
+    let shape = move |event: &Event| Ok(shapes::event(event, is_whole));
     blocking(move || listing.of_stored(&queue.store, Query::of("job", job.id), shape)).await
 }
 

@@ -11,12 +11,14 @@ use rackwright_core::value::json::Json;
 use rackwright_core::value::{Map, Value, json, yaml};
 
 use super::answer::{Answer, Refused, blocking};
-use super::extract::NamedTemplate;
-use super::shapes;
-use crate::queue::{Queue, Refusal};
+use super::extract::{NamedTemplate, json_object};
+use super::{labels, shapes};
+use crate::queue::{Launch, Queue, Refusal};
 
-/// AWX would pass over these. A job that ignored its limit or its tags would do more than was asked.
-const NARROWING_FIELDS: [&str; 3] = ["limit", "job_tags", "skip_tags"];
+const USED_FIELDS: [&str; 3] = ["extra_vars", "job_type", "labels"];
+/// AWX would pass over these. A job that ignored its limit or its tags would do more than was asked, and one without
+/// its credentials would act on the server's own cluster.
+const NARROWING_FIELDS: [&str; 4] = ["limit", "job_tags", "skip_tags", "credentials"];
 
 pub async fn launch(
     State(queue): State<Arc<Queue>>,
@@ -25,8 +27,15 @@ pub async fn launch(
     body: Bytes,
 ) -> Answer {
     blocking(move || {
-        let launch = Launch::parse(&body)?;
-        let id = match queue.launch(&template, &launch.variables, launch.is_check)? {
+        let fields = json_object(&body)?;
+        let ignored_fields = ignored_fields(&fields)?;
+        let body = Value::from(fields);
+        let launch = Launch {
+            variables: variables(&body["extra_vars"])?,
+            is_check: is_check(&body["job_type"])?,
+            labels: labels::of_launch(&body["labels"], &queue.store)?,
+        };
+        let id = match queue.launch(&template, &launch)? {
             Ok(id) => id,
             Err(Refusal::Draining) => return Err(Refused::draining()),
             Err(Refusal::Full) => {
@@ -35,35 +44,13 @@ pub async fn launch(
             }
         };
         let job = queue.store.job(id)?.ok_or_else(Refused::not_found)?;
-        let mut shown = shapes::job(base.as_str(), &job);
+        let mut shown = shapes::job(base.as_str(), &job, &queue.store)?;
         shown["job"] = id.into();
-        shown["ignored_fields"] = launch.ignored_fields.into_iter().map(|field| (field, Json::Null)).collect();
+        shown["ignored_fields"] = ignored_fields.into_iter().map(|field| (field, Json::Null)).collect();
         let location = format!("{}/jobs/{id}/", base.as_str());
         Ok((StatusCode::CREATED, [(LOCATION, location)], axum::Json(shown)).into_response())
     })
     .await
-}
-
-struct Launch {
-    variables: Value,
-    is_check: bool,
-    ignored_fields: Vec<String>,
-}
-
-impl Launch {
-    /// Unlike axum's `Json`, this takes an empty body and any content type.
-    fn parse(body: &[u8]) -> Answer<Self> {
-        let text = String::from_utf8_lossy(body);
-        let body = if text.trim().is_empty() { Map::new().into() } else { json::parse(&text).unwrap_or_default() };
-        let Some(fields) = body.as_map() else {
-            return Err(Refused::new(StatusCode::BAD_REQUEST, "JSON parse error: the body must be a JSON object."));
-        };
-        Ok(Self {
-            variables: variables(&body["extra_vars"])?,
-            is_check: is_check(&body["job_type"])?,
-            ignored_fields: ignored_fields(fields)?,
-        })
-    }
 }
 
 fn variables(extra_vars: &Value) -> Answer<Value> {
@@ -94,7 +81,7 @@ fn ignored_fields(fields: &Map) -> Answer<Vec<String>> {
     let mut ignored = Vec::new();
     for (field, value) in fields {
         let field = field.to_string();
-        if !value.truthy() || ["extra_vars", "job_type"].contains(&&*field) {
+        if !value.truthy() || USED_FIELDS.contains(&&*field) {
             continue;
         }
         if NARROWING_FIELDS.contains(&&*field) {

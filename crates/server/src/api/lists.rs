@@ -9,9 +9,10 @@ use rackwright_core::value::json::Json;
 use serde_json::json;
 
 use super::answer::{Answer, Refused, ok};
-use crate::store::{Job, Query, Store, Table};
+use crate::store::{Job, Label, Query, Store, Table};
 
 const NOT_FILTERS: [&str; 5] = ["page", "page_size", "order_by", "no_truncate", "format"];
+const FLAGS: [&str; 3] = ["failed", "changed", "has_secrets"];
 const USUAL_PAGE: i64 = 25;
 const LARGEST_PAGE: i64 = 200;
 /// `awx --monitor` reads a single page once the job has ended.
@@ -62,9 +63,13 @@ impl<S: Sync> FromRequestParts<S> for Listing {
 
 impl Listing {
     /// A page of the rows that `query` and the filters select.
-    pub fn of_stored<T: Table>(&self, store: &Store, mut query: Query, shape: impl Fn(&T) -> Json) -> Answer {
+    pub fn of_stored<T: Table>(&self, store: &Store, mut query: Query, shape: impl Fn(&T) -> Answer<Json>) -> Answer {
         for filter in self.filters() {
-            query.require(filter.sql_condition::<T>()?, filter.sql_value());
+            if T::NAME == Job::NAME && filter.field == "labels" {
+                query.require_label(&filter.on_related().sql_condition::<Label>()?, filter.value);
+            } else {
+                query.require(filter.sql_condition::<T>()?, filter.sql_value());
+            }
         }
         for Order { field, is_reversed } in self.order() {
             query.order_by(column::<T>(field)?, is_reversed);
@@ -73,7 +78,7 @@ impl Listing {
         query.offset = page.offset();
         query.limit = Some(page.size);
         let count = store.count::<T>(&query)?;
-        let results = store.select::<T>(&query)?.iter().map(shape).collect();
+        let results = store.select::<T>(&query)?.iter().map(shape).collect::<Answer<_>>()?;
         self.reply(&page, count, results)
     }
 
@@ -85,7 +90,7 @@ impl Listing {
             match lookup {
                 "exact" => objects.retain(|object| is_written_as(&object[field], value)),
                 "contains" | "icontains" => {
-                    objects.retain(|object| sortable(&object[field]).contains(&value.to_lowercase()));
+                    objects.retain(|object| sortable(&object[field]).to_lowercase().contains(&value.to_lowercase()));
                 }
                 _ => return Err(unknown(lookup)),
             }
@@ -110,10 +115,8 @@ impl Listing {
     }
 
     fn filters(&self) -> impl Iterator<Item = Filter<'_>> {
-        self.parameters.iter().filter(|(name, _)| !NOT_FILTERS.contains(&&**name)).map(|(name, value)| {
-            let (field, lookup) = name.split_once("__").unwrap_or((name, "exact"));
-            Filter { field, lookup, value }
-        })
+        let filters = self.parameters.iter().filter(|(name, _)| !NOT_FILTERS.contains(&&**name));
+        filters.map(|(name, value)| Filter::new(name, value))
     }
 
     fn order(&self) -> impl DoubleEndedIterator<Item = Order<'_>> {
@@ -151,7 +154,20 @@ impl Listing {
     }
 }
 
-impl Filter<'_> {
+impl<'a> Filter<'a> {
+    fn new(name: &'a str, value: &'a str) -> Self {
+        let (field, lookup) = name.split_once("__").unwrap_or((name, "exact"));
+        Self { field, lookup, value }
+    }
+
+    /// `labels__name__in` asks `name__in` of the labels. `labels` and `labels__in` ask about their ids.
+    fn on_related(&self) -> Self {
+        match self.lookup {
+            "exact" | "in" => Self { field: "id", ..*self },
+            name => Self::new(name, self.value),
+        }
+    }
+
     /// With a `?` for the value.
     fn sql_condition<T: Table>(&self) -> Answer<String> {
         let column = if T::NAME == Job::NAME && self.field == "failed" {
@@ -173,9 +189,10 @@ impl Filter<'_> {
 
     /// SQLite keeps a flag as a number.
     fn sql_value(&self) -> &str {
+        let is_flag = FLAGS.contains(&self.field);
         match self.value.to_ascii_lowercase().as_str() {
-            "false" => "0",
-            "true" => "1",
+            "false" if is_flag => "0",
+            "true" if is_flag => "1",
             _ => self.value,
         }
     }

@@ -4,6 +4,7 @@ mod answer;
 mod awx;
 mod extract;
 mod guard;
+mod labels;
 mod launch;
 mod lists;
 mod shapes;

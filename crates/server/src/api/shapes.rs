@@ -1,22 +1,24 @@
-//! Templates, jobs and events in AWX's JSON.
+//! Templates, jobs, labels and events in AWX's JSON.
 
-use jiff::Timestamp;
 use rackwright_core::value::json::Json;
 use serde_json::json;
 use uuid::Uuid;
 
+use crate::error::Result;
+use crate::organizations::Organization;
 use crate::settings::Runner;
-use crate::store::{Event, Job, Status};
+use crate::store::{Event, Job, Label, Query, Status, Store};
 use crate::template::Template;
 
 const LONGEST_SHOWN_STDOUT: usize = 1024;
+const MOST_LABELS_IN_A_SUMMARY: usize = 10;
 
 fn parsed(text: &str) -> Json {
     serde_json::from_str(text).unwrap_or_default()
 }
 
 pub fn root(base: &str) -> Json {
-    let names = ["ping", "jobs", "job_templates", "workflow_job_templates"];
+    let names = ["ping", "jobs", "job_templates", "workflow_job_templates", "organizations", "labels"];
     names.into_iter().map(|name| (name, format!("{base}/{name}/"))).collect()
 }
 
@@ -36,7 +38,13 @@ pub fn options(path: &str) -> Json {
     let text = json!({"type": "string", "filterable": true});
     let actions = if path.ends_with("/launch") {
         let job_type = json!({"type": "choice", "choices": [["run", "Run"], ["check", "Check"]]});
-        json!({"POST": {"extra_vars": {"type": "json"}, "job_type": job_type}})
+        json!({"POST": {"extra_vars": {"type": "json"}, "job_type": job_type, "labels": {"type": "list_of_ids"}}})
+    } else if path == "/labels" {
+        let fields = json!({
+            "name": {"type": "string", "required": true},
+            "organization": {"type": "id", "required": true},
+        });
+        json!({"GET": {"name": text, "organization": {"type": "id", "filterable": true}}, "POST": fields})
     } else if path == "/jobs" || path.starts_with("/jobs/") {
         json!({"GET": {"name": text, "status": text, "job_type": text, "resource": text}})
     } else {
@@ -50,6 +58,7 @@ pub fn launch_needs() -> Json {
         "can_start_without_user_input": true,
         "ask_variables_on_launch": true,
         "ask_job_type_on_launch": true,
+        "ask_labels_on_launch": true,
         "passwords_needed_to_start": [],
         "variables_needed_to_start": [],
     })
@@ -74,25 +83,64 @@ pub fn template(base: &str, template: &Template) -> Json {
         "playbook": template.target,
         "ask_variables_on_launch": true,
         "ask_job_type_on_launch": true,
+        "ask_labels_on_launch": true,
         "allow_simultaneous": template.is_simultaneous(),
     })
 }
 
-pub fn job(base: &str, job: &Job) -> Json {
+pub fn organization(base: &str, organization: &Organization) -> Json {
+    json!({
+        "id": organization.id,
+        "type": "organization",
+        "url": format!("{base}/organizations/{}/", organization.id),
+        "related": {},
+        "summary_fields": {},
+        "name": organization.name,
+        "description": "",
+    })
+}
+
+pub fn label(base: &str, label: &Label) -> Json {
+    json!({
+        "id": label.id,
+        "type": "label",
+        "url": format!("{base}/labels/{}/", label.id),
+        "related": {"organization": format!("{base}/organizations/{}/", label.organization)},
+        "summary_fields": {},
+        "created": label.created,
+        "modified": label.created,
+        "name": label.name,
+        "organization": label.organization,
+    })
+}
+
+fn summary_of_labels(labels: &[Label]) -> Json {
+    let first = labels.iter().take(MOST_LABELS_IN_A_SUMMARY);
+    let results: Json = first.map(|label| json!({"id": label.id, "name": label.name})).collect();
+    json!({"count": labels.len(), "results": results})
+}
+
+pub fn job(base: &str, job: &Job, store: &Store) -> Result<Json> {
     let url = format!("{base}/jobs/{}/", job.id);
     let related = json!({
         "stdout": format!("{url}stdout/"),
         "job_events": format!("{url}job_events/"),
         "cancel": format!("{url}cancel/"),
+        "labels": format!("{url}labels/"),
         "job_template": format!("{base}/job_templates/{}/", job.job_template),
     });
-    let explanation = if job.status == Status::Error { &job.result_traceback } else { "" };
-    json!({
+    let summary = json!({
+        "job_template": {"id": job.job_template, "name": job.name},
+        "labels": summary_of_labels(&store.select(&Query::labels_of_job(job.id))?),
+    });
+    // Older operators show the traceback on their resource, and newer ones the explanation.
+    let explanation = if matches!(job.status, Status::Error | Status::Failed) { &job.result_traceback } else { "" };
+    Ok(json!({
         "id": job.id,
         "type": "job",
         "url": url,
         "related": related,
-        "summary_fields": {"job_template": {"id": job.job_template, "name": job.name}},
+        "summary_fields": summary,
         "name": job.name,
         "job_template": job.job_template,
         "unified_job_template": job.job_template,
@@ -105,21 +153,13 @@ pub fn job(base: &str, job: &Job) -> Json {
         "started": job.started,
         "finished": job.finished,
         "canceled_on": job.canceled_on,
-        "elapsed": elapsed_seconds(job),
+        "elapsed": job.elapsed().as_millis() as f64 / 1000.0,
         "job_explanation": explanation,
         "result_traceback": job.result_traceback,
         "extra_vars": job.extra_vars,
         "artifacts": parsed(&job.artifacts),
         "event_processing_finished": job.status.has_ended(),
-    })
-}
-
-/// To the millisecond.
-fn elapsed_seconds(job: &Job) -> f64 {
-    let time = |text: &Option<String>| text.as_deref()?.parse::<Timestamp>().ok();
-    let Some(started) = time(&job.started) else { return 0.0 };
-    let until = time(&job.finished).unwrap_or_else(Timestamp::now);
-    (until.duration_since(started).as_secs_f64() * 1000.0).round() / 1000.0
+    }))
 }
 
 /// A range of a log's lines. Default: all.

@@ -33,6 +33,7 @@ impl Work {
 pub struct Handle {
     pub stop: CancellationToken,
     is_canceled: AtomicBool,
+    has_timed_out: AtomicBool,
     outlives_server: AtomicBool,
 }
 
@@ -45,6 +46,15 @@ impl Handle {
 
     pub fn is_canceled(&self) -> bool {
         self.is_canceled.load(Ordering::Relaxed)
+    }
+
+    pub fn time_out(&self) {
+        self.has_timed_out.store(true, Ordering::Relaxed);
+        self.stop.cancel();
+    }
+
+    pub fn has_timed_out(&self) -> bool {
+        self.has_timed_out.load(Ordering::Relaxed)
     }
 
     /// From now on the job runs whether or not this server does.

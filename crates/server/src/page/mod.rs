@@ -4,7 +4,7 @@ use axum::response::{Html, IntoResponse, Response};
 use quick_xml::escape::escape;
 
 use crate::error::Result;
-use crate::store::{Job, Query, Store};
+use crate::store::{Job, Label, Query, Store};
 
 const PAGE_SIZE: i64 = 100;
 const POLICY: &str =
@@ -67,10 +67,13 @@ fn row(job: &Job) -> String {
 
 pub fn job(store: &Store, job: &Job) -> Result<Response> {
     let artifacts = if job.artifacts == "{}" { "" } else { &job.artifacts };
+    let labels: Vec<Label> = store.select(&Query::labels_of_job(job.id))?;
+    let labels: Vec<_> = labels.iter().map(|label| escape(&label.name)).collect();
     let facts = [
         ("Status", status(job)),
         ("Template", escape(&job.name).into()),
         ("Resource", escape(&job.resource).into()),
+        ("Labels", labels.join(", ")),
         ("Started (UTC)", time(job.started.as_ref())),
         ("Ended (UTC)", time(job.finished.as_ref())),
         ("Cause", escape(&job.result_traceback).into()),

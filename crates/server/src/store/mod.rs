@@ -1,5 +1,6 @@
-//! Jobs and their events, in SQLite. No secret is written here.
+//! Jobs, their events and their labels, in SQLite. No secret is written here.
 
+mod migrations;
 mod query;
 mod rows;
 
@@ -10,9 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 pub use query::Query;
-pub use rows::{Event, Job, NewJob, Status, Table, now};
-use rows::{SCHEMA, VERSION};
-use rusqlite::{Connection, OptionalExtension, ToSql, params};
+pub use rows::{Event, Job, Label, NewJob, Status, Table, now};
+use rusqlite::{Connection, OptionalExtension, ToSql, Transaction, params};
 
 use crate::error::{Error, Result};
 
@@ -31,47 +31,63 @@ impl Store {
         std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| unusable(&error))?;
         let lock = File::create(folder.join("lock")).map_err(|error| unusable(&error))?;
         lock.try_lock().map_err(|_| unusable(&"another server is using it"))?;
-        let connection = Connection::open(folder.join("jobs.db"))?;
-        match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            0 => connection.execute_batch(&format!("BEGIN; {SCHEMA} COMMIT;"))?,
-            VERSION => {}
-            later => {
-                return Err(unusable(&format!(
-                    "its store has version {later}, and this release reads version {VERSION}"
-                )));
-            }
-        }
+        let mut connection = Connection::open(folder.join("jobs.db"))?;
+        migrations::bring_up_to_date(&mut connection).map_err(|failure| unusable(&failure))?;
         connection
             .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
         Ok(Self { connection: Mutex::new(connection), has_refused_a_write: AtomicBool::new(false), _lock: lock })
     }
 
-    /// It is on the disk before its id is given out.
+    /// A job is never seen without its labels.
     pub fn add(&self, job: &NewJob<'_>) -> Result<i64> {
-        let NewJob { name, job_template, job_type, resource, extra_vars, has_secrets } = job;
-        let connection = self.connection.lock();
+        let NewJob { name, job_template, job_type, resource, extra_vars, has_secrets, labels } = job;
+        self.write_durably(|transaction| {
+            transaction.execute(
+                "INSERT INTO jobs (name, job_template, job_type, resource, extra_vars, has_secrets, status, created)
+                     VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                params![name, job_template, job_type, resource, extra_vars, has_secrets, Status::Pending.word(), now()],
+            )?;
+            let id = transaction.last_insert_rowid();
+            for label in *labels {
+                transaction.execute("INSERT INTO job_labels (job, label) VALUES (?, ?)", params![id, label])?;
+            }
+            Ok(id)
+        })
+    }
+
+    /// `None` if the organization has one of that name.
+    pub fn add_label(&self, name: &str, organization: i64) -> Result<Option<Label>> {
+        let sql = "INSERT INTO labels (name, organization, created) VALUES (?, ?, ?)
+                       ON CONFLICT DO NOTHING RETURNING *";
+        self.write_durably(|transaction| {
+            transaction.query_row(sql, params![name, organization, now()], Label::read).optional()
+        })
+    }
+
+    /// For what gets an id: it is on the disk before that is given out.
+    fn write_durably<T>(&self, write: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
+        let mut connection = self.connection.lock();
         connection.execute_batch("PRAGMA synchronous = FULL")?;
-        let added = connection.execute(
-            "INSERT INTO jobs (name, job_template, job_type, resource, extra_vars, has_secrets, status, created)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            params![name, job_template, job_type, resource, extra_vars, has_secrets, Status::Pending.word(), now()],
-        );
+        let written = connection.transaction().and_then(|transaction| {
+            let outcome = write(&transaction)?;
+            transaction.commit()?;
+            Ok(outcome)
+        });
         connection.execute_batch("PRAGMA synchronous = NORMAL")?;
-        self.note_outcome(added)?;
-        Ok(connection.last_insert_rowid())
+        self.note_outcome(written)
     }
 
     fn execute(&self, statement: &str, values: &[&dyn ToSql]) -> Result<()> {
         let written = self.connection.lock().prepare_cached(statement)?.execute(values);
-        self.note_outcome(written)
+        self.note_outcome(written)?;
+        Ok(())
     }
 
-    fn note_outcome(&self, written: rusqlite::Result<usize>) -> Result<()> {
-        if let Err(error) = written {
+    fn note_outcome<T>(&self, written: rusqlite::Result<T>) -> Result<T> {
+        if written.is_err() {
             self.has_refused_a_write.store(true, Ordering::Relaxed);
-            return Err(error.into());
         }
-        Ok(())
+        Ok(written?)
     }
 
     /// Once a write has failed, this fails until one of a launch's size gets through.
@@ -140,9 +156,15 @@ impl Store {
         )
     }
 
+    /// The operator makes a label for each launch, so a label goes with its last job.
     pub fn purge(&self, older_than_seconds: f64) -> Result<()> {
         self.execute(
             "DELETE FROM jobs WHERE unixepoch('subsec') - unixepoch(finished, 'subsec') > ?",
+            params![older_than_seconds],
+        )?;
+        self.execute(
+            "DELETE FROM labels WHERE unixepoch('subsec') - unixepoch(created, 'subsec') > ?
+                 AND id NOT IN (SELECT label FROM job_labels)",
             params![older_than_seconds],
         )
     }
@@ -151,6 +173,10 @@ impl Store {
         let connection = self.connection.lock();
         let mut statement = connection.prepare_cached("SELECT * FROM jobs WHERE id = ?")?;
         Ok(statement.query_row([id], Job::read).optional()?)
+    }
+
+    pub fn label(&self, id: i64) -> Result<Option<Label>> {
+        Ok(self.select(&Query::of("id", id))?.pop())
     }
 
     pub fn select<T: Table>(&self, query: &Query) -> Result<Vec<T>> {

@@ -20,6 +20,18 @@ impl Query {
         query
     }
 
+    pub fn labels_of_job(job: i64) -> Self {
+        let mut query = Self::default();
+        query.require("id IN (SELECT label FROM job_labels WHERE job = ?)", job);
+        query
+    }
+
+    /// For jobs. `condition` is on the columns of a label.
+    pub fn require_label(&mut self, condition: &str, value: impl ToString) {
+        let labelled = format!("SELECT job FROM job_labels JOIN labels ON labels.id = label WHERE {condition}");
+        self.require(format!("id IN ({labelled})"), value);
+    }
+
     /// `condition` has one `?`, which stands for `value`.
     pub fn require(&mut self, condition: impl Into<String>, value: impl ToString) {
         self.conditions.push((condition.into(), value.to_string()));

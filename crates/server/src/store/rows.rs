@@ -1,25 +1,11 @@
-//! The store's tables, and their rows.
+//! The rows of the store's tables.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
 use rusqlite::Row;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
-
-pub const VERSION: u32 = 1;
-pub const SCHEMA: &str = "
-    CREATE TABLE jobs (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, job_template INTEGER NOT NULL, job_type TEXT NOT NULL,
-        resource TEXT NOT NULL, extra_vars TEXT NOT NULL, has_secrets INTEGER NOT NULL, status TEXT NOT NULL,
-        created TEXT NOT NULL, started TEXT, finished TEXT, canceled_on TEXT, place TEXT,
-        result_traceback TEXT NOT NULL DEFAULT '', artifacts TEXT NOT NULL DEFAULT '{}');
-    CREATE INDEX jobs_by_status ON jobs (status);
-    CREATE TABLE events (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, \
-        counter INTEGER NOT NULL,
-        created TEXT NOT NULL, event TEXT NOT NULL, play TEXT NOT NULL, task TEXT NOT NULL, host_name TEXT NOT NULL,
-        failed INTEGER NOT NULL, changed INTEGER NOT NULL, stdout TEXT NOT NULL, start_line INTEGER NOT NULL,
-        end_line INTEGER NOT NULL, event_data TEXT NOT NULL, UNIQUE (job, counter));
-    -- Ids start at the seconds since 2020, so they are not AAP's, nor those of a store that was lost.
-    INSERT INTO sqlite_sequence VALUES ('jobs', max(0, unixepoch() - unixepoch('2020-01-01')));
-    PRAGMA user_version = 1;";
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Status {
@@ -126,9 +112,28 @@ table!(
     }
 );
 
+table!(
+    "labels",
+    Label {
+        id: i64,
+        /// Unique in its organization.
+        name: String,
+        organization: i64,
+        created: String,
+    }
+);
+
 impl Job {
     pub fn is_check(&self) -> bool {
         self.job_type == "check"
+    }
+
+    /// How long it has run.
+    pub fn elapsed(&self) -> Duration {
+        let time = |text: &Option<String>| text.as_deref()?.parse::<Timestamp>().ok();
+        let Some(started) = time(&self.started) else { return Duration::ZERO };
+        let until = time(&self.finished).unwrap_or_else(Timestamp::now);
+        until.duration_since(started).try_into().unwrap_or_default()
     }
 }
 
@@ -140,9 +145,10 @@ pub struct NewJob<'a> {
     pub resource: &'a str,
     pub extra_vars: &'a str,
     pub has_secrets: bool,
+    pub labels: &'a BTreeSet<i64>,
 }
 
 /// RFC 3339, of a fixed width so that it sorts as text.
 pub fn now() -> String {
-    format!("{:.6}", jiff::Timestamp::now())
+    format!("{:.6}", Timestamp::now())
 }

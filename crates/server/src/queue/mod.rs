@@ -1,19 +1,24 @@
 //! Which job runs when. Jobs that share a key run in the order of their launch, and others side by side.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+mod recovery;
+mod terms;
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rackwright_core::runtime;
-use rackwright_core::value::{Value, json, secret};
+use rackwright_core::value::{Value, secret};
+use terms::Terms;
 
 use crate::error::Result;
 use crate::executor::{self, End, Handle, Work};
 use crate::log::Log;
 use crate::options::Options;
+use crate::organizations::Organization;
 use crate::settings::Runner;
-use crate::store::{Job, NewJob, Query, Status, Store};
+use crate::store::{Job, NewJob, Status, Store};
 use crate::template::Template;
 use crate::verdict::{Circumstances, Verdict, result_in_message};
 
@@ -37,11 +42,28 @@ struct State {
 struct Waiting {
     work: Work,
     keys: Vec<String>,
+    terms: Terms,
+}
+
+/// A job, to the thread that sees it to its end.
+struct Followed {
+    id: i64,
+    keys: Vec<String>,
+    /// `None` if a server that has been restarted no longer has it.
+    template: Option<Arc<Template>>,
+    terms: Terms,
 }
 
 struct Running {
     keys: Vec<String>,
     handle: Arc<Handle>,
+}
+
+/// What a client asks of a template.
+pub struct Launch {
+    pub variables: Value,
+    pub is_check: bool,
+    pub labels: BTreeSet<i64>,
 }
 
 pub enum Refusal {
@@ -62,6 +84,10 @@ impl Queue {
         self.options.templates.iter().find(|template| template.name == name)
     }
 
+    pub fn organization(&self, id: i64) -> Option<&Organization> {
+        self.options.organizations.iter().find(|organization| organization.id == id)
+    }
+
     pub fn is_draining(&self) -> bool {
         self.state.lock().is_draining
     }
@@ -69,9 +95,10 @@ impl Queue {
     pub fn launch(
         self: &Arc<Self>,
         template: &Arc<Template>,
-        launched: &Value,
-        is_check: bool,
+        launch: &Launch,
     ) -> Result<std::result::Result<i64, Refusal>> {
+        let launched = &launch.variables;
+        let is_check = launch.is_check;
         let shown = secret::without_secrets(launched);
         let keys = self.keys_of(Some(template), launched, is_check);
         let resource = (self.options.roles.subjects)(&shown).into_iter().next().unwrap_or_default();
@@ -89,8 +116,10 @@ impl Queue {
             resource: &resource,
             extra_vars: &shown.to_json().to_string(),
             has_secrets: shown != *launched,
+            labels: &launch.labels,
         })?;
-        state.waiting.push_back(Waiting { work: Work::new(id, template, launched, is_check), keys });
+        let work = Work::new(id, template, launched, is_check);
+        state.waiting.push_back(Waiting { work, keys, terms: Terms::of(Some(template), launched) });
         self.dispatch(&mut state);
         Ok(Ok(id))
     }
@@ -129,60 +158,6 @@ impl Queue {
         Ok(true)
     }
 
-    /// Takes up what an earlier server left.
-    pub fn recover(self: &Arc<Self>) -> Result<()> {
-        let mut state = self.state.lock();
-        self.clear_up_after_ended_jobs()?;
-        for job in self.store.select(&Query::of("status", Status::Running.word()))? {
-            self.recover_running(&mut state, job);
-        }
-        for job in self.store.select(&Query::of("status", Status::Pending.word()))? {
-            self.recover_waiting(&mut state, &job)?;
-        }
-        self.dispatch(&mut state);
-        Ok(())
-    }
-
-    fn recover_running(self: &Arc<Self>, state: &mut State, job: Job) {
-        let variables = json::parse(&job.extra_vars).unwrap_or_default();
-        let template = self.template(job.job_template).map(|template| template.for_launch(&variables));
-        let keys = self.keys_of(template.as_ref(), &variables, job.is_check());
-        let place = job.place.unwrap_or_default();
-        self.follow(state, job.id, keys, template, move |queue, handle, log| {
-            if job.canceled_on.is_some() {
-                handle.cancel();
-            }
-            log.resume()?;
-            queue.options.executor.resume(&place, handle, log)
-        });
-    }
-
-    fn recover_waiting(&self, state: &mut State, job: &Job) -> Result<()> {
-        let template = match self.template(job.job_template) {
-            Some(template) if !job.has_secrets => template,
-            _ => {
-                let cause = "the server restarted before the job began, and keeps no launch's secrets";
-                return self.store.finish(job.id, Status::Error, Some(cause));
-            }
-        };
-        let variables = json::parse(&job.extra_vars).unwrap_or_default();
-        state.waiting.push_back(Waiting {
-            keys: self.keys_of(Some(template), &variables, job.is_check()),
-            work: Work::new(job.id, template, &variables, job.is_check()),
-        });
-        Ok(())
-    }
-
-    /// An earlier server may have been killed between storing a job's end and removing its Job and Secret.
-    fn clear_up_after_ended_jobs(self: &Arc<Self>) -> Result<()> {
-        let mut with_a_place = Query::default();
-        with_a_place.require("finished IS NOT NULL AND place LIKE ?", format!("{}%", executor::PLACE));
-        let ids: Vec<i64> = self.store.select::<Job>(&with_a_place)?.iter().map(|job| job.id).collect();
-        let queue = self.clone();
-        runtime::spawn(move || ids.into_iter().for_each(|id| queue.clear_up(id)))?;
-        Ok(())
-    }
-
     fn clear_up(&self, id: i64) {
         let place = self.store.job(id).ok().flatten().and_then(|job| job.place);
         if place.is_some_and(|place| self.options.executor.clear_up(&place)) {
@@ -201,8 +176,9 @@ impl Queue {
             taken.extend(next.keys.clone());
             if must_wait {
                 at += 1;
-            } else if let Some(Waiting { work, keys }) = state.waiting.remove(at) {
-                self.follow(state, work.id, keys, Some(work.template.clone()), |queue, handle, log| {
+            } else if let Some(Waiting { work, keys, terms }) = state.waiting.remove(at) {
+                let job = Followed { id: work.id, keys, template: Some(work.template.clone()), terms };
+                self.follow(state, job, |queue, handle, log| {
                     queue.options.executor.run(work, &queue.store, handle, log)
                 });
             }
@@ -213,23 +189,23 @@ impl Queue {
     fn follow(
         self: &Arc<Self>,
         state: &mut State,
-        id: i64,
-        keys: Vec<String>,
-        template: Option<Arc<Template>>,
+        job: Followed,
         work: impl FnOnce(&Self, &Handle, &mut Log<'_>) -> Result<End> + Send + 'static,
     ) {
+        let id = job.id;
         let handle = Arc::new(Handle::default());
-        state.running.insert(id, Running { keys, handle: handle.clone() });
+        state.running.insert(id, Running { keys: job.keys.clone(), handle: handle.clone() });
         let queue = self.clone();
         let started = runtime::spawn(move || {
             let mut log = Log::new(&queue.store, id);
+            let timer = runtime::handle().spawn(time_out_after(job.terms.time_limit, handle.clone()));
             let end = work(&queue, &handle, &mut log).unwrap_or_else(|error| End::Lost(error.to_string()));
-            if let Some(template) = &template {
+            timer.abort();
+            if let Some(template) = &job.template {
                 queue.options.executor.release_leases(id, template);
             }
-            let makes_plans = template.is_none_or(|template| template.runner != Runner::Ansible);
             // The operator would poll for ever a job whose end was not stored.
-            while let Err(error) = queue.finish(id, &end, &handle, &mut log, makes_plans) {
+            while let Err(error) = queue.finish(&job, &end, &handle, &mut log) {
                 tracing::warn!("cannot store the end of job {id}: {error}");
                 std::thread::sleep(executor::PAUSE_AFTER_ERROR);
             }
@@ -241,24 +217,22 @@ impl Queue {
         }
     }
 
-    fn finish(
-        self: &Arc<Self>,
-        id: i64,
-        end: &End,
-        handle: &Handle,
-        log: &mut Log<'_>,
-        makes_plans: bool,
-    ) -> Result<()> {
+    fn finish(self: &Arc<Self>, followed: &Followed, end: &End, handle: &Handle, log: &mut Log<'_>) -> Result<()> {
+        let id = followed.id;
+        let makes_plans = followed.template.as_ref().is_none_or(|template| template.runner != Runner::Ansible);
         log.flush()?;
-        if let Some(result) = log.result.clone().or_else(|| result_in_message(end)) {
+        let result = log.result.clone().or_else(|| result_in_message(end));
+        if let Some(result) = &result {
             self.store.note_result(id, &result.cause, &result.artifacts)?;
         }
         let mut state = self.state.lock();
         let job = self.store.job(id)?;
         let circumstances = Circumstances {
             is_canceled: handle.is_canceled(),
+            has_timed_out: handle.has_timed_out(),
             has_cause: job.as_ref().is_some_and(|job| !job.result_traceback.is_empty()),
             lacks_its_plan: makes_plans && !log.has_plan && job.as_ref().is_some_and(Job::is_check),
+            lacks_its_artifacts: followed.terms.needs_artifacts && result.is_none(),
         };
         let Verdict { status, cause } = Verdict::of(end, &circumstances);
         self.store.finish(id, status, cause.as_deref())?;
@@ -287,5 +261,12 @@ impl Queue {
             drop(state);
             std::thread::sleep(Duration::from_millis(20));
         }
+    }
+}
+
+async fn time_out_after(limit: Option<Duration>, handle: Arc<Handle>) {
+    if let Some(limit) = limit {
+        tokio::time::sleep(limit).await;
+        handle.time_out();
     }
 }

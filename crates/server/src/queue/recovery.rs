@@ -1,0 +1,70 @@
+//! What a server does with the jobs that an earlier one left.
+
+use std::sync::Arc;
+
+use rackwright_core::runtime;
+use rackwright_core::value::json;
+
+use super::terms::Terms;
+use super::{Followed, Queue, State, Waiting};
+use crate::error::Result;
+use crate::executor::{self, Work};
+use crate::store::{Job, Query, Status};
+
+impl Queue {
+    pub fn recover(self: &Arc<Self>) -> Result<()> {
+        let mut state = self.state.lock();
+        self.clear_up_after_ended_jobs()?;
+        for job in self.store.select(&Query::of("status", Status::Running.word()))? {
+            self.recover_running(&mut state, job);
+        }
+        for job in self.store.select(&Query::of("status", Status::Pending.word()))? {
+            self.recover_waiting(&mut state, &job)?;
+        }
+        self.dispatch(&mut state);
+        Ok(())
+    }
+
+    fn recover_running(self: &Arc<Self>, state: &mut State, job: Job) {
+        let variables = json::parse(&job.extra_vars).unwrap_or_default();
+        let template = self.template(job.job_template).map(|template| template.for_launch(&variables));
+        let keys = self.keys_of(template.as_ref(), &variables, job.is_check());
+        let mut terms = Terms::of(template.as_deref(), &variables);
+        terms.time_limit = terms.time_limit.map(|limit| limit.saturating_sub(job.elapsed()));
+        let place = job.place.unwrap_or_default();
+        self.follow(state, Followed { id: job.id, keys, template, terms }, move |queue, handle, log| {
+            if job.canceled_on.is_some() {
+                handle.cancel();
+            }
+            log.resume()?;
+            queue.options.executor.resume(&place, handle, log)
+        });
+    }
+
+    fn recover_waiting(&self, state: &mut State, job: &Job) -> Result<()> {
+        let template = match self.template(job.job_template) {
+            Some(template) if !job.has_secrets => template,
+            _ => {
+                let cause = "the server restarted before the job began, and keeps no launch's secrets";
+                return self.store.finish(job.id, Status::Error, Some(cause));
+            }
+        };
+        let variables = json::parse(&job.extra_vars).unwrap_or_default();
+        state.waiting.push_back(Waiting {
+            keys: self.keys_of(Some(template), &variables, job.is_check()),
+            terms: Terms::of(Some(template), &variables),
+            work: Work::new(job.id, template, &variables, job.is_check()),
+        });
+        Ok(())
+    }
+
+    /// An earlier server may have been killed between storing a job's end and removing its Job and Secret.
+    fn clear_up_after_ended_jobs(self: &Arc<Self>) -> Result<()> {
+        let mut with_a_place = Query::default();
+        with_a_place.require("finished IS NOT NULL AND place LIKE ?", format!("{}%", executor::PLACE));
+        let ids: Vec<i64> = self.store.select::<Job>(&with_a_place)?.iter().map(|job| job.id).collect();
+        let queue = self.clone();
+        runtime::spawn(move || ids.into_iter().for_each(|id| queue.clear_up(id)))?;
+        Ok(())
+    }
+}
