@@ -47,6 +47,7 @@ pub fn capture(environment: &Environment, gate: &Gate) -> Result<site::Netris> {
         nat_rules: netris.nat_rules()?.iter().map(|(_, rule)| body_of(rule)).collect(),
         servers: servers(&netris)?,
         vnets: vnets(&netris)?,
+        provisioning_vnet: environment.first(&["NETRIS_BM_PROVISIONING_VNET", "NETRIS_BM_PARKING_VNET"]),
         acl_policy: netris.default_acl_policy().ok(),
         tenant_id: netris.tenant().ok().as_ref().and_then(id_of).unwrap_or(1),
         cluster_templates: netris.list(CLUSTER_TEMPLATES)?.iter().map(Value::to_json).collect(),
@@ -120,7 +121,7 @@ fn servers(netris: &Netris) -> Result<Vec<site::Server>> {
     for server in netris.list(SERVERS)? {
         let Some(id) = id_of(&server["id"]) else { continue };
         let ports = netris.ports_of(id)?.iter().map(|port| port["port"].to_string()).collect();
-        servers.push(site::Server { name: server["name"].to_string(), ports });
+        servers.push(site::Server { name: server["name"].to_string(), ports, macs: IndexMap::new() });
     }
     Ok(servers)
 }

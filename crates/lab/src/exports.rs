@@ -43,6 +43,11 @@ impl Exports {
         self.set("NETRIS_TENANT_ID", site.tenant_id);
         self.set("NETRIS_MGMT_VPC_ID", site.management_vpc_id);
         self.set("NETRIS_RESOURCE_CLASS_MAP", Value::Object(site.resource_classes.clone()));
+        if let Some(name) = &site.provisioning_vnet {
+            self.set("NETRIS_BM_PROVISIONING_VNET", name);
+        }
+        // There are no switches that need time.
+        self.set("NETRIS_PORT_SETTLE_SECONDS", 0);
     }
 
     pub fn nico(&mut self, site: &site::Nico, url: &str) {

@@ -64,6 +64,9 @@ pub struct Netris {
     pub servers: Vec<Server>,
     #[serde(default)]
     pub vnets: Vec<Vnet>,
+    /// For `NETRIS_BM_PROVISIONING_VNET`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provisioning_vnet: Option<String>,
     #[serde(default)]
     pub behaviour: Behaviour,
 }
@@ -123,6 +126,9 @@ pub struct ServerCluster {
 pub struct Server {
     pub name: String,
     pub ports: Vec<String>,
+    /// By port. One that has a MAC address asks for a lease.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub macs: IndexMap<String, String>,
 }
 
 #[derive(Clone, Deserialize, Serialize)]

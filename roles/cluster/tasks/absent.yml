@@ -1,11 +1,13 @@
 - import_role: {name: cluster_infra, tasks_from: check}
 - import_role: {name: external_access, tasks_from: check}
+  when: not _is_supplied
 
 - name: Take the cluster's lease
   rackwright.osac.lease: "{{ _lease }}"
 
 - import_role: {name: hosted_cluster}
 - import_role: {name: external_access}
+  when: not _is_supplied
 - import_role: {name: cluster_infra}
 
 # The order's own goes last: it is what makes the operator run this job again.

@@ -13,6 +13,7 @@
   include_tasks: "{{ cluster_state | trim | lower }}.yml"
   vars:
     _name_is_checked: true
+    _is_supplied: "{{ _whole_order.is_supplied }}"
     hosted_cluster_state: "{{ cluster_state }}"
     hosted_cluster_namespace: "{{ _whole_order.namespace }}"
     cluster_infra_state: "{{ cluster_state }}"

@@ -1,8 +1,9 @@
 - import_role: {name: hosted_cluster, tasks_from: check}
 - import_role: {name: cluster_infra, tasks_from: check}
 - import_role: {name: external_access, tasks_from: check}
+  when: not _is_supplied
 - import_role: {name: external_access, tasks_from: netris_check}
-  when: _backend == 'netris'
+  when: [_backend == 'netris', not _is_supplied]
 
 - name: Take the cluster's lease
   rackwright.osac.lease: "{{ _lease }}"
@@ -15,7 +16,9 @@
 
 - import_role: {name: hosted_cluster}
 - import_role: {name: cluster_infra}
+# The operator publishes a cluster whose workers it supplies, with jobs of their own.
 - import_role: {name: external_access}
+  when: not _is_supplied
 
 - name: Wait for the guest cluster
   rackwright.osac.guest_cluster:

@@ -7,6 +7,8 @@ cluster_order: "{{ job_resource }}"
 cluster_infra_name: "{{ cluster_order.metadata.name }}"
 # Also read: cluster_infra_node_requests. Each wait's deadline, in seconds:
 cluster_infra_timeout: 1800
+# The same for the workers that the operator supplies, which have to be installed first.
+cluster_infra_workers_timeout: 3600
 
 # By resource class: server_cluster_template_id, mgmt_interface and vpc_interfaces.
 netris_resource_class_map: "{{ lookup('rackwright.osac.setting', 'NETRIS_RESOURCE_CLASS_MAP') }}"

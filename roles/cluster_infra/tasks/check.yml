@@ -9,7 +9,7 @@
     registry_namespace: "{{ omit if _name_is_checked is defined else ip_registry_namespace }}"
   register: _order
 
-- when: _state == 'present'
+- when: [_state == 'present', _supplier != 'operator']
   block:
     - import_tasks: netris_check.yml
       when: _backend == 'netris'

@@ -1,5 +1,5 @@
 - import_tasks: check.yml
 
-- name: Work with {{ _backend }}
+- name: Work with {{ _supplier }}
   when: _order.is_ours
-  include_tasks: "{{ _backend }}_{{ _state }}.yml"
+  include_tasks: "{{ _supplier }}_{{ _state }}.yml"

@@ -1,4 +1,6 @@
 _state: "{{ cluster_infra_state | trim | lower }}"
+# The whole job has decided it once, while the NodePools that tell were still there.
+_supplier: "{{ 'operator' if _is_supplied | default(_order.is_supplied) else _backend }}"
 
 _wanted_agents:
   cluster: "{{ cluster_infra_name }}"

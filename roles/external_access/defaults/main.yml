@@ -40,7 +40,8 @@ external_access_supported_base_domains: >-
 external_access_dns_ttl: 1800
 # dns.route53.dns, dns.rfc2136.dns or dns.noop.dns
 dns_class: "{{ lookup('rackwright.osac.setting', 'DNS_CLASS') }}"
-dns_zone: "{{ lookup('rackwright.osac.setting', 'DNS_ZONE') or external_access_base_domain }}"
+# By default, the base domain.
+dns_zone: "{{ lookup('rackwright.osac.setting', 'DNS_ZONE') or _base_domain }}"
 # The server whose answers end the wait. By default, the RFC 2136 server or this machine's resolver.
 dns_resolver: "{{ lookup('rackwright.osac.setting', 'DNS_RESOLVER') }}"
 # RFC 2136

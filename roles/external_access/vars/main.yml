@@ -7,13 +7,14 @@ _labelled_namespace: >-
      undef(_labelled | length ~ ' namespaces are labelled osac.openshift.io/clusterorder='
            ~ external_access_name ~ ', not one: set cluster_working_namespace') }}
 
-_domain: "{{ external_access_name }}.{{ external_access_base_domain | trim }}"
+_base_domain: "{{ external_access_base_domain }}"
+_domain: "{{ external_access_name }}.{{ _base_domain | trim }}"
 _names:
   - api.{{ _domain }}
   - api-int.{{ _domain }}
   - "*.apps.{{ _domain }}"
 _has_dns: >-
-  {{ external_access_base_domain | trim | lower | trim('.') in
+  {{ _base_domain | trim | lower | trim('.') in
      ([external_access_supported_base_domains] | flatten | join(',') | lower | split(',') | map('trim') | map('trim', '.')) }}
 _dns:
   provider: "{{ dns_class }}"
@@ -45,6 +46,7 @@ _ingress_claim:
   cidr: "{{ nico_ingress_cidr }}"
   cluster_cidrs: "{{ _cluster_cidrs }}"
   registry_namespace: "{{ nico_ip_registry_namespace }}"
+_node_requests: "{{ cluster_order.spec.nodeRequests | default([], true) }}"
 _bgp:
   local_asn: >-
     {{ _tenant.found.metadata.annotations['osac.openshift.io/bgp-asn']
@@ -52,7 +54,7 @@ _bgp:
   peer_asn: "{{ nico_peer_asn }}"
   metadata_url: "{{ nico_metadata_url }}"
   probe_image: "{{ nico_metadata_image }}"
-  workers: "{{ cluster_order.spec.nodeRequests | default([], true) | unique(attribute='resourceClass') | sum(attribute='numberOfNodes') or 1 }}"
+  workers: "{{ _node_requests | unique(attribute='nodeSet' if _node_requests[0].nodeSet is defined else 'resourceClass') | sum(attribute='numberOfNodes') or 1 }}"
   timeout: "{{ external_access_wait_timeout }}"
 
 _state_file:

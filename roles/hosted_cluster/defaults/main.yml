@@ -17,6 +17,7 @@ cluster_settings_default_credentials_secret_name: cluster-credentials
 hosted_cluster_base_domain: "{{ lookup('rackwright.osac.setting', 'HOSTED_CLUSTER_BASE_DOMAIN') }}"
 hosted_cluster_controller_availability_policy: "{{ lookup('rackwright.osac.setting', 'HOSTED_CLUSTER_CONTROLLER_AVAILABILITY_POLICY') }}"
 hosted_cluster_infrastructure_availability_policy: "{{ lookup('rackwright.osac.setting', 'HOSTED_CLUSTER_INFRASTRUCTURE_AVAILABILITY_POLICY') }}"
-hosted_cluster_default_agent_namespace: "{{ default_agent_namespace }}"
+# The operator keeps the Agents that it supplies beside the order.
+hosted_cluster_default_agent_namespace: "{{ cluster_order.metadata.namespace if _order.is_supplied else default_agent_namespace }}"
 # Seconds for HyperShift to take the cluster down.
 hosted_cluster_delete_timeout: 7200

@@ -5,6 +5,7 @@
     namespace: "{{ hosted_cluster_namespace | default(cluster_working_namespace) | default(omit) }}"
     node_requests: "{{ hosted_cluster_node_requests | default(omit) }}"
     name: "{{ hosted_cluster_name | default(omit) }}"
+    any_backend: "{{ network_steps_collection }}"
     registry_namespace: "{{ omit if _name_is_checked is defined else ip_registry_namespace }}"
   register: _order
 
@@ -12,6 +13,7 @@
   when: _state == 'present'
   rackwright.osac.cluster_settings:
     order: "{{ cluster_order }}"
+    needs_pull_secret: "{{ not _order.has_pull_secret }}"
     defaults:
       pull_secret: "{{ hosted_cluster_settings.pull_secret | default('') }}"
       ssh_public_key: "{{ hosted_cluster_settings.ssh_public_key | default('') }}"
@@ -20,7 +22,7 @@
       service_cidr: "{{ hosted_cluster_service_cidr }}"
     credentials_namespace: "{{ cluster_settings_default_credentials_secret_namespace }}"
     credentials_name: "{{ cluster_settings_default_credentials_secret_name }}"
-    other_networks: "{{ [netris_template_ipv4_gateway] if _backend == 'netris' else [] }}"
+    other_networks: "{{ [netris_template_ipv4_gateway] if _backend == 'netris' and not _order.is_supplied else [] }}"
   register: _settings
 
 # The API server would refuse these too, but only after the first objects were made.

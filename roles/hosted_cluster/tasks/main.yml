@@ -23,7 +23,7 @@
   rackwright.osac.objects:
     state: absent
     definitions:
-      - {apiVersion: v1, kind: Secret, metadata: {namespace: "{{ _order.namespace }}", name: "pullsecret-cluster-{{ hosted_cluster_name }}"}}
+      - "{{ omit if _order.has_pull_secret else _pull_secret }}"
       - {apiVersion: v1, kind: Secret, metadata: {namespace: "{{ _order.namespace }}", name: "sshkey-cluster-{{ hosted_cluster_name }}"}}
     owner_label: "{{ _owned.owner_label }}"
     timeout: 60

@@ -45,6 +45,26 @@ impl Subnet {
     }
 }
 
+/// An address that is in use. A DHCP lease is one with a MAC address.
+pub struct Host {
+    pub address: IpAddr,
+    pub name: String,
+    pub macs: Vec<String>,
+}
+
+impl Host {
+    fn read(subnet: &Subnet, entry: &Value) -> Result<Self> {
+        let given = &entry["address"];
+        let unreadable =
+            || Error::permanent(format!("Netris lists a host of {} with the address {given:?}", subnet.prefix));
+        Ok(Self {
+            address: parse_network(&given.to_string()).ok_or_else(unreadable)?.addr(),
+            name: entry["name"].as_str().unwrap_or_default().to_owned(),
+            macs: entry["mac"].listed().iter().filter_map(|mac| mac["address"].as_str().map(str::to_owned)).collect(),
+        })
+    }
+}
+
 fn listed_at(path: &str, vpc: i64) -> String {
     format!("/api/v2/ipam{}?filterByVpc={vpc}", if path == ALLOCATIONS { "" } else { "/subnets" })
 }
@@ -100,15 +120,15 @@ impl Netris {
     }
 
     pub fn hosts(&self, subnet: &Subnet) -> Result<Vec<IpAddr>> {
-        let address = |host: &Value| {
-            let address = parse_network(&host["address"].to_string()).map(|network| network.addr());
-            address.ok_or_else(|| {
-                Error::permanent(format!(
-                    "Netris lists a host of {} with the address {:?}",
-                    subnet.prefix, host["address"]
-                ))
-            })
-        };
-        self.list(&format!("/api/v2/ipam/hosts/{}", subnet.id))?.iter().map(address).collect()
+        Ok(self.host_entries(subnet)?.iter().map(|host| host.address).collect())
+    }
+
+    pub fn host_entries(&self, subnet: &Subnet) -> Result<Vec<Host>> {
+        let is_only_planned = subnet.id < 0;
+        if is_only_planned {
+            return Ok(Vec::new());
+        }
+        let entries = self.list(&format!("/api/v2/ipam/hosts/{}", subnet.id))?;
+        entries.iter().map(|entry| Host::read(subnet, entry)).collect()
     }
 }

@@ -37,13 +37,12 @@ impl Netris {
         Ok(ports)
     }
 
+    pub fn server_id(&self, name: &str) -> Result<Option<i64>> {
+        Ok(self.list(SERVERS)?.iter().find(|server| server["name"].as_str() == Some(name)).and_then(id_of))
+    }
+
     pub fn port(&self, server: &str, port: &str) -> Result<Value> {
-        let servers = self.list(SERVERS)?;
-        let id = servers
-            .iter()
-            .find(|own| own["name"].as_str() == Some(server))
-            .and_then(id_of)
-            .ok_or_else(|| Error::permanent(format!("Netris has no server {server}")))?;
+        let id = self.server_id(server)?.ok_or_else(|| Error::permanent(format!("Netris has no server {server}")))?;
         let ports = self.ports_of(id)?;
         ports.iter().find(|own| own["port"].as_str() == Some(port)).cloned().ok_or_else(|| {
             let names: Value = ports.iter().map(|port| &port["port"]).collect();

@@ -21,6 +21,8 @@ const FINALIZER: &str = "hypershift.openshift.io/finalizer";
 const BOUND_LABEL: &str = "agent-install.openshift.io/clusterdeployment-namespace";
 /// On an Agent: its NodePool.
 const POOL_LABEL: &str = "agentMachineRef";
+/// In the namespace of a control plane. It leads to the guest over the hub's service network.
+const INNER_KUBECONFIG: &str = "service-network-admin-kubeconfig";
 /// Of the first guest's API. Each further one gets the next.
 const FIRST_API_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 20, 0, 15);
 
@@ -97,6 +99,7 @@ impl HyperShift {
         self.bind_agents(hub, hosted, &[])?;
         hub.remove(&object("v1", "Service", Some(&hosted.plane), "kube-apiserver", json!({})))?;
         hub.remove(&object("v1", "Secret", Some(&hosted.namespace), &hosted.kubeconfig_secret, json!({})))?;
+        hub.remove(&object("v1", "Secret", Some(&hosted.plane), INNER_KUBECONFIG, json!({})))?;
         for pool in &hosted.pools {
             hub.remove(pool)?;
         }
@@ -114,6 +117,7 @@ impl HyperShift {
         hub.ensure(&object("v1", "Namespace", None, &hosted.plane, json!({})))?;
         hub.ensure(&object("v1", "Service", Some(&hosted.plane), "kube-apiserver", service))?;
         hub.ensure(&cluster.kubeconfig_secret(&hosted.namespace, &hosted.kubeconfig_secret))?;
+        hub.ensure(&cluster.kubeconfig_secret(&hosted.plane, INNER_KUBECONFIG))?;
         let client = Client::of_simulated(&self.runtime, &cluster)?;
         self.guests.insert(hosted.plane.clone(), Guest { cluster, client });
         Ok(())

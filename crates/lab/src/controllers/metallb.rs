@@ -8,6 +8,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde_json::{Value, json};
 
+use super::client::Client;
 use super::hub::Hub;
 use super::objects::name_of;
 use crate::json::ValueExt;
@@ -22,23 +23,38 @@ pub fn assign_addresses(hub: &Hub) -> io::Result<()> {
     }
     for pool in hub.client.list("metallb.io/v1beta1", "IPAddressPool", Some("metallb-system"))? {
         if hub.own_pools.contains(&name_of(&pool)) {
-            assign_from(hub, &pool)?;
+            assign_from(&hub.client, &pool)?;
         }
     }
     Ok(())
 }
 
-fn assign_from(hub: &Hub, pool: &Value) -> io::Result<()> {
-    let networks: Vec<IpNet> =
-        pool["spec"]["addresses"].items().iter().filter_map(|network| network.as_str()?.parse().ok()).collect();
-    let mut services = hub.client.list("v1", "Service", None)?;
+pub fn assign_in_guest(guest: &Client) -> io::Result<()> {
+    for pool in guest.list("metallb.io/v1beta1", "IPAddressPool", Some("metallb-system"))? {
+        assign_from(guest, &pool)?;
+    }
+    Ok(())
+}
+
+/// An entry of a pool: a network, or a range of one address.
+fn network_of(entry: &Value) -> Option<IpNet> {
+    let text = entry.as_str()?;
+    match text.split_once('-') {
+        Some((first, last)) if first == last => first.parse::<IpAddr>().ok().map(IpNet::from),
+        _ => text.parse().ok(),
+    }
+}
+
+fn assign_from(cluster: &Client, pool: &Value) -> io::Result<()> {
+    let networks: Vec<IpNet> = pool["spec"]["addresses"].items().iter().filter_map(network_of).collect();
+    let mut services = cluster.list("v1", "Service", None)?;
     services.retain(|service| *annotation(service, POOL) == pool["metadata"]["name"]);
     services.sort_by_key(|service| annotation(service, PIN).is_set());
     let mut holders: Vec<(IpAddr, &Value)> =
         services.iter().filter_map(|service| Some((address_of(service)?, service))).collect();
     for service in services.iter().filter(|service| address_of(service).is_none()) {
         if let Some(address) = choose(service, &networks, &holders) {
-            hub.client.set_status(service, json!({"loadBalancer": {"ingress": [{"ip": address.to_string()}]}}))?;
+            cluster.set_status(service, json!({"loadBalancer": {"ingress": [{"ip": address.to_string()}]}}))?;
             holders.push((address, service));
         }
     }

@@ -54,6 +54,7 @@ impl Controllers {
         metallb::assign_addresses(&self.hub)?;
         for guest in self.hypershift.guests.values() {
             kubelet::run_pods(&self.runtime, &guest.client)?;
+            metallb::assign_in_guest(&guest.client)?;
         }
         Ok(self.hub.client.take_has_written())
     }

@@ -93,6 +93,16 @@ impl Controller {
         for (id, address) in (1_i64..).zip(addresses) {
             hosts.push(json!({"id": id, "address": address.to_string(), "subnetID": subnet_id, "type": "host"}));
         }
+        for lease in self.leases_in(subnet) {
+            hosts.push(json!({
+                "id": hosts.len() + 1,
+                "address": lease.address.to_string(),
+                "name": lease.server,
+                "subnetID": subnet_id,
+                "type": "host",
+                "mac": [{"address": lease.mac}],
+            }));
+        }
         Ok(hosts.into())
     }
 

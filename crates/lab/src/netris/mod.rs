@@ -4,6 +4,7 @@ mod acl;
 mod body;
 mod cluster;
 mod controller;
+mod dhcp;
 mod ipam;
 mod nat;
 mod refusal;

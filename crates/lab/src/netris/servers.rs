@@ -10,7 +10,8 @@ pub struct Port<'a> {
     pub full_name: String,
     name: &'a str,
     server_id: i64,
-    server: &'a str,
+    pub server: &'a str,
+    pub mac: Option<&'a str>,
 }
 
 fn server_as_read(id: i64, name: &str) -> Value {
@@ -28,7 +29,8 @@ impl Controller {
             for name in &server.ports {
                 let id = ports.len() as i64 + 1;
                 let full_name = format!("{name}@{}", server.name);
-                ports.push(Port { id, full_name, name, server_id, server: &server.name });
+                let mac = server.macs.get(name).map(String::as_str);
+                ports.push(Port { id, full_name, name, server_id, server: &server.name, mac });
             }
         }
         ports

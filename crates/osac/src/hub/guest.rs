@@ -113,9 +113,9 @@ impl Watch<'_> {
         })?;
         let Some(encoded) = encoded else { return Ok(None) };
 
-        let kubeconfig = decoded(&encoded)
+        let kubeconfig = kubeconfig_in(&encoded)
             .ok_or_else(|| format!("the Secret {namespace}/{secret_name} does not hold a kubeconfig"))?;
-        Ok(Some(secret::mark_by_name("", &kubeconfig)))
+        Ok(Some(kubeconfig))
     }
 
     fn wait(
@@ -138,12 +138,12 @@ fn if_set(field: &Value, lack: &str) -> Waited<Value> {
     if field.truthy() { Ok(field.clone()) } else { Err(lack.to_owned()) }
 }
 
-/// A YAML map, from Base64.
-fn decoded(encoded: &Value) -> Option<Value> {
+/// From an entry of a Secret's data.
+pub fn kubeconfig_in(encoded: &Value) -> Option<Value> {
     let bytes = base64::engine::general_purpose::STANDARD.decode(encoded.to_string()).ok()?;
     let text = String::from_utf8(bytes).ok()?;
     let parsed = yaml::parse_data(&text).ok()?.pop()?;
-    parsed.as_map().is_some().then_some(parsed)
+    parsed.as_map().is_some().then(|| secret::mark_by_name("", &parsed))
 }
 
 fn is_available(operators: &[Value]) -> Waited<Value> {

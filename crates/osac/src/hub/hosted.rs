@@ -8,7 +8,7 @@ use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::agents::CLASS_LABEL;
+use super::agents::{CLASS_LABEL, INSTANCE_TYPE_LABEL};
 use crate::keys::ORDER_LABEL;
 
 pub const HYPERSHIFT_API: &str = "hypershift.openshift.io/v1beta1";
@@ -58,8 +58,10 @@ fn nodes_by_class(call: &ModuleCall<'_>, namespace: &str, cluster: &str) -> Resu
     let pools = hub.collection(HYPERSHIFT_API, "NodePool", Some(namespace))?;
     let mut by_class = Map::new();
     for pool in pools.list(&Selector::label_is(ORDER_LABEL, cluster)?)? {
-        let class = pool["metadata"]["labels"][CLASS_LABEL].clone();
-        by_class.insert(class, pool["status"]["replicas"].as_int().unwrap_or(0).into());
+        let labels = &pool["metadata"]["labels"];
+        let class = labels.get(CLASS_LABEL).unwrap_or(&labels[INSTANCE_TYPE_LABEL]);
+        let earlier = by_class.get(class).and_then(Value::as_int).unwrap_or(0);
+        by_class.insert(class.clone(), (earlier + pool["status"]["replicas"].as_int().unwrap_or(0)).into());
     }
     Ok(by_class)
 }

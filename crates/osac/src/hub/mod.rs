@@ -5,6 +5,7 @@ mod cidrs;
 mod external_ip;
 mod guards;
 mod guest;
+mod guest_ingress;
 mod hosted;
 mod infraenv;
 mod lookup;
@@ -12,6 +13,7 @@ pub(crate) mod metallb;
 pub mod nmstate;
 mod node_request;
 mod objects;
+mod supplied_workers;
 mod table;
 mod token;
 pub(crate) mod vips;
@@ -46,6 +48,8 @@ pub(crate) static MODULES: &[Module] = &[
     on_the_hub!("cluster_agents", [agents::Agents], Exact, agents::cluster_agents),
     on_the_hub!("release_agents", [agents::Release], Exact, agents::release_agents),
     on_the_hub!("nmstate_configs", [nmstate::Configs], Exact, nmstate::nmstate_configs),
+    on_the_hub!("supplied_workers", [supplied_workers::SuppliedWorkers], Exact, supplied_workers::supplied_workers),
+    on_the_hub!("guest_ingress", [guest_ingress::GuestIngress], Exact, guest_ingress::guest_ingress),
     on_the_hub!("metallb_address", [metallb::Address], Exact, metallb::metallb_address),
     on_the_hub!("metallb_pool", [metallb::Pool], Exact, metallb::metallb_pool),
     on_the_hub!("read_guest_ahead", [ReadAhead, guest::GuestCluster], ReadOnly, guest::read_guest_ahead),

@@ -6,19 +6,27 @@ mod choice;
 mod cluster_network;
 mod description;
 mod external_ip;
+mod fabric_domain;
 mod forward;
+mod host_ports;
+mod ingress_address;
 mod ipam;
 mod layout;
+mod lease;
 mod legacy;
 mod log_in;
 mod named;
+mod named_cluster;
 mod nat;
 mod network;
 mod ownership;
+mod pending;
+mod placement;
 mod pool;
 mod port;
 pub mod routes;
 mod security_group;
+mod segment;
 mod server_cluster;
 mod snapshot;
 mod subnet;
@@ -76,6 +84,20 @@ pub static MODULES: &[Module] = &[
     at_the_controller!("netris_legacy_access", [legacy::Legacy], Exact, legacy::netris_legacy_access),
     at_the_controller!("netris_vpc_info", [vpc::VpcInfo], ReadOnly, vpc::netris_vpc_info),
     at_the_controller!("netris_port", [port::Port, Credentials], Exact, port::netris_port),
+    at_the_controller!("netris_host_ports", [host_ports::HostPorts, Credentials], Exact, host_ports::netris_host_ports),
+    at_the_controller!("netris_lease", [lease::Lease], ReadOnly, lease::netris_lease),
+    at_the_controller!(
+        "netris_fabric_domain",
+        [fabric_domain::FabricDomain],
+        Exact,
+        fabric_domain::netris_fabric_domain
+    ),
+    at_the_controller!(
+        "netris_ingress_address",
+        [ingress_address::IngressAddress],
+        Exact,
+        ingress_address::netris_ingress_address
+    ),
     at_the_controller!("netris_pool", [pool::Pool], Exact, pool::netris_pool),
     at_the_controller!(
         "netris_external_ip",

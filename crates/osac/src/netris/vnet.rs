@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use rackwright_ansible::modules::kubernetes::ClusterAccess;
 use rackwright_ansible::modules::{Mode, ModuleCall, Result};
 use rackwright_clients::Permit;
-use rackwright_clients::kubernetes::Terms;
+use rackwright_clients::kubernetes::{Terms, Waited};
 use rackwright_clients::netris::Netris;
 use rackwright_clients::netris::vnet::{VNETS, write_shape};
 use rackwright_core::context::RunContext;
@@ -37,12 +37,30 @@ pub fn rewrite(
 
 /// Netris accepts a change at once, and is then `provisioning` until the switches have it.
 pub fn await_provisioned(call: &ModuleCall<'_>, netris: &Netris, id: i64, timeout: Option<f64>) -> Result<()> {
+    await_that(call, netris, id, timeout, is_provisioned)
+}
+
+/// As [`await_provisioned`], for a V-Net that is to carry a host's traffic.
+pub fn await_active(call: &ModuleCall<'_>, netris: &Netris, id: i64, timeout: Option<f64>) -> Result<()> {
+    await_that(call, netris, id, timeout, |vnet| match vnet["state"].as_str() {
+        Some("active") => is_provisioned(vnet),
+        _ => Err(format!("its state is {}", vnet["state"])),
+    })
+}
+
+fn is_provisioned(vnet: &Value) -> Waited<()> {
+    if vnet["provisioning"].to_bool() == Some(true) { Err("it is Provisioning".into()) } else { Ok(()) }
+}
+
+fn await_that(
+    call: &ModuleCall<'_>,
+    netris: &Netris,
+    id: i64,
+    timeout: Option<f64>,
+    check: impl Fn(&Value) -> Waited<()>,
+) -> Result<()> {
     let timeout = timeout.unwrap_or(USUAL_TIMEOUT_SECONDS);
     let name = netris.get(VNETS, id)?["name"].to_string();
-    let outcome = call.waiter().poll(timeout, POLL_SECONDS, || {
-        let vnet = netris.get(VNETS, id)?;
-        let is_busy = vnet["provisioning"].to_bool() == Some(true);
-        Ok(if is_busy { Err("it is Provisioning".to_owned()) } else { Ok(()) })
-    })?;
+    let outcome = call.waiter().poll(timeout, POLL_SECONDS, || Ok(check(&netris.get(VNETS, id)?)))?;
     call.waiter().waited(&format!("the V-Net {name} to be provisioned"), timeout, outcome).map(drop)
 }

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use ipnet::IpNet;
 use rackwright_ansible::modules::kubernetes::ClusterAccess;
+use rackwright_ansible::modules::resource::yes;
 use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_core::value::{Map, Value, json, map, secret};
 use russh::keys::ssh_key::authorized_keys;
@@ -11,12 +12,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::order::parameters_of;
+use super::workers::checked_image;
 
 /// Resolves and checks a ClusterOrder's `pull_secret`, `ssh_public_key`, `release_image`, `pod_cidr` and
 /// `service_cidr`.
 #[derive(Deserialize, JsonSchema)]
 pub struct Settings {
     order: Value,
+    /// If false, `pull_secret` is null.
+    #[serde(default = "yes")]
+    needs_pull_secret: bool,
     /// Any of the five, for where the order has none.
     defaults: Value,
     /// The Secret whose keys `pull_secret` and `ssh_public_key` come last.
@@ -36,7 +41,7 @@ struct Sources<'a> {
 pub fn cluster_settings(call: &ModuleCall<'_>) -> Result<Map> {
     let settings: Settings = call.parse()?;
     let sources = Sources { call, parameters: parameters_of(&settings.order)?, settings };
-    let pull_secret = sources.pull_secret()?;
+    let pull_secret = if sources.settings.needs_pull_secret { sources.pull_secret()? } else { Value::Null };
     let ssh_public_key = sources.ssh_public_key()?;
     let release_image = sources.release_image()?;
 
@@ -60,6 +65,11 @@ fn text_of(value: &Value) -> Option<String> {
     (!text.trim().is_empty()).then_some(text)
 }
 
+fn entry_of(secret: &Value, key: &str) -> Option<String> {
+    let bytes = BASE64.decode(secret["data"][key].as_str()?).ok()?;
+    text_of(&String::from_utf8(bytes).ok()?.into())
+}
+
 impl Sources<'_> {
     fn first(&self, field: &str, key: &str) -> Option<String> {
         let Settings { order, defaults, .. } = &self.settings;
@@ -72,12 +82,30 @@ impl Sources<'_> {
         }
         let secrets = self.call.cluster()?.collection("v1", "Secret", Some(&self.settings.credentials_namespace))?;
         let stored = secrets.get(&self.settings.credentials_name)?.unwrap_or_default();
-        let bytes = stored["data"][key].as_str().and_then(|encoded| BASE64.decode(encoded).ok());
-        Ok(bytes.and_then(|bytes| text_of(&String::from_utf8(bytes).ok()?.into())))
+        Ok(entry_of(&stored, key))
+    }
+
+    /// What the order's `pullSecretRef` names, if it has one.
+    fn referenced_pull_secret(&self) -> Result<Option<String>> {
+        let order = &self.settings.order;
+        let Some(name) = order["spec"]["pullSecretRef"]["name"].as_str() else { return Ok(None) };
+        let secrets = self.call.cluster()?.collection("v1", "Secret", order["metadata"]["namespace"].as_str())?;
+        let wrong = |why: &str| format!("spec.pullSecretRef names the {}, which {why}", secrets.describe(name));
+        let stored = secrets.get(name)?.ok_or_else(|| wrong("does not exist"))?;
+        let is_anothers =
+            |owner: &Value| owner["kind"] != "ClusterOrder".into() || owner["name"] != order["metadata"]["name"];
+        if stored["metadata"]["ownerReferences"].listed().iter().any(is_anothers) {
+            return Err(wrong("belongs to another resource").into());
+        }
+        Ok(Some(entry_of(&stored, ".dockerconfigjson").ok_or_else(|| wrong("has no key .dockerconfigjson"))?))
     }
 
     fn pull_secret(&self) -> Result<Value> {
-        let text = self.credential("pullSecret", "pull_secret")?.ok_or_else(|| {
+        let found = match self.referenced_pull_secret()? {
+            None => self.credential("pullSecret", "pull_secret")?,
+            referenced => referenced,
+        };
+        let text = found.ok_or_else(|| {
             let stored = format!("{}/{}", self.settings.credentials_namespace, self.settings.credentials_name);
             format!("there is no pull secret in spec.pullSecret, the parameter pull_secret or the Secret {stored}")
         })?;
@@ -101,12 +129,7 @@ impl Sources<'_> {
     }
 
     fn release_image(&self) -> Result<String> {
-        let given = self.first("releaseImage", "release_image").ok_or("there is no release image")?;
-        let image = given.trim();
-        if !image.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-/:@".contains(letter)) {
-            return Err(format!("the release image {image:?} is not the name of an image").into());
-        }
-        Ok(image.to_owned())
+        checked_image(&self.first("releaseImage", "release_image").ok_or("there is no release image")?)
     }
 
     fn network(&self, field: &str, key: &str, taken: &[(&str, IpNet)]) -> Result<IpNet> {

@@ -6,6 +6,7 @@ mod cluster_name;
 mod cluster_settings;
 mod order;
 mod resource;
+mod workers;
 
 use rackwright_ansible::modules::Foresight::ReadOnly;
 use rackwright_ansible::modules::{Module, arguments};

@@ -4,19 +4,22 @@ use rackwright_ansible::modules::kubernetes::ClusterAccess;
 use rackwright_ansible::modules::resource::Presence;
 use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_clients::kubernetes::Selector;
-use rackwright_core::value::{Map, Value, coerce, json, map, secret};
+use rackwright_core::value::{Map, Value, json, map, secret};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::cluster_name::ClusterName;
+use super::workers;
 use crate::backend::Backend;
-use crate::hub::NodeRequest;
+use crate::claims::Registry;
+use crate::hub::HYPERSHIFT_API;
 use crate::keys::ORDER_LABEL;
 use crate::namesakes::Namesakes;
 use crate::owner::Owner;
 
-/// Checks a ClusterOrder, and gives its working `namespace`, `node_requests`, `parameters` and `owner`. `is_ours` is
-/// false in the removal of an order whose name another namespace's has.
+/// Checks a ClusterOrder, and gives its working `namespace`, `node_requests`, `node_pools`, `parameters` and `owner`.
+/// `is_ours` is false in the removal of an order whose name another namespace's has. `is_supplied` tells that the
+/// operator supplies its workers, and `has_pull_secret` that it keeps the HostedCluster's pull secret.
 #[derive(Deserialize, JsonSchema)]
 pub struct Order {
     /// With `absent`, nothing that only creation needs can fail.
@@ -31,8 +34,10 @@ pub struct Order {
     node_requests: Option<Value>,
     /// The values of `spec.templateID` to accept, without `osac.templates.`. Default: any.
     templates: Option<Vec<String>>,
-    /// As `NETWORK_STEPS_COLLECTION`. If it is given, it must be one that provides hosts.
+    /// As `NETWORK_STEPS_COLLECTION`. If it is given, it must provide hosts, unless the operator does.
     backend: Option<String>,
+    /// The same, for a role that does not need its hosts.
+    any_backend: Option<String>,
     /// Where the address claims are. Without it, orders of the same name are not looked for.
     registry_namespace: Option<String>,
 }
@@ -40,7 +45,11 @@ pub struct Order {
 pub fn order_info(call: &ModuleCall<'_>) -> Result<Map> {
     let wanted: Order = call.parse()?;
     let order = &wanted.order;
-    let backend = wanted.backend()?;
+    if !workers::has_node_sets(wanted.entries()) {
+        wanted.check_backend()?;
+    }
+    // Of the backends, Netris assumes the least about an order of the same name.
+    let backend = wanted.backend.as_deref().map_or(Backend::Netris, Backend::named);
     let is_an_order = matches!(order["kind"].as_str(), None | Some("ClusterOrder"));
     let name = order["metadata"]["name"].as_str().filter(|_| is_an_order);
     let name = name.ok_or("give a ClusterOrder, as --resource or as osac_job_vars.resource")?;
@@ -55,26 +64,22 @@ pub fn order_info(call: &ModuleCall<'_>) -> Result<Map> {
         is_ours = ClusterName { owner: &owner, backend, registry_namespace }.check(call, wanted.state, &orders)?;
     }
     let namespace = wanted.working_namespace(call, name, &labelled)?;
-    let (node_requests, parameters) = match wanted.state {
-        Presence::Present => (wanted.node_requests()?, parameters_of(order)?),
-        Presence::Absent => (Vec::new(), Map::new().into()),
-    };
-    Ok(map! {
-        "namespace" => namespace,
-        "node_requests" => Value::from(serde_json::to_value(node_requests).unwrap_or_default()),
-        "parameters" => parameters,
+    let mut result = map! {
+        "namespace" => &namespace,
         "owner" => owner.to_string(),
         "is_ours" => is_ours,
-    })
+        "has_pull_secret" => wanted.has_pull_secret(call, &namespace, cluster)?,
+        "parameters" => if wanted.state == Presence::Present { parameters_of(order)? } else { Map::new().into() },
+    };
+    result.extend(wanted.workers(call, &namespace, &owner)?);
+    Ok(result)
 }
 
 impl Order {
-    fn backend(&self) -> Result<Backend> {
-        // Of the backends, Netris assumes the least about an order of the same name.
-        let Some(given) = &self.backend else { return Ok(Backend::Netris) };
-        let backend = Backend::named(given);
-        let reason = match backend {
-            _ if backend.provides_hosts() => return Ok(backend),
+    fn check_backend(&self) -> Result<()> {
+        let Some(given) = &self.backend else { return Ok(()) };
+        let reason = match Backend::named(given) {
+            backend if backend.provides_hosts() => return Ok(()),
             Backend::OpenStack => ", as it needs OpenStack",
             Backend::Agentless => ", as it needs switch configuration",
             _ => "",
@@ -110,22 +115,55 @@ impl Order {
         }
     }
 
-    /// The first of each class.
-    fn node_requests(&self) -> Result<Vec<NodeRequest>> {
-        let asked = self.node_requests.as_ref().unwrap_or(&self.order["spec"]["nodeRequests"]);
-        let asked: Vec<NodeRequest> =
-            coerce::from_value(&asked.listed().into()).map_err(|why| format!("spec.nodeRequests: {why}"))?;
-        let mut requests: Vec<NodeRequest> = Vec::new();
-        for request in asked {
-            Selector::label_is("resourceClass", &request.class)?;
-            if requests.iter().all(|earlier| earlier.class != request.class) {
-                requests.push(request);
-            }
+    fn entries(&self) -> &Value {
+        self.node_requests.as_ref().unwrap_or(&self.order["spec"]["nodeRequests"])
+    }
+
+    /// The fields `is_supplied`, `node_requests` and `node_pools`.
+    fn workers(&self, call: &ModuleCall<'_>, namespace: &str, owner: &Owner) -> Result<Map> {
+        let mut pools = match self.state {
+            Presence::Present => workers::pools_of(&owner.name, self.entries())?,
+            Presence::Absent => Vec::new(),
+        };
+        let mut is_supplied = false;
+        if workers::has_node_sets(self.entries()) {
+            let live = call.cluster()?.collection(HYPERSHIFT_API, "NodePool", Some(namespace))?;
+            let live = live.list(&Selector::label_is(ORDER_LABEL, &owner.name)?)?;
+            workers::take_over(&mut pools, &live)?;
+            is_supplied = !self.picks_hosts(call, owner, &live)?;
         }
-        if requests.is_empty() {
-            requests.push(NodeRequest { class: "fc430".into(), count: 2 });
+        if !is_supplied {
+            self.check_backend()?;
         }
-        Ok(requests)
+        Ok(map! {
+            "is_supplied" => is_supplied,
+            "node_requests" => Value::from(serde_json::to_value(workers::requests_of(&pools)).unwrap_or_default()),
+            "node_pools" => pools.iter().map(|pool| pool.fields(is_supplied)).collect::<Value>(),
+        })
+    }
+
+    /// Whether the job picks the hosts of an order with node sets. It does on NICo and in CI, and for a cluster that it
+    /// made before the operator's upgrade. Of such a cluster, the claims are the last to go.
+    fn picks_hosts(&self, call: &ModuleCall<'_>, owner: &Owner, live_pools: &[Value]) -> Result<bool> {
+        let backend = self.backend.as_deref().or(self.any_backend.as_deref()).map(Backend::named);
+        if matches!(backend, Some(Backend::Nico | Backend::Ci)) || live_pools.iter().any(workers::selects_by_class) {
+            return Ok(true);
+        }
+        let Some(namespace) = self.registry_namespace.as_deref().filter(|_| self.state == Presence::Absent) else {
+            return Ok(false);
+        };
+        let ledger = Registry::own(&call.cluster()?, namespace)?.ledger()?;
+        Ok(ledger.under_the_name_of(owner).any(|(_, holder)| owner.may_be_resource(holder)))
+    }
+
+    /// The operator copies a `pullSecretRef` into the working namespace, and takes for its own only what has its owner.
+    fn has_pull_secret(&self, call: &ModuleCall<'_>, namespace: &str, cluster: &str) -> Result<bool> {
+        if self.order["spec"]["pullSecretRef"].is_null() {
+            return Ok(false);
+        }
+        let secrets = call.cluster()?.collection("v1", "Secret", Some(namespace))?;
+        let copy = secrets.get(&format!("pullsecret-cluster-{cluster}"))?.unwrap_or_default();
+        Ok(copy["metadata"]["ownerReferences"].truthy())
     }
 }
 

@@ -7,6 +7,8 @@ use crate::hub::ORDER_LABEL;
 pub const AGENT_API: &str = "agent-install.openshift.io/v1beta1";
 pub const BOUND_LABEL: &str = "agent-install.openshift.io/clusterdeployment-namespace";
 pub const CLASS_LABEL: &str = "osac.openshift.io/resource_class";
+pub const INSTANCE_TYPE_LABEL: &str = "osac.openshift.io/instance_type";
+pub const NODE_SET_LABEL: &str = "osac.openshift.io/node-set";
 
 /// Whether HyperShift has made a node of it.
 pub fn is_bound(agent: &Value) -> bool {

@@ -6,7 +6,7 @@ mod release;
 
 use std::collections::BTreeSet;
 
-pub use agent::{AGENT_API, BOUND_LABEL, CLASS_LABEL, config_name, is_bound};
+pub use agent::{AGENT_API, BOUND_LABEL, CLASS_LABEL, INSTANCE_TYPE_LABEL, NODE_SET_LABEL, config_name, is_bound};
 use agent::{class_of, label_of, name_of, order_of};
 use choice::Demand;
 pub use choice::surplus;
