@@ -7,12 +7,14 @@ use crate::backend::Backend;
 use crate::request::strategy_of;
 
 /// As the roles themselves check them.
-const STRATEGIES: [(&str, &[&str]); 8] = [
+const STRATEGIES: [(&str, &[&str]); 10] = [
     ("attach", &["metallb-l2", "netris"]),
     ("detach", &["metallb-l2", "netris"]),
+    ("dhcp_lease", &["netris"]),
     ("external_ip", &["metallb-l2", "netris"]),
     ("external_ip_pool", &["metallb-l2", "netris"]),
     ("nat_gateway", &["netris"]),
+    ("network_attachment", &["netris"]),
     ("security_group", &["netris"]),
     ("subnet", &["netris"]),
     ("virtual_network", &["netris"]),

@@ -144,6 +144,9 @@ fn role_calls(prefix: &str) -> BTreeMap<String, RoleCall> {
             calls.insert(format!("{prefix}-{role}-{noun}"), RoleCall { role: role.to_owned(), state: None });
         }
     }
+    for (name, role) in [("move-network-attachment", "network_attachment"), ("query-dhcp-lease", "dhcp_lease")] {
+        calls.insert(format!("{prefix}-{name}"), RoleCall { role: role.to_owned(), state: None });
+    }
     calls
 }
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use fancy_regex::Regex;
 use serde_json::{Value, json};
 
+use super::bare_metal;
 use super::parallel::side_by_side;
 use super::paths::project;
 use super::site::{Parts, Site};
@@ -26,7 +27,7 @@ const fn case(
     Case { backend, before, make, remove }
 }
 
-pub const CASES: [Case; 17] = [
+pub const CASES: [Case; 18] = [
     case("netris", &[], "cluster", "-cluster"),
     case("nico", &[], "cluster", "-cluster"),
     case("netris", &[], "hosted_cluster", "-hosted_cluster"),
@@ -44,6 +45,7 @@ pub const CASES: [Case; 17] = [
     case("netris", &["virtual_network"], "subnet", "-subnet"),
     case("netris", &["virtual_network", "subnet"], "security_group", "-security_group"),
     case("netris", &["virtual_network", "external_ip_pool", "external_ip"], "nat_gateway", "-nat_gateway"),
+    case("netris", &["virtual_network", "subnet"], "network_attachment", "-network_attachment"),
 ];
 
 impl Case {
@@ -52,6 +54,9 @@ impl Case {
         let site = Site::empty(parts, self.backend, |site, _| {
             site["netris"]["behaviour"] = json!({"allow_duplicate_names": true});
             site["controllers"] = json!(self.needs_controllers());
+            if self.make.contains("network_attachment") {
+                bare_metal::add_host(site);
+            }
         });
         site.run_all(self.before);
         site
@@ -155,7 +160,9 @@ pub fn assert_same(actual: &[String], expected: &[String], when: &str) {
 #[test]
 fn every_built_in_role_is_listed() {
     let folders = std::fs::read_dir(project("roles")).unwrap().flatten();
-    let roles: Vec<_> = folders.filter(|role| role.path().join("tasks").exists()).collect();
+    // dhcp_lease has no write to strike. `bare_metal.rs` tries it under faults.
+    let writes = |role: &std::fs::DirEntry| role.path().join("tasks").exists() && role.file_name() != "dhcp_lease";
+    let roles: Vec<_> = folders.filter(writes).collect();
     assert!(!roles.is_empty());
     for role in roles {
         let is_of_role = |case: &Case| role.file_name() == case.make || role.file_name() == case.remove;

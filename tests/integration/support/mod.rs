@@ -1,6 +1,7 @@
 //! What the tests share. Start at [`Folder`], which runs the binary, and [`site::Site`], which gives it a site.
 
 pub mod attachment;
+pub mod bare_metal;
 pub mod cases;
 pub mod chart;
 pub mod dns;

@@ -120,13 +120,17 @@ impl Served {
         let role = step.trim_start_matches('-');
         let name = match role {
             "hosted_cluster" | "cluster_infra" | "external_access" => return None,
+            "network_attachment" => "osac-move-network-attachment".to_owned(),
             "attach" | "detach" => format!("osac-{role}-external-ip"),
             _ => {
                 let verb = if role == step { "create" } else { "delete" };
                 format!("osac-{verb}-{}", role.replace("cluster", "hosted_cluster").replace('_', "-"))
             }
         };
-        let resource = site.hub.get(&site.resource_path(role));
+        let mut resource = site.hub.get(&site.resource_path(role));
+        if role != step {
+            resource["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z");
+        }
         let body = json!({"job_type": job_type, "extra_vars": {"osac_job_vars": {"resource": resource}}});
         Some(self.launch_with(&name, body))
     }

@@ -129,6 +129,7 @@ impl Site {
             "virtual_network" => ("virtualnetwork", "-net"),
             "subnet" => ("subnet", "-web"),
             "security_group" => ("securitygroup", "-rules"),
+            "network_attachment" | "dhcp_lease" => ("baremetalinstance", "-host"),
             "nat_gateway" => ("natgateway", "-out"),
             _ => return ("clusterorder", self.cluster.clone()),
         };

@@ -101,7 +101,10 @@ impl Netris {
 
     /// The controller does not page: one reply is the whole list.
     pub fn list(&self, path: &str) -> Result<Vec<Value>> {
-        let data = self.read(path)?;
+        self.as_list(path, &self.read(path)?)
+    }
+
+    pub(super) fn as_list(&self, path: &str, data: &Value) -> Result<Vec<Value>> {
         if !matches!(data, Value::List(_) | Value::Null) {
             let found = data.type_name();
             return Err(Error::permanent(format!("GET {}{path}: expected a list, got a {found}", self.url())));

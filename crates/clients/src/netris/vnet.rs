@@ -31,7 +31,10 @@ const READ_ONLY: [&str; 13] = [
 impl Netris {
     /// `/api/v2/hw/ports` will not do: it leaves out each port that is cabled or bonded.
     pub fn ports_of(&self, server: i64) -> Result<Vec<Value>> {
-        let mut ports = self.list(&format!("/api/v2/ports?switchID={server}"))?;
+        let path = format!("/api/v2/ports?switchID={server}");
+        let reply = self.read(&path)?;
+        // OSAC's role also allows for a list that is wrapped once more.
+        let mut ports = self.as_list(&path, reply.get("data").unwrap_or(&reply))?;
         // An older controller may not know the filter.
         ports.retain(|port| id_of(&port["switch"]).or(id_of(&port["switchId"])) == Some(server));
         Ok(ports)

@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_clients::kubernetes::Waited;
+use rackwright_clients::netris::Netris;
 use rackwright_clients::netris::ipam::Host;
 use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
@@ -15,38 +16,67 @@ use super::segment::Segment;
 
 const POLL_SECONDS: f64 = 5.0;
 
-/// Gives the `address` of the one lease that a host has in a Subnet.
+/// Waits until a host has one lease in each of its Subnets. Gives `leases`, each with `subnet_ref`, `interface`,
+/// `ip_address` and `mac_address`.
 #[derive(Deserialize, JsonSchema)]
-pub struct Lease {
-    subnet: Segment,
-    /// Without `mac`, the lease is the one of this name.
+pub struct Leases {
     server: String,
+    attachments: Vec<Attachment>,
+    /// Seconds to wait for each.
+    timeout: f64,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Attachment {
+    subnet: Segment,
+    #[serde(default)]
+    subnet_ref: String,
+    #[serde(default)]
+    port: String,
+    /// Without it, the lease is the one that has the server's name.
     #[serde(default)]
     mac: String,
     /// A lease outside these is left over from other settings. Default: the whole Subnet.
     #[schemars(with = "Option<Vec<String>>")]
     within: Option<Vec<IpNet>>,
-    /// Seconds to wait for it.
-    timeout: f64,
 }
 
-pub fn netris_lease(call: &ModuleCall<'_>) -> Result<Map> {
-    let wanted: Lease = call.parse()?;
+pub fn netris_leases(call: &ModuleCall<'_>) -> Result<Map> {
+    let wanted: Leases = call.parse()?;
+    if wanted.attachments.is_empty() {
+        return Err("the host has no network attachment, and so no lease to find".into());
+    }
     let netris = super::connect(call)?;
-    let subnets = netris.subnets(wanted.subnet.required_vpc(&netris)?)?;
-    let subnet = wanted.subnet.ipam_subnet(&subnets)?;
-    let look = || Ok(wanted.among(&netris.host_entries(subnet)?));
-    let outcome = call.waiter().poll(wanted.timeout, POLL_SECONDS, look)?;
-    let holder = if wanted.mac.is_empty() { &wanted.server } else { &wanted.mac };
-    let what = format!("the DHCP lease of {holder} in {}", subnet.name);
-    let address = call.waiter().waited(&what, wanted.timeout, outcome)?;
-    Ok(map! { "address" => address.map_or_else(|| Value::unknown(&what), |address| address.to_string().into()) })
+    let mut leases = Vec::new();
+    for attachment in &wanted.attachments {
+        leases.push(map! {
+            "subnet_ref" => &attachment.subnet_ref,
+            "interface" => &attachment.port,
+            "ip_address" => wanted.await_address(call, &netris, attachment)?,
+            "mac_address" => &attachment.mac,
+        });
+    }
+    Ok(map! { "leases" => leases })
 }
 
-impl Lease {
+impl Leases {
+    fn await_address(&self, call: &ModuleCall<'_>, netris: &Netris, attachment: &Attachment) -> Result<Value> {
+        let subnets = netris.subnets(attachment.subnet.required_vpc(netris)?)?;
+        let subnet = attachment.subnet.ipam_subnet(&subnets)?;
+        let look = || Ok(attachment.among(&self.server, &netris.host_entries(subnet)?));
+        let outcome = call.waiter().poll(self.timeout, POLL_SECONDS, look)?;
+        let holder = if attachment.mac.is_empty() { &self.server } else { &attachment.mac };
+        let what = format!("the DHCP lease of {holder} in {}", subnet.name);
+        let address = call.waiter().waited(&what, self.timeout, outcome)?;
+        Ok(address.map_or_else(|| Value::unknown(&what), |address| address.to_string().into()))
+    }
+}
+
+impl Attachment {
     /// Of several, nothing tells which one the host uses.
-    fn among(&self, hosts: &[Host]) -> Waited<IpAddr> {
-        let own: BTreeSet<IpAddr> = hosts.iter().filter(|host| self.is_for(host)).map(|host| host.address).collect();
+    fn among(&self, server: &str, hosts: &[Host]) -> Waited<IpAddr> {
+        let own: BTreeSet<IpAddr> =
+            hosts.iter().filter(|host| self.is_for(server, host)).map(|host| host.address).collect();
         let usable: Vec<IpAddr> = own.iter().copied().filter(|address| self.allows(*address)).collect();
         match (&usable[..], own.first()) {
             ([only], _) => Ok(*only),
@@ -56,9 +86,9 @@ impl Lease {
         }
     }
 
-    fn is_for(&self, host: &Host) -> bool {
+    fn is_for(&self, server: &str, host: &Host) -> bool {
         if self.mac.is_empty() {
-            return host.name == self.server;
+            return host.name == server;
         }
         let spelt_alike = |mac: &str| mac.trim().to_lowercase().replace('-', ":");
         host.macs.iter().any(|mac| spelt_alike(mac) == spelt_alike(&self.mac))
@@ -76,10 +106,9 @@ mod tests {
     use super::*;
 
     fn found(mac: &str, hosts: &[Host]) -> Waited<String> {
-        let arguments =
-            json!({"subnet": {"names": []}, "server": "s1", "mac": mac, "within": ["10.0.0.128/25"], "timeout": 0});
-        let lease: Lease = serde_json::from_value(arguments).unwrap();
-        lease.among(hosts).map(|address| address.to_string())
+        let arguments = json!({"subnet": {"names": []}, "mac": mac, "within": ["10.0.0.128/25"]});
+        let attachment: Attachment = serde_json::from_value(arguments).unwrap();
+        attachment.among("s1", hosts).map(|address| address.to_string())
     }
 
     fn host(address: &str, name: &str, mac: &str) -> Host {

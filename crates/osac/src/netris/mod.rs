@@ -85,7 +85,7 @@ pub static MODULES: &[Module] = &[
     at_the_controller!("netris_vpc_info", [vpc::VpcInfo], ReadOnly, vpc::netris_vpc_info),
     at_the_controller!("netris_port", [port::Port, Credentials], Exact, port::netris_port),
     at_the_controller!("netris_host_ports", [host_ports::HostPorts, Credentials], Exact, host_ports::netris_host_ports),
-    at_the_controller!("netris_lease", [lease::Lease], ReadOnly, lease::netris_lease),
+    at_the_controller!("netris_leases", [lease::Leases], ReadOnly, lease::netris_leases),
     at_the_controller!(
         "netris_fabric_domain",
         [fabric_domain::FabricDomain],

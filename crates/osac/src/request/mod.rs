@@ -4,6 +4,7 @@ mod access;
 mod attachment;
 mod cluster_name;
 mod cluster_settings;
+mod instance;
 mod order;
 mod resource;
 mod workers;
@@ -20,6 +21,7 @@ pub static MODULES: &[Module] = &[
     on_the_hub!("cluster_settings", [cluster_settings::Settings], ReadOnly, cluster_settings::cluster_settings),
     on_the_hub!("access_info", [access::Access], ReadOnly, access::access_info),
     on_the_hub!("attachment_info", [attachment::Attachment], ReadOnly, attachment::attachment_info),
+    on_the_hub!("instance_info", [instance::Instance], ReadOnly, instance::instance_info),
     Module {
         names: &["rackwright.osac.request_info"],
         arguments: &[arguments::<resource::Expected>()],
