@@ -12,9 +12,12 @@ clusters:
     resources: [baremetalinstances, externalipattachments, externalippools, natgateways, publicippools, securitygroups, subnets, tenants, virtualnetworks]
     verbs: [get, list]
 
-agents:
+claims:
   - {apiGroups: [""], resources: [configmaps], verbs: [get, create, patch, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, create, patch, delete]}
+
+# In the Agents' namespace, and beside the orders, where the operator keeps the Agents that it supplies.
+agents:
   # A job grants HyperShift every verb on Agents, and so must have them itself.
   - {apiGroups: [agent-install.openshift.io], resources: [agents], verbs: ["*"]}
   - {apiGroups: [agent-install.openshift.io], resources: [infraenvs], verbs: [get, list, watch, patch]}

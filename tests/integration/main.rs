@@ -23,6 +23,7 @@ mod input;
 mod kubernetes_inventory;
 mod kubernetes_modules;
 mod nico;
+mod node_sets;
 mod owners;
 mod plan;
 mod preflight;
