@@ -66,7 +66,7 @@ fn what_is_unsupported_stops_the_run_before_its_first_change() {
         ("- openstack.cloud.port: {}", "the module `openstack.cloud.port`"),
         ("- debug: {msg: '{{ [] | map(\"community.general.dict\") }}'}", "the filter `community.general.dict`"),
         ("- debug: {msg: '{{ lookup(\"dig\", \"a\") }}'}", "the lookup `dig`"),
-        ("- {command: 'true', async: 5}", "the keyword `async`"),
+        ("- {command: 'true', debugger: always}", "the keyword `debugger`"),
         ("- copy: {dest: a, content: b, setype: c}", "the argument `setype`"),
         ("- template: {src: odd.j2, dest: a}", "the test `community.general.fqdn_valid`"),
     ];

@@ -57,7 +57,11 @@ impl<'a> Engine<'a> {
 
     /// Runs the plays in order, until one leaves no host to go on with. A problem ends the run at once.
     pub fn run(&self, plays: &[Play]) -> Result<Outcome, Problem> {
-        self.run_plays(plays)?;
+        let played = self.run_plays(plays);
+        for trouble in self.state.jobs.finish() {
+            self.state.warn(&trouble);
+        }
+        played?;
         if let Some(name) = self.state.start_at.unreached() {
             return Err(Problem::missing(format!("no task matches --start-at-task {name:?}"), None));
         }

@@ -12,6 +12,7 @@ use super::options::Options;
 use super::start_at::StartAt;
 use crate::connection::ssh::Sessions;
 use crate::inventory::Inventory;
+use crate::modules::job::Background;
 use crate::modules::{Change, Effect};
 use crate::playbook::Library;
 
@@ -27,6 +28,7 @@ pub struct RunState<'a> {
     pub hosts: HostStates,
     pub start_at: StartAt,
     pub sessions: Arc<Sessions>,
+    pub jobs: Background,
     /// In a dry run: what the tasks so far would have written.
     pub rehearsal: Rehearsal,
 }
@@ -47,6 +49,7 @@ impl<'a> RunState<'a> {
             hosts: HostStates::default(),
             start_at: StartAt::new(options.start_at.clone()),
             sessions: Arc::default(),
+            jobs: Background::default(),
             rehearsal: Rehearsal::default(),
         }
     }

@@ -11,6 +11,7 @@ pub mod dns;
 mod failure;
 mod file_source;
 pub mod host;
+pub mod job;
 mod journal;
 pub mod kubernetes;
 mod mode;
@@ -35,7 +36,15 @@ pub use target::TargetHost;
 pub(crate) static ADDED: OnceLock<&[&[Module]]> = OnceLock::new();
 
 pub fn all() -> impl Iterator<Item = &'static Module> {
-    let general = [control::MODULES, host::MODULES, web::MODULES, kubernetes::MODULES, dns::MODULES, windows::MODULES];
+    let general = [
+        control::MODULES,
+        host::MODULES,
+        job::MODULES,
+        web::MODULES,
+        kubernetes::MODULES,
+        dns::MODULES,
+        windows::MODULES,
+    ];
     let added = ADDED.get().copied().unwrap_or_default();
     general.into_iter().chain(added.iter().copied()).flatten()
 }

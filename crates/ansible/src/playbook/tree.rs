@@ -94,6 +94,9 @@ pub struct Task {
     pub until: Vec<Value>,
     pub retries: Option<Value>,
     pub delay: Option<Value>,
+    /// `async`.
+    pub job_limit: Option<Value>,
+    pub poll: Option<Value>,
     pub changed_when: Vec<Value>,
     pub failed_when: Vec<Value>,
     pub repeat: Option<Loop>,

@@ -12,6 +12,7 @@ use super::connection::connect;
 use super::host_task::HostTask;
 use super::keywords::Keywords;
 use super::report::ReportExt;
+use crate::modules::job::Job;
 use crate::modules::{Change, Effect, Failure, FailureKind, Foresight, Journal, Mode, Module, ModuleCall, TargetHost};
 use crate::playbook::Keyword;
 use crate::template::Templar;
@@ -94,6 +95,24 @@ impl<'a> Invocation<'a> {
         Ok(seconds.filter(|seconds| *seconds > 0.0).map(runtime::seconds))
     }
 
+    /// `None` unless the task has `async`.
+    fn job(&self) -> Result<Option<Job<'_>>, Failure> {
+        let HostTask { task, batch, .. } = self.host_task;
+        let whole_seconds = |keyword: &str, written: &Value| -> Result<u64, Failure> {
+            let value = self.templar.render_known(written)?;
+            let seconds = if value.is_null() { Some(0) } else { coerce::to_int(&value) };
+            let seconds = seconds.ok_or_else(|| format!("`{keyword}` must be a whole number, not {value:?}"))?;
+            Ok(seconds.try_into().unwrap_or(0))
+        };
+        let Some(limit) = &task.job_limit else { return Ok(None) };
+        let seconds = whole_seconds("async", limit)?;
+        let default_poll = batch.run.library.settings.get("DEFAULT_POLL_INTERVAL");
+        let poll = whole_seconds("poll", task.poll.as_ref().unwrap_or(default_poll))?;
+        let is_planned =
+            batch.run.options.mode == Mode::Plan && self.keywords().flag(Keyword::CheckMode)? != Some(false);
+        Ok((seconds > 0).then_some(Job { seconds, poll, is_planned, background: &batch.run.jobs }))
+    }
+
     fn call(&self, mode: Mode, report: &Report) -> Result<Called, Failure> {
         let run = self.host_task.batch.run;
         // With `check_mode: false` the author has allowed the task in any run, and a plan does not list its changes.
@@ -125,7 +144,10 @@ impl<'a> Invocation<'a> {
         let outcome = runtime::with_time_limit(self.time_limit()?, || {
             // A run that was stopped starts no module, not even one that never waits.
             runtime::wait(async {})?;
-            (self.module.run)(&call)
+            match self.job()? {
+                Some(job) => job.run(&call, self.module),
+                None => (self.module.run)(&call),
+            }
         });
         Ok(Called { outcome, effects: journal.effects.take() })
     }

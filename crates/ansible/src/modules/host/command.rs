@@ -49,7 +49,38 @@ pub struct Raw {
     executable: Option<String>,
 }
 
+/// A command that is ready to start.
+pub struct Launch {
+    pub command: Command,
+    /// As the result gives it: a list of words, or a shell's line.
+    pub shown: Value,
+    pub strips_ends: bool,
+}
+
+/// Starts a command, and gives the task's result.
+pub type Launcher<'a> = &'a dyn Fn(Launch) -> Result<Map>;
+
+impl Launch {
+    fn run_to_end(self, call: &ModuleCall<'_>) -> Result<Map> {
+        let start = jiff::Zoned::now();
+        let output = match (call.host.connect)()?.run(&self.command) {
+            Err(connection::Error::Failed(why)) => {
+                let result = without_output(map! { "rc" => 2, "changed" => false, "cmd" => self.shown });
+                return Err(Failure::with(why, result));
+            }
+            output => output?,
+        };
+        let mut result = timing_since(&start);
+        result.set("cmd", self.shown);
+        finished(&output, self.strips_ends, result)
+    }
+}
+
 pub fn command(call: &ModuleCall<'_>) -> Result<Map> {
+    command_through(call, &|launch| launch.run_to_end(call))
+}
+
+pub fn command_through(call: &ModuleCall<'_>, launcher: Launcher<'_>) -> Result<Map> {
     let run: Run = match call.parse() {
         Err(failure) => return not_yet_known(call, failure),
         Ok(run) => run,
@@ -61,7 +92,7 @@ pub fn command(call: &ModuleCall<'_>) -> Result<Map> {
     };
     let expands = run.expand_argument_vars && call.mode == Mode::Apply && words.iter().any(|word| is_expandable(word));
     let argv = if expands { expand(call, &words)? } else { words.clone() };
-    run.execute(call, words.into(), argv)
+    run.execute(call, words.into(), argv, launcher)
 }
 
 /// As a shell would, but Ansible has no comments here.
@@ -71,13 +102,17 @@ fn split_words(line: &str) -> Option<Vec<String>> {
 }
 
 pub fn shell(call: &ModuleCall<'_>) -> Result<Map> {
+    shell_through(call, &|launch| launch.run_to_end(call))
+}
+
+pub fn shell_through(call: &ModuleCall<'_>, launcher: Launcher<'_>) -> Result<Map> {
     let run: Run = match call.parse() {
         Err(failure) => return not_yet_known(call, failure),
         Ok(run) => run,
     };
     let line = run.cmd.clone().ok_or("no command given")?;
     let shell = call.parse::<Shell>()?.executable.unwrap_or("/bin/sh".into());
-    run.execute(call, (&line).into(), vec![shell, "-c".into(), line])
+    run.execute(call, (&line).into(), vec![shell, "-c".into(), line], launcher)
 }
 
 pub fn raw(call: &ModuleCall<'_>) -> Result<Map> {
@@ -165,7 +200,7 @@ fn any_file_matches(call: &ModuleCall<'_>, directory: &Option<String>, pattern: 
 
 impl Run {
     /// `shown` is the command as the result gives it: a list of words, or a shell's line.
-    fn execute(&self, call: &ModuleCall<'_>, shown: Value, argv: Vec<String>) -> Result<Map> {
+    fn execute(&self, call: &ModuleCall<'_>, shown: Value, argv: Vec<String>, launcher: Launcher<'_>) -> Result<Map> {
         let with_command = |mut result: Map| {
             result.set("cmd", &shown);
             result
@@ -194,7 +229,6 @@ impl Run {
             Some(text) if self.stdin_add_newline => format!("{text}\n"),
             given => given.clone().unwrap_or_default(),
         };
-        let start = jiff::Zoned::now();
         let command = Command {
             argv,
             directory: self.chdir.clone(),
@@ -202,14 +236,7 @@ impl Run {
             stdin: stdin.into(),
             ..Command::default()
         };
-        let output = match (call.host.connect)()?.run(&command) {
-            Err(connection::Error::Failed(why)) => {
-                let result = without_output(map! { "rc" => 2, "changed" => false });
-                return Err(Failure::with(why, with_command(result)));
-            }
-            output => output?,
-        };
-        finished(&output, self.strip_empty_ends, with_command(timing_since(&start)))
+        launcher(Launch { command, shown, strips_ends: self.strip_empty_ends })
     }
 
     fn follow_into_playbook(&self, call: &ModuleCall<'_>, words: &[String]) -> Result<()> {
@@ -233,13 +260,10 @@ fn words_of_simple_line(line: &str) -> Option<Vec<String>> {
 fn timing_since(start: &jiff::Zoned) -> Map {
     let end = jiff::Zoned::now();
     let stamp = |time: &jiff::Zoned| time.strftime("%F %T%.6f").to_string();
-    let took = end.duration_since(start);
-    let delta = format!(
-        "{}:{:02}:{:02}.{:06}",
-        took.as_hours(),
-        took.as_mins() % 60,
-        took.as_secs() % 60,
-        took.subsec_micros()
-    );
+    let delta = delta_text(end.duration_since(start));
     map! { "start" => stamp(start), "end" => stamp(&end), "delta" => delta, "msg" => "" }
+}
+
+pub fn delta_text(took: jiff::SignedDuration) -> String {
+    format!("{}:{:02}:{:02}.{:06}", took.as_hours(), took.as_mins() % 60, took.as_secs() % 60, took.subsec_micros())
 }

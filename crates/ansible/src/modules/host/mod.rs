@@ -18,7 +18,7 @@ mod sysctl;
 mod transfer;
 mod wait;
 
-pub(super) use command::already_done;
+pub(super) use command::{Launch, Launcher, already_done, command_through, delta_text, shell_through};
 pub(super) use entry::Kind;
 pub(super) use filesystem::Filesystem;
 pub(super) use goal::{Attributes, Content, write_file};

@@ -38,7 +38,7 @@ const KNOWN: [&str; 27] = [
     "collections",
     "name",
 ];
-const UNSUPPORTED: [&str; 5] = ["async", "async_val", "poll", "debugger", "fact_path"];
+const UNSUPPORTED: [&str; 2] = ["debugger", "fact_path"];
 
 impl Loader<'_> {
     /// Takes the shared keywords out of `entries`.

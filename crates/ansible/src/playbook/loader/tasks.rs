@@ -17,13 +17,15 @@ use crate::playbook::tree::{Action, Block, Inherited, Keyword, Loop, Meta, Step,
 use crate::template;
 
 /// For suggestions.
-const TASK_KEYWORDS: [&str; 12] = [
+const TASK_KEYWORDS: [&str; 14] = [
     "name",
     "args",
     "register",
     "until",
     "retries",
     "delay",
+    "async",
+    "poll",
     "changed_when",
     "failed_when",
     "loop",
@@ -114,6 +116,8 @@ impl Loader<'_> {
         let listen = Value::from(take("listen")).listed();
         let retries = take("retries");
         let delay = take("delay");
+        let job_limit = take("async").or(take("async_val"));
+        let poll = take("poll");
         let args = take("args");
         let register = take("register").map(|name| variable_name(&name)).transpose()?;
         let repeat = self.take_loop(&mut entries)?;
@@ -124,6 +128,9 @@ impl Loader<'_> {
         let action = match short_name {
             "import_tasks" | "import_role" if repeat.is_some() => {
                 return Err(Problem::invalid("an import cannot loop; use an include", Some(&position)));
+            }
+            "import_tasks" | "import_role" | "include_tasks" | "include_role" if job_limit.is_some() => {
+                return Err(Problem::invalid("`async` is for a task that runs a module", Some(&position)));
             }
             "import_tasks" => return self.import_tasks(&arguments, inherited, place, position),
             "import_role" => {
@@ -154,6 +161,8 @@ impl Loader<'_> {
             until,
             retries,
             delay,
+            job_limit,
+            poll,
             changed_when,
             failed_when,
             repeat,

@@ -59,6 +59,8 @@ pub const KNOWN: &[Setting] = &[
     setting("ERROR_ON_MISSING_HANDLER", "defaults.error_on_missing_handler", "ERROR_ON_MISSING_HANDLER", Flag, "yes"),
     setting("ANY_ERRORS_FATAL", "defaults.any_errors_fatal", "ANY_ERRORS_FATAL", Flag, "no"),
     setting("TASK_TIMEOUT", "defaults.task_timeout", "TASK_TIMEOUT", Number, "0"),
+    setting("DEFAULT_POLL_INTERVAL", "defaults.poll_interval", "POLL_INTERVAL", Number, "15"),
+    setting("ASYNC_DIR", "defaults.async_dir", "ASYNC_DIR", Text, "~/.ansible_async"),
     setting("DEFAULT_NO_LOG", "defaults.no_log", "NO_LOG", Flag, "no"),
     setting("DEFAULT_PRIVATE_ROLE_VARS", "defaults.private_role_vars", "PRIVATE_ROLE_VARS", Flag, "no"),
     setting("INJECT_FACTS_AS_VARS", "defaults.inject_facts_as_vars", "INJECT_FACT_VARS", Flag, "yes"),
