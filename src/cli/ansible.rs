@@ -28,6 +28,9 @@ pub struct Flags {
     playbook: String,
     #[arg(long)]
     dry_run: bool,
+    /// A flag for ansible-playbook.
+    #[arg(long, allow_hyphen_values = true)]
+    pass: Vec<String>,
     #[command(flatten)]
     pub job: job::Flags,
 }
@@ -69,6 +72,7 @@ fn start(flags: &Flags, variables: &Path, output: PipeWriter) -> Result<Child> {
         command.arg("--check");
     }
     command
+        .args(&flags.pass)
         .args(["--", &flags.playbook])
         .env("PYTHONUNBUFFERED", "1")
         .stdin(Stdio::null())

@@ -2,10 +2,12 @@
 
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use clap::Args;
 use rackwright_core::value::{Map, json, secret};
 use rackwright_core::{files, runtime};
+use rackwright_server::Handover;
 use serde_json::json;
 
 use super::exit;
@@ -30,6 +32,9 @@ pub struct Flags {
     /// The variables are the first line of standard input, and its end stops the run.
     #[arg(long, hide = true, conflicts_with = "job_vars")]
     tethered: bool,
+    /// Comes with the variables of a workflow's job.
+    #[arg(skip)]
+    handover: Arc<OnceLock<Handover>>,
 }
 
 impl Flags {
@@ -42,7 +47,12 @@ impl Flags {
         let parsed = json::parse(text.trim_start_matches('\u{feff}'))
             .map_err(|error| Stopped::because(format!("--job-vars is not JSON: {error}")))?;
         let marked = secret::mark_by_name("", &parsed);
-        marked.as_map().cloned().ok_or_else(|| Stopped::because("--job-vars must be a JSON object"))
+        let mut variables =
+            marked.as_map().cloned().ok_or_else(|| Stopped::because("--job-vars must be a JSON object"))?;
+        if let Some(handover) = Handover::take_from(&mut variables) {
+            self.handover.get_or_init(|| handover);
+        }
+        Ok(variables)
     }
 
     /// Does the work, and reports its end.
@@ -65,7 +75,8 @@ impl Flags {
         };
         if self.json_events {
             let end = json!({"event": "end", "exit_code": code, "cause": cause, "artifacts": summary.artifacts()});
-            report::emit(end, complaint.as_deref());
+            let sealed = self.handover.get().and_then(|handover| handover.seal(&summary.artifacts_with_secrets()));
+            report::emit_with_sealed_artifacts(end, complaint.as_deref(), sealed);
         } else if let Some(complaint) = complaint {
             report::err(&complaint);
         }

@@ -17,6 +17,7 @@ mod inventory;
 mod job;
 mod lab;
 mod logging;
+mod offer;
 mod passwords;
 mod plan;
 mod preflight;

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use clap::Args;
 use rackwright_core::Environment;
 use rackwright_core::runtime::seconds;
-use rackwright_osac::coverage;
 use rackwright_server::{self as server, Executor};
 
-use super::exit;
 use super::stopped::{Result, Stopped};
+use super::{exit, offer};
 
 const SECONDS_A_DAY: f64 = 86_400.0;
 
@@ -22,12 +21,11 @@ pub struct Flags {
     /// Where jobs and their logs are kept
     #[arg(long, value_name = "DIR")]
     state_dir: PathBuf,
-    /// Also offer the playbooks of this checkout
-    #[arg(long, value_name = "DIR")]
-    project: Option<PathBuf>,
-    /// Chooses what runs each template, and with which environment
-    #[arg(long, value_name = "FILE")]
-    settings: Option<PathBuf>,
+    #[command(flatten)]
+    offer: offer::Flags,
+    /// Launch no schedule, as while AAP still runs them
+    #[arg(long)]
+    no_schedules: bool,
     /// Where jobs run
     #[arg(long, value_parser = ["local", "kubernetes"], default_value = "local")]
     executor: String,
@@ -58,18 +56,25 @@ pub fn serve(flags: Flags) -> Result {
     if flags.retention_days.is_nan() || flags.retention_days <= 0.0 {
         return Err(Stopped::because("--retention-days must be above 0: the operator polls a deleted job for ever"));
     }
-    let settings = server::Settings::read(flags.settings.as_deref()).map_err(Stopped::because)?;
+    let (settings, mut offer) = flags.offer.read()?;
+    for own in offer.unserved.iter().filter(|own| !own.is_needless) {
+        tracing::warn!("{}: the {} {} is not served: it {}", own.place, own.kind.word(), own.name, own.why);
+    }
+    for schedule in &mut offer.schedules {
+        schedule.is_enabled &= !flags.no_schedules;
+    }
     let executor = match &*flags.executor {
         "kubernetes" => Executor::kubernetes(&settings, &environment).map_err(Stopped::because)?,
         _ => Executor::Local,
     };
-    let roles = server::Roles { covers: coverage::covers, subjects: coverage::subjects };
     let options = server::Options {
         listen: flags.listen,
         tls: flags.tls_cert.zip(flags.tls_key),
         token: token.into(),
-        roles,
-        templates: server::templates(&settings, flags.project.as_deref(), roles).map_err(Stopped::because)?,
+        roles: offer::ROLES,
+        templates: offer.templates,
+        workflows: offer.workflows,
+        schedules: offer.schedules,
         organizations: settings.organizations().map_err(Stopped::because)?,
         state_dir: flags.state_dir,
         executor,

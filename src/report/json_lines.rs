@@ -8,14 +8,22 @@ use serde_json::json;
 use super::shown_result::shown_result;
 
 /// Sends a line through tracing, with `stdout`, the text that a terminal would show for it.
-pub fn emit(mut line: Json, stdout: Option<&str>) {
+pub fn emit(line: Json, stdout: Option<&str>) {
+    emit_with_sealed_artifacts(line, stdout, None);
+}
+
+/// They are not redacted: digits in them that happen to equal a secret would be lost.
+pub fn emit_with_sealed_artifacts(mut line: Json, stdout: Option<&str>, sealed: Option<String>) {
     line["stdout"] = stdout.into();
     let mut redact = |leaf: &Value| match leaf.as_str() {
         Some(text) => secret::redact(text).into(),
         None => leaf.clone(),
     };
-    let redacted = Value::from(line).map_leaves(&mut redact);
-    tracing::info!(target: "event", "{}", redacted.to_json());
+    let mut redacted = Value::from(line).map_leaves(&mut redact).to_json();
+    if let Some(sealed) = sealed {
+        redacted["sealed_artifacts"] = sealed.into();
+    }
+    tracing::info!(target: "event", "{redacted}");
 }
 
 pub fn json_event(event: &Event<'_>) -> Json {

@@ -15,7 +15,7 @@ mod terminal;
 
 pub use complaints::{explain, warning_text};
 pub use host_results::HostResults;
-pub use json_lines::{emit, json_event};
+pub use json_lines::{emit, emit_with_sealed_artifacts, json_event};
 pub use plan_markdown::plan_as_markdown;
 pub use plan_text::plan_as_text;
 pub use print::{data, err, out, warning};

@@ -13,6 +13,8 @@ pub struct Summary {
     cause: Mutex<Option<String>>,
     /// What `set_stats` recorded.
     artifacts: Mutex<Map>,
+    /// The same with nothing hidden, for the next job of a workflow.
+    artifacts_with_secrets: Mutex<Map>,
 }
 
 impl Summary {
@@ -21,11 +23,19 @@ impl Summary {
         let has_failed = matches!(report.status, Status::Failed | Status::Unreachable);
         if has_failed && !report.is_ignored && !report.is_rescued {
             self.fail(&format!("{} [{}]: {}", report.task, report.host, what_it_says(&shown_result(report))));
-        } else if report.module == "set_stats"
-            && let Some(recorded) = shown_result(report)["ansible_stats"]["data"].as_map()
-        {
-            self.artifacts.lock().extend(recorded.clone());
+        } else if report.module == "set_stats" {
+            let whole = Value::from(report.result.clone());
+            self.record(&shown_result(report)["ansible_stats"]["data"], &whole["ansible_stats"]["data"]);
         }
+    }
+
+    pub fn record(&self, shown: &Value, with_secrets: &Value) {
+        self.artifacts.lock().extend(shown.as_map().cloned().unwrap_or_default());
+        self.artifacts_with_secrets.lock().extend(with_secrets.as_map().cloned().unwrap_or_default());
+    }
+
+    pub fn artifacts_with_secrets(&self) -> Value {
+        self.artifacts_with_secrets.lock().clone().into()
     }
 
     /// The first cause counts.

@@ -8,6 +8,7 @@ use rackwright_core::files;
 use rackwright_core::value::{Map, map, suggestion, yaml};
 use sha2::{Digest, Sha256};
 
+use crate::definitions::Definitions;
 use crate::error::{Error, Result};
 use crate::settings::{Group, Runner, Settings};
 use crate::template::{Roles, Template};
@@ -44,6 +45,7 @@ impl RoleCall {
 /// Everything that templates are made from.
 struct Sources<'a> {
     settings: &'a Settings,
+    definitions: &'a Definitions,
     project: Option<PathBuf>,
     roles: Roles,
     /// By the template's name.
@@ -53,15 +55,23 @@ struct Sources<'a> {
 }
 
 /// In the order of their names.
-pub fn templates(settings: &Settings, project: Option<&Path>, roles: Roles) -> Result<Vec<Arc<Template>>> {
+pub fn templates(
+    settings: &Settings,
+    project: Option<&Path>,
+    definitions: &Definitions,
+    roles: Roles,
+) -> Result<Vec<Arc<Template>>> {
     let project = project.map(playbook_folder);
-    let prefix = settings.prefix.as_deref().unwrap_or("osac").trim();
-    let playbooks = match &project {
+    let prefix = settings.prefix();
+    let mut playbooks = match &project {
         Some(project) => playbooks(project, prefix)?,
         None => BTreeMap::new(),
     };
-    let sources = Sources { settings, project, roles, role_calls: role_calls(prefix), playbooks };
-    let names: BTreeSet<_> = sources.usual_names().chain(settings.templates.keys()).collect();
+    let defined = definitions.templates.iter();
+    playbooks.extend(defined.filter_map(|(name, definition)| Some((name.clone(), definition.playbook.clone()?))));
+    let sources = Sources { settings, definitions, project, roles, role_calls: role_calls(prefix), playbooks };
+    let servable = sources.usual_names().filter(|name| !definitions.refuses_template(name));
+    let names: BTreeSet<_> = servable.chain(settings.templates.keys()).collect();
     let mut templates: Vec<Arc<Template>> = Vec::new();
     for name in names {
         if let Some(other) = templates.iter().find(|other| other.id == id_of(name)) {
@@ -89,9 +99,11 @@ impl Sources<'_> {
             Some(role) => Some(RoleCall { role: role.clone(), state: None }),
             None => self.role_calls.get(name).cloned(),
         };
-        let usual_runner = if call.is_some() && choice.playbook.is_none() { Runner::BuiltIn } else { Runner::Project };
+        let definition = self.definitions.templates.get(name).cloned().unwrap_or_default();
+        let needs_playbook = choice.playbook.is_some() || !definition.selection.is_everything();
+        let usual_runner = if call.is_some() && !needs_playbook { Runner::BuiltIn } else { Runner::Project };
         let runner = choice.runner.unwrap_or(usual_runner);
-        let group = group_of(name, &self.settings.groups)?;
+        let group = group_of(name, &self.settings.groups)?.or(definition.group.clone());
         let running = |runner: Runner, target: String| Template {
             id: id_of(name),
             name: name.to_owned(),
@@ -99,6 +111,7 @@ impl Sources<'_> {
             target,
             directory: None,
             choice: choice.clone(),
+            definition: definition.clone(),
             fixed_vars: Map::new(),
             group: group.clone(),
             fallback: None,
@@ -126,7 +139,7 @@ impl Sources<'_> {
 }
 
 /// The operator keeps ids for as long as it runs, so an id depends on the name alone. It fits an `i32`, and is never 0.
-fn id_of(name: &str) -> i64 {
+pub fn id_of(name: &str) -> i64 {
     let hash = Sha256::digest(name);
     let start = u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]);
     i64::from((start / 2) | 1)
@@ -151,7 +164,7 @@ fn role_calls(prefix: &str) -> BTreeMap<String, RoleCall> {
 }
 
 /// A checkout may have OSAC's playbooks one folder down.
-fn playbook_folder(project: &Path) -> PathBuf {
+pub fn playbook_folder(project: &Path) -> PathBuf {
     let root = files::absolute(project);
     let inner = root.join("osac-aap");
     if inner.is_dir() { inner } else { root }

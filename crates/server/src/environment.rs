@@ -2,7 +2,7 @@
 
 use rackwright_core::Environment;
 
-use crate::settings::{Choice, Group};
+use crate::settings::{Choice, Group, Pod, Settings};
 
 pub const TOKEN_VARIABLE: &str = "RACKWRIGHT_TOKEN";
 /// `RACKWRIGHT_GROUP_NETWORK_X` is `X` to the jobs of the group `network`, and hidden from others.
@@ -25,4 +25,10 @@ pub fn of_job(group: Option<&Group>, choice: &Choice) -> Environment {
     }
     variables.extend(choice.environment.iter().map(|(name, value)| (name.clone(), value.to_string())));
     Environment(variables)
+}
+
+/// What the project's config-as-code is rendered with: in AAP, that is a job of a group of its own.
+pub fn of_config_as_code(settings: &Settings) -> Environment {
+    let group = Group { name: "configascode".into(), templates: Vec::new(), kubernetes: Pod::default() };
+    of_job(Some(&group), &Choice { environment: settings.environment.clone(), ..Choice::default() })
 }

@@ -38,6 +38,8 @@ pub struct JobResult {
     pub cause: String,
     /// JSON.
     pub artifacts: String,
+    /// The same with their secrets, from a job of a workflow.
+    pub sealed_artifacts: Option<String>,
 }
 
 /// A place in a job's output: after the line of this number, and after this many lines without a number.
@@ -125,7 +127,11 @@ impl<'a> Log<'a> {
 
     fn note_result(&mut self, line: &Json) {
         if line["event"] == "end" {
-            self.result = Some(JobResult { cause: text_of(line, "cause"), artifacts: line["artifacts"].to_string() });
+            self.result = Some(JobResult {
+                cause: text_of(line, "cause"),
+                artifacts: line["artifacts"].to_string(),
+                sealed_artifacts: line["sealed_artifacts"].as_str().map(str::to_owned),
+            });
         }
     }
 

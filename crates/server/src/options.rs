@@ -9,7 +9,9 @@ use rackwright_core::value::secret::Secret;
 
 use crate::executor::Executor;
 use crate::organizations::Organization;
+use crate::schedule::Schedule;
 use crate::template::{Roles, Template};
+use crate::workflow::Workflow;
 
 pub struct Options {
     pub listen: SocketAddr,
@@ -18,6 +20,8 @@ pub struct Options {
     pub token: Secret,
     pub roles: Roles,
     pub templates: Vec<Arc<Template>>,
+    pub workflows: Vec<Arc<Workflow>>,
+    pub schedules: Vec<Schedule>,
     pub organizations: Vec<Organization>,
     pub state_dir: PathBuf,
     pub executor: Executor,

@@ -9,7 +9,9 @@ use rackwright_core::value::{Map, Value};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::graph::Node;
 use crate::organizations::{self, Organization};
+use crate::selection::Selection;
 
 const VERSION: u32 = 1;
 
@@ -28,6 +30,46 @@ pub struct Settings {
     /// A template belongs to the first that names it.
     pub groups: Vec<Group>,
     pub kubernetes: Kubernetes,
+    pub config_as_code: ConfigAsCode,
+    pub workflows: BTreeMap<String, WorkflowChoice>,
+    pub schedules: BTreeMap<String, ScheduleChoice>,
+}
+
+/// Where the project defines its templates, workflows and schedules for AAP.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConfigAsCode {
+    /// Files of variables, in the project. Default: OSAC's, if they are there.
+    pub files: Option<Vec<PathBuf>>,
+    /// They outrank the files' own.
+    pub variables: Map,
+}
+
+/// A workflow, or what is to differ from the project's of the same name.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorkflowChoice {
+    pub nodes: Option<Vec<Node>>,
+    pub extra_vars: Map,
+    /// Whether two runs may overlap. Default: yes.
+    pub simultaneous: Option<bool>,
+    /// Whether a run succeeds if each job that failed had an edge to follow. Default: unless it is for a resource.
+    pub recovers: Option<bool>,
+    /// Default: yes.
+    pub takes_variables: Option<bool>,
+}
+
+/// A schedule, or what is to differ from the project's of the same name.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ScheduleChoice {
+    /// Or a workflow.
+    pub template: Option<String>,
+    pub rrule: Option<String>,
+    pub enabled: Option<bool>,
+    pub extra_vars: Map,
+    #[serde(skip)]
+    pub selection: Selection,
 }
 
 /// Templates whose jobs share an environment and mounts, as those of one of AAP's instance groups do.
@@ -51,6 +93,8 @@ pub struct Choice {
     pub role: Option<String>,
     /// In the project.
     pub playbook: Option<PathBuf>,
+    /// In the project, for its playbook.
+    pub inventory: Option<PathBuf>,
     /// A launch's own outrank them.
     pub extra_vars: Map,
     pub environment: BTreeMap<String, Value>,
@@ -81,15 +125,20 @@ pub struct Kubernetes {
     pub container: Map,
 }
 
-/// Merge patches for a job's Pod spec, and for its container.
+/// Merge patches for a job's Pod: its metadata, its spec, and its container.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pod {
+    pub metadata: Map,
     pub pod: Map,
     pub container: Map,
 }
 
 impl Settings {
+    pub fn prefix(&self) -> &str {
+        self.prefix.as_deref().unwrap_or("osac").trim()
+    }
+
     pub fn organizations(&self) -> Result<Vec<Organization>> {
         organizations::all(self.organizations.as_ref(), self.prefix.as_deref())
     }

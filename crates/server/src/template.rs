@@ -6,7 +6,9 @@ use std::sync::Arc;
 use rackwright_core::Environment;
 use rackwright_core::value::{Map, MapExt, Value};
 
+use crate::definitions::Definition;
 use crate::environment;
+use crate::selection::Selection;
 use crate::settings::{Choice, Group, Runner};
 
 /// OSAC's own playbooks for these have no guard but AAP's queue.
@@ -29,11 +31,13 @@ pub struct Template {
     pub target: String,
     pub directory: Option<PathBuf>,
     pub choice: Choice,
+    /// What the project's config-as-code says of it. `choice` outranks it.
+    pub(crate) definition: Definition,
     /// Outrank a launch's, so that no launch can turn a create into a delete.
     pub(crate) fixed_vars: Map,
     pub group: Option<Group>,
     /// The project's playbook of the same name, for what the built-in role does not cover.
-    pub(crate) fallback: Option<Arc<Template>>,
+    pub fallback: Option<Arc<Template>>,
     pub(crate) roles: Roles,
 }
 
@@ -52,17 +56,49 @@ impl Template {
     }
 
     /// The command line of a job, after the program's name and without its variables.
-    pub fn arguments(&self, is_check: bool) -> Vec<&str> {
+    pub(crate) fn arguments(&self, is_check: bool, selection: &Selection) -> Vec<String> {
         let command = if self.runner == Runner::Ansible { "ansible" } else { "run" };
-        let mut arguments = vec![command, &self.target, "--json-events"];
+        let mut arguments: Vec<String> = [command, &self.target, "--json-events"].map(str::to_owned).into();
         if is_check {
-            arguments.push("--dry-run");
+            arguments.push("--dry-run".into());
         }
+        if self.runner == Runner::BuiltIn {
+            return arguments;
+        }
+        let inventories = self.inventories().into_iter().map(|path| format!("--inventory={}", path.display()));
+        let flags = inventories.chain(self.definition.flags.clone()).chain(selection.flags());
+        let prefix = if self.runner == Runner::Ansible { "--pass=" } else { "" };
+        arguments.extend(flags.map(|flag| format!("{prefix}{flag}")));
         arguments
     }
 
+    /// Of its playbook.
+    pub fn inventories(&self) -> Vec<PathBuf> {
+        let chosen = self.choice.inventory.as_ref().zip(self.directory.as_ref());
+        chosen.map_or_else(|| self.definition.inventories.clone(), |(path, project)| vec![project.join(path)])
+    }
+
+    /// The field of a launch's selection that this template cannot keep to, and why.
+    pub(crate) fn refusal_of(
+        self: &Arc<Self>,
+        selection: &Selection,
+        launched: &Value,
+    ) -> Option<(&'static str, String)> {
+        let is_role = self.for_launch(launched).runner == Runner::BuiltIn;
+        selection.fields().find_map(|(field, _)| {
+            if is_role {
+                Some((field, format!("{} runs a built-in role, which does its whole job or none.", self.name)))
+            } else if self.definition.fixed_fields.contains(&field) {
+                Some((field, format!("{} has its own, and does not ask for one at launch.", self.name)))
+            } else {
+                None
+            }
+        })
+    }
+
     pub fn variables(&self, launched: &Value, job: i64) -> Value {
-        let mut all = self.choice.extra_vars.clone();
+        let mut all = self.definition.extra_vars.clone();
+        all.extend(self.choice.extra_vars.clone());
         all.extend(launched.as_map().cloned().unwrap_or_default());
         all.extend(self.fixed_vars.clone());
         all.set("awx_job_id", job);
@@ -77,6 +113,8 @@ impl Template {
     pub fn is_simultaneous(&self) -> bool {
         let is_unguarded =
             self.runner != Runner::BuiltIn && ONE_AT_A_TIME.iter().any(|ending| self.name.ends_with(ending));
-        self.choice.simultaneous.unwrap_or(!is_unguarded)
+        // The built-in roles guard themselves.
+        let defined = self.definition.simultaneous.filter(|_| self.runner != Runner::BuiltIn);
+        self.choice.simultaneous.or(defined).unwrap_or(!is_unguarded)
     }
 }

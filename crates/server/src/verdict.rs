@@ -64,7 +64,7 @@ impl Verdict {
 pub fn result_in_message(end: &End) -> Option<JobResult> {
     let End::Exited(0, Some(message)) = end else { return None };
     let artifacts = message.strip_prefix("successful: ").filter(|text| json::parse(text).is_ok())?;
-    Some(JobResult { cause: String::new(), artifacts: artifacts.to_owned() })
+    Some(JobResult { cause: String::new(), artifacts: artifacts.to_owned(), sealed_artifacts: None })
 }
 
 #[cfg(test)]

@@ -46,7 +46,7 @@ fn it_is_safe_to_expose() {
         json!([]),
         json!({"extra_vars": [1]}),
         json!({"job_type": "scan"}),
-        json!({"limit": "a"}),
+        json!({"limit": "@/etc/hostname"}),
     ];
     assert_eq!(bodies.map(|body| server.try_launch("osac-create-subnet", body).status), [413, 400, 400, 400, 400]);
     assert_eq!(server.get("jobs/")["count"], 0);

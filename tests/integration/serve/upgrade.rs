@@ -8,6 +8,9 @@ use super::project::project;
 use crate::support::operator::Served;
 use crate::support::{self, Folder};
 
+const RELEASED_COLUMNS: &str = "id, name, job_template, job_type, resource, extra_vars, has_secrets, status, created,
+                                started, finished, canceled_on, place, result_traceback, artifacts";
+
 fn rows(folder: &Folder, select: &str) -> Vec<Vec<Value>> {
     let store = Connection::open(folder.path("state/jobs.db")).unwrap();
     let mut statement = store.prepare(select).unwrap();
@@ -31,7 +34,7 @@ fn the_first_releases_store_keeps_every_row_runs_its_waiting_job_and_takes_label
     let waiting = store.last_insert_rowid() as u64;
     drop(store);
     let of_ended_jobs = || {
-        let jobs = rows(&folder, &format!("SELECT * FROM jobs WHERE id < {waiting}"));
+        let jobs = rows(&folder, &format!("SELECT {RELEASED_COLUMNS} FROM jobs WHERE id < {waiting}"));
         [jobs, rows(&folder, &format!("SELECT * FROM events WHERE job < {waiting}"))]
     };
     let before = of_ended_jobs();

@@ -16,12 +16,12 @@ use serde_json::json;
 use super::answer::{Answer, Refused, blocking, ok};
 use super::extract::{NamedJob, NamedTemplate};
 use super::guard::{self, Schemes};
-use super::launch::launch;
+use super::launch::{launch, launch_workflow};
 use super::lists::Listing;
-use super::{labels, shapes};
+use super::{labels, schedules, shapes, workflows};
 use crate::page;
 use crate::queue::Queue;
-use crate::store::{Event, Job, Query};
+use crate::store::{Event, Query};
 
 type Parameters = extract::Query<HashMap<String, String>>;
 
@@ -33,7 +33,22 @@ pub fn routes(token: &Secret) -> Router<Arc<Queue>> {
         .route("/job_templates/{id}", get(template))
         .route("/job_templates/{id}/launch", get(launch_needs).post(launch))
         .route("/job_templates/{id}/jobs", get(jobs_of_template))
-        .route("/workflow_job_templates", get(workflow_templates))
+        .route("/job_templates/{id}/schedules", get(schedules::of_template))
+        .route("/workflow_job_templates", get(workflows::templates))
+        .route("/workflow_job_templates/{id}", get(workflows::template))
+        .route("/workflow_job_templates/{id}/launch", get(workflows::launch_needs).post(launch_workflow))
+        .route("/workflow_job_templates/{id}/workflow_nodes", get(workflows::nodes_of_template))
+        .route("/workflow_job_templates/{id}/workflow_jobs", get(workflows::runs_of_template))
+        .route("/workflow_job_templates/{id}/schedules", get(schedules::of_workflow))
+        .route("/workflow_jobs", get(workflows::runs))
+        .route("/workflow_jobs/{id}", get(workflows::run))
+        .route("/workflow_jobs/{id}/cancel", get(can_cancel).post(cancel))
+        .route("/workflow_jobs/{id}/workflow_nodes", get(workflows::nodes_of_run))
+        .route("/workflow_jobs/{id}/labels", get(labels::of_job))
+        .route("/schedules", get(schedules::list))
+        .route("/schedules/{id}", get(schedules::one))
+        .route("/schedules/{id}/jobs", get(schedules::jobs))
+        .route("/unified_jobs", get(jobs_and_workflows))
         .route("/organizations", get(labels::organizations))
         .route("/organizations/{id}", get(labels::organization))
         .route("/labels", get(labels::list).post(labels::create))
@@ -61,8 +76,6 @@ async fn unrouted(method: Method, uri: Uri) -> Answer {
             Ok(([(ALLOW, "GET, HEAD, OPTIONS")], options).into_response())
         }
         Method::GET | Method::HEAD => Err(Refused::not_found()),
-        // There are none, so a launch of one must not read as a wrong method.
-        _ if uri.path().starts_with("/workflow_job_templates/") => Err(Refused::not_found()),
         _ => Err(not_allowed(&method)),
     }
 }
@@ -80,10 +93,6 @@ async fn templates(State(queue): State<Arc<Queue>>, base: NestedPath, listing: L
     listing.of_given(all.collect())
 }
 
-async fn workflow_templates(listing: Listing) -> Answer {
-    listing.of_given(Vec::new())
-}
-
 async fn template(base: NestedPath, NamedTemplate(template): NamedTemplate) -> Answer {
     ok(shapes::template(base.as_str(), &template))
 }
@@ -93,7 +102,13 @@ async fn launch_needs(_: NamedTemplate) -> Answer {
 }
 
 async fn jobs(State(queue): State<Arc<Queue>>, base: NestedPath, listing: Listing) -> Answer {
-    page_of_jobs(queue, base, listing, Query::default()).await
+    let mut query = Query::default();
+    query.require_that("graph IS NULL");
+    listing.of_jobs(queue, base, query).await
+}
+
+async fn jobs_and_workflows(State(queue): State<Arc<Queue>>, base: NestedPath, listing: Listing) -> Answer {
+    listing.of_jobs(queue, base, Query::default()).await
 }
 
 async fn jobs_of_template(
@@ -102,15 +117,7 @@ async fn jobs_of_template(
     NamedTemplate(template): NamedTemplate,
     listing: Listing,
 ) -> Answer {
-    page_of_jobs(queue, base, listing, Query::of("job_template", template.id)).await
-}
-
-async fn page_of_jobs(queue: Arc<Queue>, base: NestedPath, listing: Listing, query: Query) -> Answer {
-    blocking(move || {
-        let shape = |job: &Job| Ok(shapes::job(base.as_str(), job, &queue.store)?);
-        listing.of_stored(&queue.store, query, shape)
-    })
-    .await
+    listing.of_jobs(queue, base, Query::of("job_template", template.id)).await
 }
 
 async fn job(State(queue): State<Arc<Queue>>, base: NestedPath, NamedJob(job): NamedJob) -> Answer {

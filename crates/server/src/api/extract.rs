@@ -12,6 +12,7 @@ use super::answer::{Answer, Refused, blocking};
 use crate::queue::Queue;
 use crate::store::Job;
 use crate::template::Template;
+use crate::workflow::Workflow;
 
 pub struct Id(pub i64);
 
@@ -19,6 +20,12 @@ pub struct NamedJob(pub Job);
 
 /// By its id, or by its name.
 pub struct NamedTemplate(pub Arc<Template>);
+
+/// By its id, or by its name.
+pub struct NamedWorkflow(pub Arc<Workflow>);
+
+/// A job that is a workflow's run.
+pub struct NamedRun(pub Job);
 
 impl<S: Send + Sync> FromRequestParts<S> for Id {
     type Rejection = Refused;
@@ -48,6 +55,25 @@ impl FromRequestParts<Arc<Queue>> for NamedTemplate {
         let by_id = id_or_name.parse().ok().and_then(|id| queue.template(id));
         let template = by_id.or_else(|| queue.template_named(&id_or_name));
         template.cloned().map(Self).ok_or_else(Refused::not_found)
+    }
+}
+
+impl FromRequestParts<Arc<Queue>> for NamedWorkflow {
+    type Rejection = Refused;
+
+    async fn from_request_parts(parts: &mut Parts, queue: &Arc<Queue>) -> Answer<Self> {
+        let Path(id_or_name): Path<String> = parts.extract().await.map_err(|_| Refused::not_found())?;
+        let is_named = |own: &&Arc<Workflow>| own.name == id_or_name || own.id.to_string() == id_or_name;
+        queue.options.workflows.iter().find(is_named).cloned().map(Self).ok_or_else(Refused::not_found)
+    }
+}
+
+impl FromRequestParts<Arc<Queue>> for NamedRun {
+    type Rejection = Refused;
+
+    async fn from_request_parts(parts: &mut Parts, queue: &Arc<Queue>) -> Answer<Self> {
+        let NamedJob(job) = parts.extract_with_state(queue).await?;
+        if job.is_workflow() { Ok(Self(job)) } else { Err(Refused::not_found()) }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Filters, order and pages, as AWX's lists have them.
 
+use std::sync::Arc;
+
 use axum::RequestPartsExt;
 use axum::extract::{self, FromRequestParts, NestedPath};
 use axum::http::StatusCode;
@@ -8,11 +10,14 @@ use axum::response::{IntoResponse, Response};
 use rackwright_core::value::json::Json;
 use serde_json::json;
 
-use super::answer::{Answer, Refused, ok};
+use super::answer::{Answer, Refused, blocking, ok};
+use super::shapes;
+use crate::queue::Queue;
 use crate::store::{Job, Label, Query, Store, Table};
 
 const NOT_FILTERS: [&str; 5] = ["page", "page_size", "order_by", "no_truncate", "format"];
 const FLAGS: [&str; 3] = ["failed", "changed", "has_secrets"];
+const FIELDS_OF_GIVEN: [&str; 4] = ["id", "name", "identifier", "next_run"];
 const USUAL_PAGE: i64 = 25;
 const LARGEST_PAGE: i64 = 200;
 /// `awx --monitor` reads a single page once the job has ended.
@@ -62,6 +67,14 @@ impl<S: Sync> FromRequestParts<S> for Listing {
 }
 
 impl Listing {
+    pub async fn of_jobs(self, queue: Arc<Queue>, base: NestedPath, query: Query) -> Answer {
+        blocking(move || {
+            let shape = |job: &Job| Ok(shapes::job(base.as_str(), job, &queue.store)?);
+            self.of_stored(&queue.store, query, shape)
+        })
+        .await
+    }
+
     /// A page of the rows that `query` and the filters select.
     pub fn of_stored<T: Table>(&self, store: &Store, mut query: Query, shape: impl Fn(&T) -> Answer<Json>) -> Answer {
         for filter in self.filters() {
@@ -84,7 +97,7 @@ impl Listing {
 
     /// A page of those of `objects` that the filters select.
     pub fn of_given(&self, mut objects: Vec<Json>) -> Answer {
-        let check_field = |field: &str| if ["id", "name"].contains(&field) { Ok(()) } else { Err(unknown(field)) };
+        let check_field = |field: &str| if FIELDS_OF_GIVEN.contains(&field) { Ok(()) } else { Err(unknown(field)) };
         for Filter { field, lookup, value } in self.filters() {
             check_field(field)?;
             match lookup {
@@ -156,6 +169,8 @@ impl Listing {
 
 impl<'a> Filter<'a> {
     fn new(name: &'a str, value: &'a str) -> Self {
+        // How `awx --monitor` asks for the jobs of a workflow.
+        let name = name.strip_prefix("unified_job_node__").unwrap_or(name);
         let (field, lookup) = name.split_once("__").unwrap_or((name, "exact"));
         Self { field, lookup, value }
     }

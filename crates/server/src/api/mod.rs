@@ -7,8 +7,10 @@ mod guard;
 mod labels;
 mod launch;
 mod lists;
+mod schedules;
 mod shapes;
 mod site;
+mod workflows;
 
 use std::sync::Arc;
 

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::error::Result;
 use crate::organizations::Organization;
 use crate::settings::Runner;
-use crate::store::{Event, Job, Label, Query, Status, Store};
+use crate::store::{Event, Job, Label, Origin, Query, Status, Store};
 use crate::template::Template;
 
 const LONGEST_SHOWN_STDOUT: usize = 1024;
@@ -18,7 +18,17 @@ fn parsed(text: &str) -> Json {
 }
 
 pub fn root(base: &str) -> Json {
-    let names = ["ping", "jobs", "job_templates", "workflow_job_templates", "organizations", "labels"];
+    let names = [
+        "ping",
+        "jobs",
+        "job_templates",
+        "workflow_jobs",
+        "workflow_job_templates",
+        "unified_jobs",
+        "schedules",
+        "organizations",
+        "labels",
+    ];
     names.into_iter().map(|name| (name, format!("{base}/{name}/"))).collect()
 }
 
@@ -38,14 +48,21 @@ pub fn options(path: &str) -> Json {
     let text = json!({"type": "string", "filterable": true});
     let actions = if path.ends_with("/launch") {
         let job_type = json!({"type": "choice", "choices": [["run", "Run"], ["check", "Check"]]});
-        json!({"POST": {"extra_vars": {"type": "json"}, "job_type": job_type, "labels": {"type": "list_of_ids"}}})
+        json!({"POST": {
+            "extra_vars": {"type": "json"},
+            "job_type": job_type,
+            "labels": {"type": "list_of_ids"},
+            "limit": {"type": "string"},
+            "job_tags": {"type": "string"},
+            "skip_tags": {"type": "string"},
+        }})
     } else if path == "/labels" {
         let fields = json!({
             "name": {"type": "string", "required": true},
             "organization": {"type": "id", "required": true},
         });
         json!({"GET": {"name": text, "organization": {"type": "id", "filterable": true}}, "POST": fields})
-    } else if path == "/jobs" || path.starts_with("/jobs/") {
+    } else if matches!(path.split('/').nth(1), Some("jobs" | "workflow_jobs" | "unified_jobs")) {
         json!({"GET": {"name": text, "status": text, "job_type": text, "resource": text}})
     } else {
         json!({"GET": {"name": text}})
@@ -71,19 +88,27 @@ pub fn template(base: &str, template: &Template) -> Json {
         Runner::Project => "A playbook of the project",
         Runner::Ansible => "A playbook of the project, run by ansible-playbook",
     };
+    let takes = |field| template.runner != Runner::BuiltIn && !template.definition.fixed_fields.contains(&field);
     json!({
         "id": template.id,
         "type": "job_template",
         "url": url,
-        "related": {"launch": format!("{url}launch/"), "jobs": format!("{url}jobs/")},
+        "related": {
+            "launch": format!("{url}launch/"),
+            "jobs": format!("{url}jobs/"),
+            "schedules": format!("{url}schedules/"),
+        },
         "summary_fields": {},
         "name": template.name,
         "description": description,
         "job_type": "run",
         "playbook": template.target,
-        "ask_variables_on_launch": true,
+        "ask_variables_on_launch": !template.definition.ignores_variables,
         "ask_job_type_on_launch": true,
         "ask_labels_on_launch": true,
+        "ask_limit_on_launch": takes("limit"),
+        "ask_tags_on_launch": takes("job_tags"),
+        "ask_skip_tags_on_launch": takes("skip_tags"),
         "allow_simultaneous": template.is_simultaneous(),
     })
 }
@@ -120,32 +145,60 @@ fn summary_of_labels(labels: &[Label]) -> Json {
     json!({"count": labels.len(), "results": results})
 }
 
+pub fn type_of(job: &Job) -> &'static str {
+    if job.is_workflow() { "workflow_job" } else { "job" }
+}
+
+pub fn url_of(base: &str, job: &Job) -> String {
+    format!("{base}/{}s/{}/", type_of(job), job.id)
+}
+
+/// Or a workflow's run.
 pub fn job(base: &str, job: &Job, store: &Store) -> Result<Json> {
-    let url = format!("{base}/jobs/{}/", job.id);
-    let related = json!({
-        "stdout": format!("{url}stdout/"),
-        "job_events": format!("{url}job_events/"),
+    let url = url_of(base, job);
+    let template_field = format!("{}_template", type_of(job));
+    let mut related = json!({
+        "stdout": format!("{base}/jobs/{}/stdout/", job.id),
+        "job_events": format!("{base}/jobs/{}/job_events/", job.id),
         "cancel": format!("{url}cancel/"),
         "labels": format!("{url}labels/"),
-        "job_template": format!("{base}/job_templates/{}/", job.job_template),
+        &template_field: format!("{base}/{template_field}s/{}/", job.job_template),
     });
-    let summary = json!({
-        "job_template": {"id": job.job_template, "name": job.name},
+    if job.is_workflow() {
+        related["workflow_nodes"] = format!("{url}workflow_nodes/").into();
+    }
+    let mut summary = json!({
+        &template_field: {"id": job.job_template, "name": job.name},
         "labels": summary_of_labels(&store.select(&Query::labels_of_job(job.id))?),
     });
+    let launch_type = match job.origin() {
+        Origin::Client => "manual",
+        Origin::Workflow { run, node } => {
+            related["source_workflow_job"] = format!("{base}/workflow_jobs/{run}/").into();
+            summary["source_workflow_job"] = json!({"id": run, "node": node});
+            "workflow"
+        }
+        Origin::Schedule(name) => {
+            summary["schedule"] = json!({"name": name});
+            "scheduled"
+        }
+    };
     // Older operators show the traceback on their resource, and newer ones the explanation.
     let explanation = if matches!(job.status, Status::Error | Status::Failed) { &job.result_traceback } else { "" };
     Ok(json!({
         "id": job.id,
-        "type": "job",
+        "type": type_of(job),
         "url": url,
         "related": related,
         "summary_fields": summary,
         "name": job.name,
-        "job_template": job.job_template,
+        template_field: job.job_template,
         "unified_job_template": job.job_template,
         "job_type": job.job_type,
-        "launch_type": "manual",
+        "launch_type": launch_type,
+        "limit": job.host_limit,
+        "job_tags": job.job_tags,
+        "skip_tags": job.skip_tags,
         "resource": job.resource,
         "status": job.status.word(),
         "failed": job.status.has_ended() && job.status != Status::Successful,

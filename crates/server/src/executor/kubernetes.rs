@@ -50,7 +50,11 @@ impl Jobs {
             pods: of("v1", "Pod")?,
             secrets: of("v1", "Secret")?,
             gate,
-            patches: settings::Pod { pod: settings.pod.clone(), container: settings.container.clone() },
+            patches: settings::Pod {
+                pod: settings.pod.clone(),
+                container: settings.container.clone(),
+                ..settings::Pod::default()
+            },
         })
     }
 

@@ -26,10 +26,10 @@ use crate::template::Template;
 const TIME_FOR_AN_ORPHAN: Duration = Duration::from_secs(2);
 
 pub fn run(work: Work, store: &Store, handle: &Handle, log: &mut Log<'_>) -> Result<End> {
-    let Work { id, template, variables, is_check } = work;
+    let Work { id, template, variables, arguments } = work;
     let (output, into_output) = io::pipe()?;
     runtime::handle().block_on(async {
-        let mut child = start(&template, is_check, into_output)?;
+        let mut child = start(&template, &arguments, into_output)?;
         let gone = || io::Error::other("the job's process is gone");
         let process = Pid::from_raw(child.id().ok_or_else(gone)?.cast_signed());
         let mut tether = child.stdin.take().ok_or_else(gone)?;
@@ -51,11 +51,11 @@ pub fn run(work: Work, store: &Store, handle: &Handle, log: &mut Log<'_>) -> Res
 }
 
 /// Takes the pipe's end for good: the output only ends once no copy of it is left here.
-fn start(template: &Template, is_check: bool, output: PipeWriter) -> io::Result<Child> {
+fn start(template: &Template, arguments: &[String], output: PipeWriter) -> io::Result<Child> {
     // This path still leads to the running program when an upgrade has replaced its file.
     Command::new("/proc/self/exe")
         .arg0("rackwright")
-        .args(template.arguments(is_check))
+        .args(arguments)
         .args(["--tethered", "--termination-log=/dev/null"])
         .current_dir(template.directory.as_deref().unwrap_or(".".as_ref()))
         .env_clear()

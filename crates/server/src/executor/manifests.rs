@@ -21,8 +21,9 @@ pub fn secret(name: &str, work: &Work) -> Value {
 }
 
 pub fn job(name: &str, work: &Work, of_server: &Pod) -> Value {
+    let own_label = map! { "labels" => map! { "app.kubernetes.io/name" => "rackwright-job" } };
     let pod = map! {
-        "metadata" => map! { "labels" => map! { "app.kubernetes.io/name" => "rackwright-job" } },
+        "metadata" => with_settings(own_label, of_server, &work.template, |patches| &patches.metadata),
         "spec" => pod_spec(name, work, of_server),
     };
     let job = map! {
@@ -48,9 +49,8 @@ fn pod_spec(name: &str, work: &Work, of_server: &Pod) -> Value {
 
 fn container(work: &Work, of_server: &Pod) -> Value {
     let template = &work.template;
-    let variables_flag = format!("--job-vars={VARIABLES_FOLDER}/vars.json");
-    let mut arguments = template.arguments(work.is_check);
-    arguments.push(&variables_flag);
+    let mut arguments: Vec<String> = work.arguments.iter().map(|word| literal(word)).collect();
+    arguments.push(format!("--job-vars={VARIABLES_FOLDER}/vars.json"));
     let base = map! {
         "name" => CONTAINER,
         "command" => vec!["rackwright"],
@@ -70,11 +70,14 @@ fn environment(template: &Template) -> Vec<Value> {
         entries.push(map! { "name" => format!("POD_{}", field.to_uppercase()), "valueFrom" => source }.into());
     }
     for (name, value) in &template.choice.environment {
-        // Kubernetes would read `$(NAME)` as a reference.
-        let escaped = value.to_string().replace('$', "$$");
-        entries.push(map! { "name" => name, "value" => escaped }.into());
+        entries.push(map! { "name" => name, "value" => literal(&value.to_string()) }.into());
     }
     entries
+}
+
+/// Kubernetes would read `$(NAME)` as a reference.
+fn literal(text: &str) -> String {
+    text.replace('$', "$$")
 }
 
 /// Lays over `base` one `part` of the server's patches, then of the group's, then of the template's own.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rackwright_core::value::Value;
 use tokio_util::sync::CancellationToken;
 
+use crate::selection::Selection;
 use crate::template::Template;
 
 pub const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(2);
@@ -18,13 +19,15 @@ pub struct Work {
     pub template: Arc<Template>,
     /// JSON.
     pub(super) variables: String,
-    pub(super) is_check: bool,
+    /// The command line after the program's name, without the variables.
+    pub(super) arguments: Vec<String>,
 }
 
 impl Work {
-    pub fn new(id: i64, template: &Arc<Template>, launched: &Value, is_check: bool) -> Self {
+    pub fn new(id: i64, template: &Arc<Template>, launched: &Value, is_check: bool, selection: &Selection) -> Self {
         let template = template.for_launch(launched);
-        Self { id, variables: template.variables(launched, id).to_json().to_string(), template, is_check }
+        let variables = template.variables(launched, id).to_json().to_string();
+        Self { id, variables, arguments: template.arguments(is_check, selection), template }
     }
 }
 

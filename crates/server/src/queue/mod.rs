@@ -9,22 +9,27 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rackwright_core::runtime;
-use rackwright_core::value::{Value, secret};
+use rackwright_core::value::Value;
 use terms::Terms;
+use tokio::sync::Notify;
 
 use crate::error::Result;
 use crate::executor::{self, End, Handle, Work};
 use crate::log::Log;
 use crate::options::Options;
 use crate::organizations::Organization;
+use crate::sealed;
+use crate::selection::Selection;
 use crate::settings::Runner;
-use crate::store::{Job, NewJob, Status, Store};
+use crate::store::{Job, NewJob, Origin, Status, Store};
 use crate::template::Template;
 use crate::verdict::{Circumstances, Verdict, result_in_message};
 
 pub struct Queue {
     pub store: Store,
     pub options: Options,
+    /// Is told when a workflow may be able to go on.
+    pub progress: Notify,
     state: Mutex<State>,
 }
 
@@ -59,11 +64,14 @@ struct Running {
     handle: Arc<Handle>,
 }
 
-/// What a client asks of a template.
+/// What is asked of a template.
+#[derive(Default)]
 pub struct Launch {
     pub variables: Value,
     pub is_check: bool,
     pub labels: BTreeSet<i64>,
+    pub selection: Selection,
+    pub origin: Origin,
 }
 
 pub enum Refusal {
@@ -73,7 +81,7 @@ pub enum Refusal {
 
 impl Queue {
     pub fn new(store: Store, options: Options) -> Arc<Self> {
-        Arc::new(Self { store, options, state: Mutex::default() })
+        Arc::new(Self { store, options, progress: Notify::new(), state: Mutex::default() })
     }
 
     pub fn template(&self, id: i64) -> Option<&Arc<Template>> {
@@ -99,7 +107,12 @@ impl Queue {
     ) -> Result<std::result::Result<i64, Refusal>> {
         let launched = &launch.variables;
         let is_check = launch.is_check;
-        let shown = secret::without_secrets(launched);
+        let selection = launch.selection.or(&template.definition.selection);
+        let shown = sealed::shown(launched);
+        let has_secrets = shown != *launched;
+        // A client launches again what a restart has lost. Nobody would do that for a workflow.
+        let is_to_seal = has_secrets && launch.origin != Origin::Client;
+        let sealed = is_to_seal.then(|| sealed::seal(launched, &self.options.token)).transpose()?;
         let keys = self.keys_of(Some(template), launched, is_check);
         let resource = (self.options.roles.subjects)(&shown).into_iter().next().unwrap_or_default();
         let mut state = self.state.lock();
@@ -115,10 +128,14 @@ impl Queue {
             job_type: if is_check { "check" } else { "run" },
             resource: &resource,
             extra_vars: &shown.to_json().to_string(),
-            has_secrets: shown != *launched,
+            has_secrets,
             labels: &launch.labels,
+            selection: &selection,
+            origin: &launch.origin,
+            graph: None,
+            sealed: sealed.as_deref(),
         })?;
-        let work = Work::new(id, template, launched, is_check);
+        let work = Work::new(id, template, launched, is_check, &selection);
         state.waiting.push_back(Waiting { work, keys, terms: Terms::of(Some(template), launched) });
         self.dispatch(&mut state);
         Ok(Ok(id))
@@ -152,6 +169,10 @@ impl Queue {
             self.store.finish(id, Status::Canceled, None)?;
             state.waiting.remove(at);
             self.dispatch(&mut state);
+            self.progress.notify_one();
+        } else if self.store.job(id)?.is_some_and(|job| job.is_workflow() && !job.status.has_ended()) {
+            self.store.note_cancel(id)?;
+            self.progress.notify_one();
         } else {
             return Ok(false);
         }
@@ -224,6 +245,9 @@ impl Queue {
         let result = log.result.clone().or_else(|| result_in_message(end));
         if let Some(result) = &result {
             self.store.note_result(id, &result.cause, &result.artifacts)?;
+            if let Some(sealed) = &result.sealed_artifacts {
+                self.store.note_sealed_artifacts(id, sealed)?;
+            }
         }
         let mut state = self.state.lock();
         let job = self.store.job(id)?;
@@ -239,6 +263,7 @@ impl Queue {
         tracing::info!("job {id} has ended: {}", status.word());
         state.running.remove(&id);
         self.dispatch(&mut state);
+        self.progress.notify_one();
         Ok(())
     }
 

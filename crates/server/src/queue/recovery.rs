@@ -3,26 +3,43 @@
 use std::sync::Arc;
 
 use rackwright_core::runtime;
-use rackwright_core::value::json;
+use rackwright_core::value::{Value, json};
 
 use super::terms::Terms;
 use super::{Followed, Queue, State, Waiting};
 use crate::error::Result;
 use crate::executor::{self, Work};
+use crate::sealed;
 use crate::store::{Job, Query, Status};
 
 impl Queue {
     pub fn recover(self: &Arc<Self>) -> Result<()> {
         let mut state = self.state.lock();
         self.clear_up_after_ended_jobs()?;
-        for job in self.store.select(&Query::of("status", Status::Running.word()))? {
+        for job in self.left(Status::Running)? {
             self.recover_running(&mut state, job);
         }
-        for job in self.store.select(&Query::of("status", Status::Pending.word()))? {
+        for job in self.left(Status::Pending)? {
             self.recover_waiting(&mut state, &job)?;
         }
         self.dispatch(&mut state);
         Ok(())
+    }
+
+    /// A workflow needs no recovery: all that it knows is in the store.
+    fn left(&self, status: Status) -> Result<Vec<Job>> {
+        let mut query = Query::of("status", status.word());
+        query.require_that("graph IS NULL");
+        self.store.select(&query)
+    }
+
+    /// With their secrets. `None` if those are lost.
+    pub fn variables_of(&self, job: &Job) -> Result<Option<Value>> {
+        if !job.has_secrets {
+            return Ok(json::parse(&job.extra_vars).ok());
+        }
+        let kept = self.store.sealed_variables(job.id)?;
+        Ok(kept.and_then(|kept| sealed::open(&kept, &self.options.token)))
     }
 
     fn recover_running(self: &Arc<Self>, state: &mut State, job: Job) {
@@ -42,18 +59,14 @@ impl Queue {
     }
 
     fn recover_waiting(&self, state: &mut State, job: &Job) -> Result<()> {
-        let template = match self.template(job.job_template) {
-            Some(template) if !job.has_secrets => template,
-            _ => {
-                let cause = "the server restarted before the job began, and keeps no launch's secrets";
-                return self.store.finish(job.id, Status::Error, Some(cause));
-            }
+        let (Some(template), Some(variables)) = (self.template(job.job_template), self.variables_of(job)?) else {
+            let cause = "the server restarted before the job began, and keeps no launch's secrets";
+            return self.store.finish(job.id, Status::Error, Some(cause));
         };
-        let variables = json::parse(&job.extra_vars).unwrap_or_default();
         state.waiting.push_back(Waiting {
             keys: self.keys_of(Some(template), &variables, job.is_check()),
             terms: Terms::of(Some(template), &variables),
-            work: Work::new(job.id, template, &variables, job.is_check()),
+            work: Work::new(job.id, template, &variables, job.is_check(), &job.selection()),
         });
         Ok(())
     }

@@ -18,7 +18,7 @@ pub struct Terms {
 impl Terms {
     pub fn of(template: Option<&Template>, launched: &Value) -> Self {
         let is_task = launched["osac_job_vars"].get("task").is_some();
-        let time_limit = match template.and_then(|template| template.choice.timeout) {
+        let time_limit = match template.and_then(|template| template.choice.timeout.or(template.definition.timeout)) {
             Some(0) => None,
             Some(seconds) => Some(Duration::from_secs(seconds.into())),
             None => is_task.then_some(TIME_FOR_A_TASK),

@@ -1,8 +1,10 @@
-//! Jobs, their events and their labels, in SQLite. No secret is written here.
+//! Jobs, their events and their labels, in SQLite. No secret is written here but encrypted, by `sealed`.
 
 mod migrations;
 mod query;
 mod rows;
+mod schedules;
+mod workflows;
 
 use std::fs::File;
 use std::os::unix::fs::DirBuilderExt;
@@ -11,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 pub use query::Query;
-pub use rows::{Event, Job, Label, NewJob, Status, Table, now};
+pub use rows::{Event, Job, Label, NewJob, Origin, Status, Table, now};
 use rusqlite::{Connection, OptionalExtension, ToSql, Transaction, params};
 
 use crate::error::{Error, Result};
@@ -40,14 +42,39 @@ impl Store {
 
     /// A job is never seen without its labels.
     pub fn add(&self, job: &NewJob<'_>) -> Result<i64> {
-        let NewJob { name, job_template, job_type, resource, extra_vars, has_secrets, labels } = job;
+        let NewJob { name, job_template, job_type, resource, extra_vars, has_secrets, labels, .. } = job;
+        let (workflow_job, node, schedule) = match job.origin {
+            Origin::Client => (None, None, None),
+            Origin::Workflow { run, node } => (Some(run), Some(node), None),
+            Origin::Schedule(name) => (None, None, Some(name)),
+        };
         self.write_durably(|transaction| {
             transaction.execute(
-                "INSERT INTO jobs (name, job_template, job_type, resource, extra_vars, has_secrets, status, created)
-                     VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                params![name, job_template, job_type, resource, extra_vars, has_secrets, Status::Pending.word(), now()],
+                "INSERT INTO jobs (name, job_template, job_type, resource, extra_vars, has_secrets, status, created,
+                                   host_limit, job_tags, skip_tags, graph, workflow_job, node, schedule)
+                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                params![
+                    name,
+                    job_template,
+                    job_type,
+                    resource,
+                    extra_vars,
+                    has_secrets,
+                    Status::Pending.word(),
+                    now(),
+                    job.selection.limit,
+                    job.selection.job_tags,
+                    job.selection.skip_tags,
+                    job.graph,
+                    workflow_job,
+                    node,
+                    schedule,
+                ],
             )?;
             let id = transaction.last_insert_rowid();
+            if let Some(sealed) = job.sealed {
+                transaction.execute("INSERT INTO sealed VALUES (?1, 'variables', ?1, ?2)", params![id, sealed])?;
+            }
             for label in *labels {
                 transaction.execute("INSERT INTO job_labels (job, label) VALUES (?, ?)", params![id, label])?;
             }
@@ -159,7 +186,9 @@ impl Store {
     /// The operator makes a label for each launch, so a label goes with its last job.
     pub fn purge(&self, older_than_seconds: f64) -> Result<()> {
         self.execute(
-            "DELETE FROM jobs WHERE unixepoch('subsec') - unixepoch(finished, 'subsec') > ?",
+            // A workflow would launch a node again whose job it no longer found.
+            "DELETE FROM jobs WHERE unixepoch('subsec') - unixepoch(finished, 'subsec') > ?
+                 AND coalesce(workflow_job, 0) NOT IN (SELECT id FROM jobs WHERE finished IS NULL)",
             params![older_than_seconds],
         )?;
         self.execute(

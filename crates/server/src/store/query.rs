@@ -5,8 +5,8 @@ use rusqlite::{Params, params_from_iter};
 /// Its SQL is made only of a table's own column names. What a client gave is bound as a value.
 #[derive(Default)]
 pub struct Query {
-    /// Each is SQL with one `?`, and the value for that.
-    conditions: Vec<(String, String)>,
+    /// Each is SQL, and the value for its `?` if it has one.
+    conditions: Vec<(String, Option<String>)>,
     order: Vec<String>,
     pub offset: i64,
     /// Default: all.
@@ -34,7 +34,11 @@ impl Query {
 
     /// `condition` has one `?`, which stands for `value`.
     pub fn require(&mut self, condition: impl Into<String>, value: impl ToString) {
-        self.conditions.push((condition.into(), value.to_string()));
+        self.conditions.push((condition.into(), Some(value.to_string())));
+    }
+
+    pub fn require_that(&mut self, condition: &'static str) {
+        self.conditions.push((condition.to_owned(), None));
     }
 
     /// Each call breaks the ties of the earlier ones, and the id breaks the last.
@@ -54,6 +58,6 @@ impl Query {
     }
 
     pub(super) fn values(&self) -> impl Params {
-        params_from_iter(self.conditions.iter().map(|(_, value)| value))
+        params_from_iter(self.conditions.iter().filter_map(|(_, value)| value.as_ref()))
     }
 }

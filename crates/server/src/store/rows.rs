@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use rusqlite::Row;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 
+use crate::selection::Selection;
+
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Status {
     Pending,
@@ -90,6 +92,16 @@ table!("jobs", Job {
     place: Option<String>,
     result_traceback: String,
     artifacts: String,
+    host_limit: String,
+    job_tags: String,
+    skip_tags: String,
+    /// Only a workflow's run has one: its nodes and edges at the launch, as JSON. `job_template` is then the workflow.
+    graph: Option<String>,
+    /// The workflow's run that launched it, and for which of its nodes.
+    workflow_job: Option<i64>,
+    node: Option<String>,
+    /// The name of the schedule that launched it.
+    schedule: Option<String>,
 });
 
 table!(
@@ -128,6 +140,22 @@ impl Job {
         self.job_type == "check"
     }
 
+    pub fn is_workflow(&self) -> bool {
+        self.graph.is_some()
+    }
+
+    pub fn selection(&self) -> Selection {
+        Selection { limit: self.host_limit.clone(), job_tags: self.job_tags.clone(), skip_tags: self.skip_tags.clone() }
+    }
+
+    pub fn origin(&self) -> Origin {
+        match (self.workflow_job, &self.node, &self.schedule) {
+            (Some(run), Some(node), _) => Origin::Workflow { run, node: node.clone() },
+            (_, _, Some(schedule)) => Origin::Schedule(schedule.clone()),
+            _ => Origin::Client,
+        }
+    }
+
     /// How long it has run.
     pub fn elapsed(&self) -> Duration {
         let time = |text: &Option<String>| text.as_deref()?.parse::<Timestamp>().ok();
@@ -146,6 +174,23 @@ pub struct NewJob<'a> {
     pub extra_vars: &'a str,
     pub has_secrets: bool,
     pub labels: &'a BTreeSet<i64>,
+    pub selection: &'a Selection,
+    pub origin: &'a Origin,
+    pub graph: Option<&'a str>,
+    /// The variables with their secrets, encrypted.
+    pub sealed: Option<&'a str>,
+}
+
+/// What launched a job.
+#[derive(Clone, Default, PartialEq)]
+pub enum Origin {
+    #[default]
+    Client,
+    Workflow {
+        run: i64,
+        node: String,
+    },
+    Schedule(String),
 }
 
 /// RFC 3339, of a fixed width so that it sorts as text.

@@ -11,11 +11,11 @@ mod spread;
 
 use std::fmt;
 
-pub use marks::{defies_redaction, hide, holds_secret, mark, mark_by_name};
+pub use marks::{defies_redaction, hide, holds_secret, mark, mark_and_remember, mark_by_name};
 pub use memory::{redact, remember};
 use serde::Deserialize;
 pub(super) use signs::is_given_away_by_name;
-pub use signs::{HIDDEN, is_secret, name_of_entry, without_secrets};
+pub use signs::{HIDDEN, SHORTEST_REMEMBERED, SHORTEST_REMEMBERED_PART, is_secret, name_of_entry, without_secrets};
 pub use spread::derive;
 
 pub use super::text::Secrecy;

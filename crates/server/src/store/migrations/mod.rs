@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 /// Step N turns version N - 1 into version N. Add one at the end, and never change one that was released.
-const STEPS: &[&str] = &[include_str!("1-jobs.sql"), include_str!("2-labels.sql")];
+const STEPS: &[&str] = &[include_str!("1-jobs.sql"), include_str!("2-labels.sql"), include_str!("3-workflows.sql")];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
