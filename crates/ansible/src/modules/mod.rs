@@ -15,6 +15,7 @@ pub mod job;
 mod journal;
 pub mod kubernetes;
 mod mode;
+pub mod node;
 pub mod resource;
 mod target;
 mod waiter;
@@ -40,6 +41,7 @@ pub fn all() -> impl Iterator<Item = &'static Module> {
         control::MODULES,
         host::MODULES,
         job::MODULES,
+        node::MODULES,
         web::MODULES,
         kubernetes::MODULES,
         dns::MODULES,

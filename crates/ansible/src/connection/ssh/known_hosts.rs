@@ -195,7 +195,7 @@ fn append_line(file: &Path, line: &str) -> std::io::Result<()> {
 }
 
 /// `names` is a list of patterns, or one hashed name.
-fn is_among(name: &str, names: &str) -> bool {
+pub fn is_among(name: &str, names: &str) -> bool {
     let Some((salt, hash)) = names.strip_prefix("|1|").and_then(|hashed| hashed.split_once('|')) else {
         return matches_list(names.split(','), name);
     };

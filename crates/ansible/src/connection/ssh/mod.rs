@@ -19,6 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use config::Options;
+pub(crate) use known_hosts::is_among;
 pub(crate) use pool::Sessions;
 use rackwright_core::runtime;
 pub(crate) use request::Request;

@@ -19,9 +19,11 @@ mod transfer;
 mod wait;
 
 pub(super) use command::{Launch, Launcher, already_done, command_through, delta_text, shell_through};
-pub(super) use entry::Kind;
-pub(super) use filesystem::Filesystem;
-pub(super) use goal::{Attributes, Content, write_file};
+pub(super) use entry::{Entry, Kind};
+pub(super) use filesystem::{Detail, Filesystem};
+pub(super) use goal::{Attributes, Content, Goal, write_file};
+pub(super) use operation::Operation;
+pub(super) use permissions::parse_mode;
 
 use super::Foresight::{self, Exact, ReadOnly};
 use super::file_source::Template;
