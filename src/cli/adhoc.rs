@@ -120,7 +120,8 @@ impl Flags {
         let play =
             map! { "name" => "Ad hoc", "hosts" => self.pattern.as_str(), "gather_facts" => false, "tasks" => tasks };
         let mut run = run_flags::Flags::default();
-        run.given_play = Some(GivenPlay { play, folder: self.playbook_dir.clone() });
+        run.given_play =
+            Some(GivenPlay { plays: vec![play], variables: Map::new(), folder: self.playbook_dir.clone() });
         run.inputs = self.inputs.clone();
         run.limit = self.limit.clone();
         run.check = self.check;

@@ -3,7 +3,7 @@
 use clap::Args;
 use rackwright_clients::Gate;
 use rackwright_core::Environment;
-use rackwright_osac::audit::{Audit, Standing};
+use rackwright_osac::standing::{Claims, Standing};
 
 use super::exit;
 use super::stopped::{Result, Stopped};
@@ -28,9 +28,9 @@ pub struct Flags {
 pub fn claims(flags: &Flags) -> Result {
     let environment = Environment::of_process();
     let gate = Gate::new(!flags.free_orphans).with_settings(&environment).map_err(Stopped::because)?;
-    let audit = Audit::new(&environment, &gate, flags.namespace.trim(), flags.no_netris)
+    let registries = Claims::new(&environment, &gate, flags.namespace.trim(), flags.no_netris)
         .map_err(|failure| Stopped::because(failure.message))?;
-    let claims = audit.claims(flags.free_orphans).map_err(|failure| Stopped::because(failure.message))?;
+    let claims = registries.claims(flags.free_orphans).map_err(|failure| Stopped::because(failure.message))?;
     if flags.json {
         report::data(&serde_json::to_string_pretty(&claims).unwrap_or_default());
         return Ok(exit::OK);
@@ -48,5 +48,6 @@ pub fn claims(flags: &Flags) -> Result {
         report::out(line.trim_end());
     }
     report::out(&format!("{} claim(s) in the namespace {}", claims.len(), flags.namespace));
+    report::out("`rackwright audit` also shows the addresses that are in use without a claim.");
     Ok(exit::OK)
 }

@@ -4,6 +4,7 @@
 
 mod adhoc;
 mod ansible;
+mod audit;
 mod claims;
 mod connection_flags;
 mod demo;
@@ -21,14 +22,17 @@ mod offer;
 mod passwords;
 mod plan;
 mod preflight;
+mod repairs;
 mod resource;
 mod run;
 mod run_flags;
 mod serve;
 mod stopped;
 mod target;
+mod trace;
 mod vault;
 mod vault_ids;
+mod whole_site;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -57,6 +61,10 @@ enum Command {
     Run(Box<run_flags::Flags>),
     /// Show every change that a run would make, and make none
     Plan(Box<run_flags::Flags>),
+    /// Compare a whole site with its resources, and find orphans, shared addresses and full pools. Changes nothing
+    Audit(audit::Flags),
+    /// Follow a name or an address to the hosts behind it, and mark the first broken link
+    Trace(trace::Flags),
     /// Run one module on some hosts, as ansible does
     Adhoc(Box<adhoc::Flags>),
     /// Encrypt, decrypt and edit secrets, as ansible-vault does
@@ -119,6 +127,8 @@ fn dispatch(command: Command) -> Result {
         Command::Run(flags) => Ok(run_or_plan(&flags)),
         Command::Plan(flags) => Ok(run_or_plan(&flags.for_planning())),
         Command::Adhoc(flags) => adhoc::adhoc(&flags),
+        Command::Audit(flags) => audit::audit(&flags, Environment::of_process()),
+        Command::Trace(flags) => trace::trace(&flags, &Environment::of_process()),
         Command::Vault(flags) => vault::vault(&flags),
         Command::Serve(flags) => serve::serve(flags),
         Command::Claims(flags) => claims::claims(&flags),
@@ -142,6 +152,7 @@ fn run_or_plan(flags: &run_flags::Flags) -> u8 {
         flags.check_combination()?;
         let environment = Environment::of_process();
         match flags.mode() {
+            _ if repairs::are_meant_by(flags) => repairs::apply(flags, environment, summary),
             _ if flags.only_inspects() => inspect::inspect(flags, environment),
             Mode::Plan => plan::plan(flags, environment, summary),
             Mode::Apply | Mode::Check => run::run(flags, environment, summary),

@@ -12,10 +12,6 @@ use super::stopped::{Result, Stopped};
 use super::{exit, lab};
 use crate::report::{self, Summary};
 
-/// With `--detailed-exitcode`.
-const HAS_CHANGES: u8 = 2;
-const IS_INCOMPLETE: u8 = 3;
-
 pub fn plan(flags: &Flags, environment: Environment, summary: &Summary) -> Result {
     let outcome = match &flags.planning.site {
         Some(file) => on_simulated_site(file, flags, summary),
@@ -37,9 +33,9 @@ fn detailed_exit_code(pass: &PlanningPass) -> u8 {
     if pass.exit_code != exit::OK {
         exit::ERROR
     } else if !pass.plan.changes.is_empty() {
-        HAS_CHANGES
+        exit::HAS_CHANGES
     } else if !pass.plan.complete {
-        IS_INCOMPLETE
+        exit::IS_INCOMPLETE
     } else {
         exit::OK
     }

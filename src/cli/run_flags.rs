@@ -16,8 +16,8 @@ use super::target::GivenPlay;
 
 #[derive(Args, Clone, Default)]
 pub struct Flags {
-    /// Playbook files, or a built-in role such as external_access
-    #[arg(required = true, value_name = "TARGET")]
+    /// Playbook files, or a built-in role such as external_access. A plan from `audit` needs none
+    #[arg(required_unless_present = "plan", value_name = "TARGET")]
     pub targets: Vec<String>,
     #[command(flatten)]
     pub inputs: Inputs,

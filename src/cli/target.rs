@@ -48,16 +48,18 @@ fn playbook_of(role: &str, hosts: &str) -> Value {
         "gather_facts" => false,
         "roles" => vec![format!("{COLLECTION}.{role}")],
     };
-    as_playbook(play)
+    as_playbook(vec![play])
 }
 
-fn as_playbook(play: Map) -> Value {
-    yaml::authored(&vec![play].into(), &Position::start_of("the command line"))
+fn as_playbook(plays: Vec<Map>) -> Value {
+    yaml::authored(&plays.into(), &Position::start_of("the command line"))
 }
 
 #[derive(Clone)]
 pub struct GivenPlay {
-    pub play: Map,
+    pub plays: Vec<Map>,
+    /// Data for them, which is never templated.
+    pub variables: Map,
     /// Stands for the playbook's folder.
     pub folder: PathBuf,
 }
@@ -66,8 +68,9 @@ impl GivenPlay {
     pub fn load(&self, library: &mut Library) -> (Vec<Play>, Vec<Problem>) {
         let folder = files::absolute(&self.folder);
         library.settings.collections_path.insert(0, folder.join("collections"));
+        library.extra_vars.extend(self.variables.clone());
         let mut loader = Loader::new(library);
-        let plays = loader.playbook(&as_playbook(self.play.clone()), &folder);
+        let plays = loader.playbook(&as_playbook(self.plays.clone()), &folder);
         (plays, loader.problems)
     }
 }

@@ -1,5 +1,6 @@
 //! Events as people and programs read them. Nothing is printed but through here, so that secrets stay hidden.
 
+mod audit;
 mod complaints;
 mod fields;
 mod host_results;
@@ -12,7 +13,9 @@ mod style;
 mod summary;
 mod task_lines;
 mod terminal;
+mod trace;
 
+pub use audit::{audit_as_markdown, audit_as_text};
 pub use complaints::{explain, warning_text};
 pub use host_results::HostResults;
 pub use json_lines::{emit, emit_with_sealed_artifacts, json_event};
@@ -22,3 +25,4 @@ pub use print::{data, err, out, warning};
 pub use style::paint;
 pub use summary::Summary;
 pub use terminal::Terminal;
+pub use trace::trace_as_text;

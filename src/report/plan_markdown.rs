@@ -54,7 +54,7 @@ fn as_diff_line(coloured: &str) -> String {
 }
 
 /// The fence is longer than any run of backticks inside it.
-fn fenced(language: &str, lines: &[String]) -> String {
+pub(super) fn fenced(language: &str, lines: &[String]) -> String {
     let body = lines.join("\n");
     let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);

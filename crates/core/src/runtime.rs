@@ -139,3 +139,9 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], limit: usize, work: impl Fn(&T
     });
     done.into_inner().into_values().collect()
 }
+
+/// Does different pieces of work at once.
+pub fn side_by_side(works: Vec<Box<dyn FnOnce() + Send + '_>>) {
+    let waiting: Vec<_> = works.into_iter().map(|work| Mutex::new(Some(work))).collect();
+    in_parallel(&waiting, waiting.len(), |slot| slot.lock().take().map(|work| work()));
+}

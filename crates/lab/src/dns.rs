@@ -1,12 +1,13 @@
-//! A DNS server for one zone, over TCP: address queries, wildcards, and updates signed with TSIG.
+//! A DNS server for one zone, over TCP: address queries, wildcards, and updates and transfers signed with TSIG.
 
 use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 
 use hickory_proto::op::{Message, OpCode, Query, ResponseCode};
+use hickory_proto::rr::rdata::SOA;
 use hickory_proto::rr::rdata::tsig::TsigAlgorithm;
-use hickory_proto::rr::{DNSClass, Name, RData, Record, TSigResponseContext, TSigner};
+use hickory_proto::rr::{DNSClass, Name, RData, Record, RecordType, TSigResponseContext, TSigner};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -20,6 +21,7 @@ use crate::tap::{Effect, Passed, Tap};
 pub const KEY_NAME: &str = "rackwright-lab";
 /// In seconds.
 const ALLOWED_CLOCK_SKEW: u16 = 300;
+const RECORDS_IN_A_MESSAGE: usize = 200;
 
 pub struct Zone {
     origin: Name,
@@ -68,20 +70,22 @@ async fn converse(zone: Arc<Zone>, tap: Tap, mut stream: TcpStream) -> io::Resul
         let label = label_of(&message).ok_or(io::ErrorKind::InvalidData)?;
         let act = async {
             match zone.answer(&message, &request) {
-                Some((reply, code)) => (Some(reply), format!("{code:?}")),
+                Some((replies, code)) => (Some(replies), format!("{code:?}")),
                 None => (None, "FormErr".into()),
             }
         };
-        let reply = match tap.pass("dns", &label, is_update(&message), act).await {
-            Passed { answer: Some(Some(reply)), effect: None } => reply,
+        let replies = match tap.pass("dns", &label, is_update(&message), act).await {
+            Passed { answer: Some(Some(replies)), effect: None } => replies,
             Passed { effect: Some(Effect::Hang | Effect::HangAfter | Effect::Late(_)), .. } => {
                 std::future::pending().await
             }
             // Any other fault closes the connection.
             _ => return Ok(()),
         };
-        let length = u16::try_from(reply.len()).map_err(io::Error::other)?;
-        stream.write_all(&[&length.to_be_bytes()[..], &reply].concat()).await?;
+        for reply in replies {
+            let length = u16::try_from(reply.len()).map_err(io::Error::other)?;
+            stream.write_all(&[&length.to_be_bytes()[..], &reply].concat()).await?;
+        }
     }
 }
 
@@ -103,19 +107,25 @@ impl Zone {
     }
 
     /// `bytes` is the request as it came, which is what its signature covers.
-    fn answer(&self, request: &Message, bytes: &[u8]) -> Option<(Vec<u8>, ResponseCode)> {
+    fn answer(&self, request: &Message, bytes: &[u8]) -> Option<(Vec<Vec<u8>>, ResponseCode)> {
         let question = request.queries.first()?;
         let now = jiff::Timestamp::now().as_second().unsigned_abs();
         let request_mac = self.verified_mac(bytes, now);
         let mut reply = Message::response(request.metadata.id, request.metadata.op_code);
         reply.add_query(question.clone());
         reply.metadata.authoritative = true;
+        let is_transfer = !is_update(request) && question.query_type() == RecordType::AXFR;
+        let mut further_parts = Vec::new();
         reply.metadata.response_code = if !self.origin.zone_of(question.name()) {
             ResponseCode::Refused
-        } else if is_update(request) && request_mac.is_none() {
+        } else if (is_update(request) || is_transfer) && request_mac.is_none() {
             ResponseCode::NotAuth
         } else if is_update(request) {
             self.update(&request.authorities)
+        } else if is_transfer {
+            further_parts = self.whole().chunks(RECORDS_IN_A_MESSAGE).map(<[Record]>::to_vec).collect();
+            reply.answers = further_parts.remove(0);
+            ResponseCode::NoError
         } else if let Some(answers) = self.look_up(question) {
             reply.answers = answers;
             ResponseCode::NoError
@@ -126,7 +136,21 @@ impl Zone {
             let context = TSigResponseContext::new(request.metadata.id, now, self.signer.clone(), request_mac, None);
             reply.set_signature(context.sign(&reply.to_vec().ok()?).ok()?);
         }
-        Some((reply.to_vec().ok()?, reply.metadata.response_code))
+        let mut replies = vec![reply.to_vec().ok()?];
+        // A real server signs the last of these too, which no client of the lab checks.
+        for answers in further_parts {
+            let mut next = Message::response(request.metadata.id, request.metadata.op_code);
+            next.answers = answers;
+            replies.push(next.to_vec().ok()?);
+        }
+        Some((replies, reply.metadata.response_code))
+    }
+
+    /// Every record, between two copies of the zone's SOA record.
+    fn whole(&self) -> Vec<Record> {
+        let authority = SOA::new(self.origin.clone(), self.origin.clone(), 1, 60, 60, 60, 1);
+        let soa = [Record::from_rdata(self.origin.clone(), 60, RData::SOA(authority))];
+        [&soa[..], &self.records.lock(), &soa[..]].concat()
     }
 
     fn verified_mac(&self, request: &[u8], now: u64) -> Option<Vec<u8>> {

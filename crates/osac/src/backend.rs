@@ -24,6 +24,17 @@ impl Backend {
         }
     }
 
+    /// As `NETWORK_STEPS_COLLECTION` has it, before `.steps`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Netris => "netris",
+            Self::Nico => "nico",
+            Self::Agentless => "agentless_net",
+            Self::Ci => "ci",
+            Self::OpenStack | Self::Unknown => "",
+        }
+    }
+
     /// Whether `cluster_infra` can give a cluster its hosts.
     pub fn provides_hosts(self) -> bool {
         matches!(self, Self::Netris | Self::Nico | Self::Ci)

@@ -56,25 +56,40 @@ enum State {
     Reachable,
 }
 
+pub enum Provider {
+    None,
+    Route53,
+    Rfc2136,
+}
+
+impl Provider {
+    pub fn named(given: &str) -> Result<Self> {
+        match given.trim().to_lowercase().trim_start_matches("dns.").trim_end_matches(".dns") {
+            "none" | "noop" => Ok(Self::None),
+            "route53" => Ok(Self::Route53),
+            "rfc2136" => Ok(Self::Rfc2136),
+            _ => {
+                let advice = "set DNS_CLASS to dns.route53.dns, dns.rfc2136.dns or dns.noop.dns";
+                Err(format!("the DNS provider {given:?} is not supported: {advice}").into())
+            }
+        }
+    }
+}
+
 pub fn dns_records(call: &ModuleCall<'_>) -> Result<Map> {
     let wanted: Records = call.parse()?;
     let zone_name = canonical(&wanted.zone);
     let settings = wanted.rfc2136.clone().unwrap_or_default();
-    let provider = wanted.provider.trim().to_lowercase();
     let mut usual_resolver = None;
-    let zone: Box<dyn Zone> = match provider.trim_start_matches("dns.").trim_end_matches(".dns") {
-        "none" | "noop" => return Ok(map! { "msg" => "no DNS provider is set, so no record was touched" }),
-        "route53" => {
+    let zone: Box<dyn Zone> = match Provider::named(&wanted.provider)? {
+        Provider::None => return Ok(map! { "msg" => "no DNS provider is set, so no record was touched" }),
+        Provider::Route53 => {
             let choice = ZoneChoice::Named { name: &zone_name, private: false };
             Box::new(Route53::open(&call.parse()?, choice, &call.environment(), &call.gate)?)
         }
-        "rfc2136" => {
+        Provider::Rfc2136 => {
             usual_resolver = Some(&settings.server);
             Box::new(Rfc2136::new(&zone_name, &settings, &call.gate)?)
-        }
-        _ => {
-            let advice = "set DNS_CLASS to dns.route53.dns, dns.rfc2136.dns or dns.noop.dns";
-            return Err(format!("the DNS provider {:?} is not supported: {advice}", wanted.provider).into());
         }
     };
     let sets = WantedSets { zone: &*zone, rehearsal: call.rehearsal.clone(), sets: wanted.sets(&zone_name)? };

@@ -1,7 +1,8 @@
 //! OSAC's domain: who owns what, the claims on addresses, and the modules that the built-in roles are made of.
 //!
 //! Start with `owner`, then `claims`. `request` turns a job's resource into typed fields, and `site` does the same for
-//! the environment. `netris`, `nico`, `agentless` and `hub` are the backends.
+//! the environment. `netris`, `nico`, `agentless` and `hub` are the backends. `survey` reads a whole site
+//! for `audit` and `trace`.
 
 mod agent_inventory;
 mod agentless;
@@ -20,6 +21,9 @@ mod nico;
 mod owner;
 mod request;
 pub mod site;
+pub mod standing;
+mod survey;
+pub mod trace;
 
 use rackwright_ansible::Extension;
 
@@ -28,6 +32,7 @@ pub const COLLECTION: &str = "rackwright.osac";
 
 pub static EXTENSION: Extension = Extension {
     modules: &[
+        audit::MODULES,
         dns_records::MODULES,
         request::MODULES,
         netris::MODULES,

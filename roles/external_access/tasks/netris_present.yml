@@ -38,7 +38,7 @@
     _apps_address: "{{ _public.addresses.ingress if _ingress_vip else '' }}"
 
 - import_tasks: metallb.yml
-  when: _ingress_vip != ''
+  when: [_ingress_vip != '', not _leaves_guest_alone | default(false)]
 
 - name: Leave the public addresses for later steps
   set_fact:

@@ -8,8 +8,10 @@
     _api_address: "{{ _api.address }}"
     _apps_address: "{{ _ingress_vip }}"
 
-- import_tasks: metallb.yml
-
-- name: Peer each worker with its gateway
-  rackwright.osac.bgp_peers: {kubeconfig: "{{ _guest.kubeconfig }}"}
-  args: "{{ _bgp }}"
+- when: not _leaves_guest_alone | default(false)
+  block:
+    - import_tasks: metallb.yml
+    
+    - name: Peer each worker with its gateway
+      rackwright.osac.bgp_peers: {kubeconfig: "{{ _guest.kubeconfig }}"}
+      args: "{{ _bgp }}"

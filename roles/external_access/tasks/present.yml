@@ -1,7 +1,8 @@
 - import_tasks: namespace.yml
 
+# A repair from an audit leaves the guest alone, unless it is the guest that is wrong.
 - name: Look at the guest cluster meanwhile
-  when: [_backend != 'ci', external_access_namespace is defined]
+  when: [_backend != 'ci', external_access_namespace is defined, not _leaves_guest_alone | default(false)]
   rackwright.osac.read_guest_ahead: {definitions: "{{ _metallb }}"}
   args: "{{ _hosted_cluster }}"
 

@@ -1,20 +1,22 @@
 //! Dynamic updates (RFC 2136) signed with TSIG (RFC 8945).
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use base64::Engine;
-use hickory_proto::op::{Message, ResponseCode, UpdateMessage, update_message};
+use hickory_proto::op::{Message, Query, ResponseCode, UpdateMessage, update_message};
 use hickory_proto::rr::rdata::tsig::TsigAlgorithm;
-use hickory_proto::rr::{RData, Record, TSigner};
+use hickory_proto::rr::{RData, Record, RecordType, TSigner};
 use rackwright_core::value::secret::Secret;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::query::{NameServer, parse_name};
+use super::query::{NameServer, address_sets_of, parse_name};
 use super::{Edit, RecordSet, Zone};
 use crate::{Access, Error, Gate, Permit, Result};
 
 const ALLOWED_CLOCK_SKEW: u16 = 300;
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,6 +51,40 @@ pub fn signer(name: &str, secret: &Secret, algorithm: &str) -> Result<TSigner> {
         .decode(secret.expose().trim())
         .map_err(|_| Error::permanent("DNS_TSIG_SECRET is not Base64"))?;
     TSigner::new(key, algorithm, parse_name(&super::canonical(name))?, ALLOWED_CLOCK_SKEW).map_err(Error::permanent)
+}
+
+/// Every A and AAAA set of a zone, by a transfer (RFC 5936), which is signed if there is a key. `None` if the server
+/// does not allow one.
+pub fn transfer(zone: &str, settings: &Settings, gate: &Gate) -> Result<Option<Vec<RecordSet>>> {
+    if settings.server.trim().is_empty() {
+        return Err(Error::permanent("RFC 2136 needs DNS_SERVER"));
+    }
+    let mut question = Message::query();
+    question.add_query(Query::query(parse_name(zone)?, RecordType::AXFR));
+    if let Some(secret) = &settings.key_secret {
+        let signer = signer(&settings.key_name, secret, &settings.key_algorithm)?;
+        question.finalize(&signer, jiff::Timestamp::now().as_second().unsigned_abs()).map_err(Error::permanent)?;
+    }
+    let server = NameServer::new(&settings.server, gate);
+    let label = format!("DNS transfer of {zone} from {}", server.address);
+    let mut records = Vec::new();
+    for bytes in server.converse(Access::Read, &label, &question, TRANSFER_TIMEOUT, ends_transfer)? {
+        let reply = Message::from_vec(&bytes).map_err(|error| Error::permanent(format!("{label}: {error}")))?;
+        match reply.metadata.response_code {
+            ResponseCode::NoError => records.extend(reply.answers),
+            ResponseCode::NotAuth | ResponseCode::Refused | ResponseCode::NotImp => return Ok(None),
+            code => return Err(Error::permanent(format!("{label}: {code}"))),
+        }
+    }
+    Ok(Some(address_sets_of(&records)))
+}
+
+/// A transfer starts and ends with the zone's SOA record. A refusal is one message.
+fn ends_transfer(replies: &[Vec<u8>]) -> bool {
+    let Some(Ok(last)) = replies.last().map(|bytes| Message::from_vec(bytes)) else { return true };
+    let is_past_the_first = replies.len() > 1 || last.answers.len() > 1;
+    let ends_in_soa = last.answers.last().is_some_and(|record| record.record_type() == RecordType::SOA);
+    last.metadata.response_code != ResponseCode::NoError || (is_past_the_first && ends_in_soa)
 }
 
 impl Rfc2136 {

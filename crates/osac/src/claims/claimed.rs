@@ -110,6 +110,13 @@ impl Registry {
         })
     }
 
+    /// Changes many owners' claims in one write, which a plan shows under `title`. `decide` is asked again whenever a
+    /// job wrote first.
+    pub fn revise(&self, call: &ModuleCall<'_>, title: &str, decide: impl Fn(&Ledger) -> Result<Ledger>) -> Result<()> {
+        let decide = |ledger: &Ledger| Ok((decide(ledger)?, ()));
+        converge(call, &Amending { registry: self, owner: &Owner::parse(title), decide: &decide }).map(drop)
+    }
+
     fn amend<T>(
         &self,
         call: &ModuleCall<'_>,

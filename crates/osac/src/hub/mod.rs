@@ -4,7 +4,7 @@ pub mod agents;
 mod cidrs;
 mod external_ip;
 mod guards;
-mod guest;
+pub(crate) mod guest;
 mod guest_ingress;
 mod hosted;
 mod infraenv;

@@ -49,3 +49,10 @@ mod tests {
         assert_eq!(namespace_in(&of(&owner.without_namespace())), None);
     }
 }
+
+/// The owner that it names, if any.
+pub fn owner_in(description: &str) -> Option<Owner> {
+    let mut words = description.strip_prefix("OSAC ")?.split_whitespace();
+    let kind = words.next().filter(|kind| KINDS.contains(kind))?;
+    Some(Owner::new(kind, namespace_in(description), words.next()?.trim_end_matches(['.', ',', ';'])))
+}

@@ -1,16 +1,16 @@
 //! Modules for the Netris controller.
 
-mod acls;
+pub mod acls;
 mod addresses;
 mod choice;
 mod cluster_network;
-mod description;
+pub mod description;
 mod external_ip;
 mod fabric_domain;
 mod forward;
 mod host_ports;
 mod ingress_address;
-mod ipam;
+pub mod ipam;
 mod layout;
 mod lease;
 mod legacy;
@@ -19,13 +19,13 @@ mod named;
 mod named_cluster;
 mod nat;
 mod network;
-mod ownership;
+pub mod ownership;
 mod pending;
 mod placement;
 mod pool;
 mod port;
 pub mod routes;
-mod security_group;
+pub mod security_group;
 mod segment;
 mod server_cluster;
 mod snapshot;
@@ -33,7 +33,7 @@ mod subnet;
 mod subnet_vnet;
 mod translation;
 mod vnet;
-mod vpc;
+pub mod vpc;
 
 use rackwright_ansible::modules::Foresight::{Exact, ReadOnly};
 use rackwright_ansible::modules::resource::Presence;

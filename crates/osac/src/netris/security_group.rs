@@ -6,7 +6,7 @@ use rackwright_ansible::modules::resource::Presence;
 use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_clients::netris::ipam::VPCS;
 use rackwright_clients::netris::{Netris, id_of};
-use rackwright_core::value::{Map, Value, map};
+use rackwright_core::value::{Map, Value, coerce, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -55,7 +55,8 @@ pub fn netris_security_group(call: &ModuleCall<'_>) -> Result<Map> {
         (Presence::Present, home) => {
             let vpc = home.required(group.vpc.as_deref())?;
             acls.vpcs = vec![vpc];
-            acls.bodies = group.bodies(&netris, vpc)?;
+            let subnets: Vec<IpNet> = netris.subnets(vpc)?.iter().map(|subnet| subnet.prefix).collect();
+            acls.bodies = group.bodies(&subnets, vpc)?;
         }
         (Presence::Absent, Home::In(vpc)) => acls.vpcs = vec![vpc],
         (Presence::Absent, _) => acls.vpcs = all_vpcs(&netris)?,
@@ -70,6 +71,17 @@ pub fn netris_security_group(call: &ModuleCall<'_>) -> Result<Map> {
         group.warn_of_policy(call, &netris, &acls.bodies);
     }
     Ok(Map::new())
+}
+
+/// The ACLs that a SecurityGroup's `spec` asks for, in a VirtualNetwork of these `cidrs` and `subnets`.
+pub fn acls_for(name: &str, spec: &Value, cidrs: &[IpNet], subnets: &[IpNet], vpc: i64) -> Result<Vec<Value>> {
+    let arguments = map! {
+        "name" => name,
+        "cidrs" => cidrs.iter().map(ToString::to_string).collect::<Value>(),
+        "ingress" => spec["ingressRules"].listed(),
+        "egress" => spec["egressRules"].listed(),
+    };
+    coerce::from_value::<SecurityGroup>(&arguments.into())?.bodies(subnets, vpc)
 }
 
 /// The VPCs that have ACLs of the group's names. Looking into each is worth it only if there is a namesake.
@@ -115,8 +127,8 @@ impl SecurityGroup {
         }
     }
 
-    fn bodies(&self, netris: &Netris, vpc: i64) -> Result<Vec<Value>> {
-        let subnets: Vec<IpNet> = netris.subnets(vpc)?.iter().map(|subnet| subnet.prefix).collect();
+    /// `subnets` are those of the VPC.
+    fn bodies(&self, subnets: &[IpNet], vpc: i64) -> Result<Vec<Value>> {
         let cidrs = self
             .cidrs
             .iter()
@@ -128,7 +140,7 @@ impl SecurityGroup {
             for (index, rule) in rules.iter().enumerate() {
                 let wrong = |why: String| format!("{direction} rule {index} of {}: {why}", self.name);
                 let ends =
-                    rule.ends(direction == "ingress", &cidrs, &subnets).map_err(|failure| wrong(failure.message))?;
+                    rule.ends(direction == "ingress", &cidrs, subnets).map_err(|failure| wrong(failure.message))?;
                 // An ACL for all protocols cannot let only replies back, so TCP gets its own.
                 let protocol = rule.protocol.trim().to_lowercase();
                 let protocols = [Some(protocol.as_str()), (protocol == "all").then_some("tcp")];

@@ -74,7 +74,7 @@ fn instance_of(hub: &Cluster, uuid: &Value, namespace: &str) -> Result<Value> {
     Ok(instance)
 }
 
-fn primary_port(instance: &Value) -> Option<Value> {
+pub fn primary_port(instance: &Value) -> Option<Value> {
     let mut ports = instance["status"]["networkAttachmentStatuses"].listed();
     ports.retain(|port| port["ipAddress"].truthy());
     ports.iter().find(|port| port["primary"].truthy()).or(ports.first()).cloned()

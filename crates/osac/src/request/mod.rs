@@ -9,6 +9,7 @@ mod order;
 mod resource;
 mod workers;
 
+pub use attachment::primary_port;
 use rackwright_ansible::modules::Foresight::ReadOnly;
 use rackwright_ansible::modules::{Module, arguments};
 use rackwright_clients::kubernetes::Credentials;

@@ -29,7 +29,7 @@ impl Site {
         self.0.get(name).cloned().unwrap_or_else(|| Err(format!("there is no setting {name}")))
     }
 
-    fn text(&self, name: &str) -> Option<String> {
+    pub fn text(&self, name: &str) -> Option<String> {
         self.value(name).ok().filter(Value::truthy).map(|value| value.to_string())
     }
 

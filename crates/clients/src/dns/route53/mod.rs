@@ -62,6 +62,29 @@ impl Route53 {
         &self.zone_id
     }
 
+    /// Every A and AAAA set. An alias has no values.
+    pub fn address_sets(&self) -> Result<Vec<RecordSet>> {
+        let path = format!("hostedzone/{}/rrset", self.zone_id);
+        let mut sets = Vec::new();
+        let mut query = Vec::new();
+        loop {
+            let page: RecordPage = self.call(Method::GET, &path, &query, String::new())?;
+            for stored in page.resource_record_sets.members {
+                let records = stored.resource_records.into_iter().flat_map(|records| records.members);
+                let mut values: Vec<_> = records.map(|record| record.value).collect();
+                values.sort();
+                let ttl = stored.ttl.unwrap_or_default();
+                sets.push(RecordSet { name: unescaped(&stored.name), kind: stored.r#type, ttl, values });
+            }
+            let Some(name) = page.next_record_name else { break };
+            query = vec![("name", name)];
+            query.extend(page.next_record_type.map(|kind| ("type", kind)));
+            query.extend(page.next_record_identifier.map(|identifier| ("identifier", identifier)));
+        }
+        sets.retain(|set| ["A", "AAAA"].contains(&set.kind.as_str()));
+        Ok(sets)
+    }
+
     fn find_zone(&self, name: &str, private: bool) -> Result<String> {
         let is_wanted = |zone: &&HostedZone| unescaped(&zone.name) == unescaped(name) && zone.is_private() == private;
         let mut query = Vec::new();

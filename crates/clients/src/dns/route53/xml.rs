@@ -36,6 +36,10 @@ struct ZoneConfig {
 #[serde(rename_all = "PascalCase")]
 pub struct RecordPage {
     pub resource_record_sets: Members<StoredSet>,
+    /// These say where the next page starts, if there is one.
+    pub next_record_name: Option<String>,
+    pub next_record_type: Option<String>,
+    pub next_record_identifier: Option<String>,
 }
 
 #[derive(Deserialize)]

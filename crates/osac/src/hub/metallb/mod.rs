@@ -10,5 +10,5 @@ mod pool;
 mod service;
 
 pub use address::{Address, metallb_address};
-pub use pool::{Pool, metallb_pool};
-pub use service::held_by;
+pub use pool::{Pool, metallb_pool, noted_namespace};
+pub use service::{METALLB_API, METALLB_NAMESPACE, assigned, held_by};

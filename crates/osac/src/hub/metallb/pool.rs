@@ -75,7 +75,7 @@ fn note_namespace(call: &ModuleCall<'_>, remote: &Cluster, pool: &Owner) -> Resu
     Ok(())
 }
 
-fn noted_namespace(pool: &Value) -> Option<&str> {
+pub fn noted_namespace(pool: &Value) -> Option<&str> {
     pool["metadata"]["annotations"][NAMESPACE_ANNOTATION].as_str()
 }
 

@@ -55,9 +55,13 @@ struct Interfaces {
 pub fn host_addresses(hub: &Cluster, namespace: &str, cluster: &str) -> clients::Result<Vec<IpAddr>> {
     let Some(all) = hub.find(AGENT_API, "NMStateConfig", Some(namespace))? else { return Ok(Vec::new()) };
     let configs = all.list(&Selector::label_is(ORDER_LABEL, cluster)?)?;
-    let interfaces = configs.iter().flat_map(|config| config["spec"]["config"]["interfaces"].listed());
-    let entries = interfaces.flat_map(|interface| interface["ipv4"]["address"].listed());
-    Ok(entries.filter_map(|entry| entry["ip"].as_str()?.parse().ok()).collect())
+    Ok(configs.iter().flat_map(addresses_in).collect())
+}
+
+pub fn addresses_in(config: &Value) -> Vec<IpAddr> {
+    let interfaces = config["spec"]["config"]["interfaces"].listed();
+    let entries = interfaces.iter().flat_map(|interface| interface["ipv4"]["address"].listed());
+    entries.filter_map(|entry| entry["ip"].as_str()?.parse().ok()).collect()
 }
 
 /// What the hub has of a cluster's NMStateConfigs, and what they need of it.

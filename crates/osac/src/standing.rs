@@ -35,7 +35,7 @@ pub enum Standing {
     Freed,
 }
 
-pub struct Audit {
+pub struct Claims {
     hub: Cluster,
     /// Where MetalLB's Services are.
     remote: Cluster,
@@ -45,7 +45,7 @@ pub struct Audit {
     registries: [Registry; 2],
 }
 
-impl Audit {
+impl Claims {
     pub fn new(environment: &Environment, gate: &Gate, namespace: &str, lacks_netris: bool) -> Result<Self> {
         let site = Site::of(environment);
         let hub = Cluster::connect(&Credentials::default(), environment, gate, None)?;

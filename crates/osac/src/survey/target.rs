@@ -1,0 +1,48 @@
+//! Where an attachment leads.
+
+use std::net::IpAddr;
+
+use rackwright_clients::netris::id_of;
+
+use super::fabric::Fabric;
+use super::hub::Hub;
+use super::resource::Resource;
+use crate::request::primary_port;
+
+/// What is `None` cannot be told.
+pub struct Target<'s> {
+    pub address: Option<IpAddr>,
+    pub vpc: Option<i64>,
+    pub cluster: Option<&'s Resource>,
+    /// A bare-metal instance, and the Subnet that it is in.
+    pub instance: Option<(&'s Resource, Option<&'s Resource>)>,
+}
+
+impl<'s> Target<'s> {
+    /// As the role `attach` finds it.
+    pub fn of(attachment: &Resource, hub: &'s Hub, fabric: &Fabric) -> Self {
+        let spec = attachment.spec();
+        let by_uuid = |kind, field: &str| {
+            hub.referred(kind, attachment, &spec[field]).filter(|found| found.uuid() == spec[field].as_str())
+        };
+        let mut target = Self {
+            address: attachment.address_in("osac.openshift.io/target-ip"),
+            vpc: fabric.management_vpc,
+            cluster: by_uuid("ClusterOrder", "cluster"),
+            instance: None,
+        };
+        let is_ingress = spec["targetEndpoint"].as_str().is_some_and(|end| end.eq_ignore_ascii_case("ingress"));
+        if let Some(cluster) = target.cluster.filter(|_| is_ingress) {
+            target.vpc = fabric.server_cluster(cluster.name()).and_then(|listed| id_of(&listed["vpc"]));
+        }
+        if let Some(instance) = by_uuid("BareMetalInstance", "baremetalInstance") {
+            let port = primary_port(&instance.object).unwrap_or_default();
+            let subnet = hub.referred("Subnet", attachment, &port["subnetRef"]);
+            let vnet = subnet.and_then(|subnet| fabric.vnets.named(subnet.name()).first());
+            target.address = target.address.or(port["ipAddress"].as_str().and_then(|text| text.parse().ok()));
+            target.vpc = vnet.and_then(|vnet| id_of(&vnet["vpc"]));
+            target.instance = Some((instance, subnet));
+        }
+        target
+    }
+}
