@@ -4,6 +4,7 @@
 //! [`modules`], and what happens comes back as events. Start with [`engine::Engine::run`]. A program adds its own
 //! modules and filters through an [`Extension`].
 
+pub mod bridge;
 pub mod connection;
 pub mod engine;
 mod extension;

@@ -69,6 +69,8 @@ pub enum Note {
     Deferred(String),
     /// What the task would do cannot be told, and why.
     Hole(String),
+    /// A Python module has predicted for itself.
+    Unverified(String),
     /// The task has `check_mode: false`, and really ran.
     Ran,
     /// What planning a nested `ansible-playbook` printed.

@@ -44,10 +44,7 @@ pub fn check(project: &Path, library: &Library) -> std::io::Result<(Findings, us
             count += 1;
         }
     }
-    let mut found = search.found;
-    let folders = || found.folders.iter().map(PathBuf::as_path);
-    found.problems = found.problems.into_iter().map(|problem| problem.given_plugins_in(folders())).collect();
-    Ok((found, count))
+    Ok((search.found.finished(library.surroundings.bridge()), count))
 }
 
 /// The innermost folder that has a meaning decides: OSAC keeps its roles in a collection named `templates`.
@@ -78,6 +75,7 @@ fn is_task(entry: &Value) -> bool {
 impl Search<'_> {
     fn files_in(&mut self, folder: &Path) -> std::io::Result<Vec<PathBuf>> {
         self.found.folders.push(folder.to_owned());
+        self.library.surroundings.bridge().look_in(folder);
         let mut paths = Vec::new();
         for path in files::list(folder)?.into_iter().filter(|path| !files::file_name(path).starts_with('.')) {
             if !path.is_dir() {

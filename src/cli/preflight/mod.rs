@@ -84,7 +84,9 @@ fn plugins_in(folder: &Path) -> Vec<Problem> {
         path.is_dir() && (name == "library" || name.ends_with("_plugins"))
     };
     let found = files::list(folder).unwrap_or_default().into_iter().filter(|path| is_of_plugins(path));
-    found.map(|path| Problem::missing(format!("{} holds plugins, which do not run", path.display()), None)).collect()
+    found
+        .map(|path| Problem::missing(format!("{} holds plugins, whose Python is not read", path.display()), None))
+        .collect()
 }
 
 fn list(problems: &[Problem], prefix: &str) -> Result<()> {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use rackwright_core::value::secret::Secret;
 
 use super::command::{Command, Output, after_marker};
-use super::{Connection, Error};
+use super::resident::{Reply, Resident};
+use super::{Connection, Elevation, Error};
 
 /// The command comes on standard input, so it is in no process list or sudo log. The password line is taken only when
 /// one is wanted, so the shell skips to a marker. Its first output proves that it was let in.
@@ -91,6 +92,10 @@ impl Elevated {
     }
 }
 
+fn new_marker() -> String {
+    format!("rackwright-{}", uuid::Uuid::new_v4().simple())
+}
+
 /// With `-i` or `-s`, sudo hands the words to the user's shell, and protects all in them but `$` and line ends.
 fn script_for_second_shell() -> String {
     let encoded = SCRIPT.replace('%', "%%").replace('$', r"\044").replace('\n', r"\n").replace('"', r"\042");
@@ -110,8 +115,24 @@ impl Connection for Elevated {
         self.inner.is_local()
     }
 
+    fn elevation(&self) -> Option<Elevation<'_>> {
+        Some(Elevation { inner: &*self.inner, method: self.method.name(), user: &self.user })
+    }
+
+    fn ask(&self, resident: &Resident, message: &[u8]) -> Result<Reply, Error> {
+        let marker = new_marker();
+        let password = self.password.as_ref().map(Secret::expose);
+        let key = format!("{:?}", (&self.program, &self.flags, &self.user, password, &resident.key));
+        match self.inner.ask(&Resident { key, start: self.wrapped(&resident.start, &marker) }, message)? {
+            Reply::Ended { output, was_new: true } if after_marker(&output.stdout, &marker).is_none() => {
+                Err(self.refusal(&output))
+            }
+            reply => Ok(reply),
+        }
+    }
+
     fn run(&self, command: &Command) -> Result<Output, Error> {
-        let marker = format!("rackwright-{}", uuid::Uuid::new_v4().simple());
+        let marker = new_marker();
         let output = self.inner.run(&self.wrapped(command, &marker))?;
         // What comes before the markers is a prompt, or a login's own chatter.
         let stdout = after_marker(&output.stdout, &marker).ok_or_else(|| self.refusal(&output))?;

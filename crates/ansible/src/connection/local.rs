@@ -13,7 +13,8 @@ use tokio::net::TcpStream;
 use tokio::process::Child;
 
 use super::command::{Command, Output, too_much_output};
-use super::{Connection, Error};
+use super::resident::{Reply, Resident};
+use super::{Connection, Error, local_resident};
 
 #[derive(Default)]
 pub struct Local {
@@ -21,7 +22,18 @@ pub struct Local {
     pub directory: Option<PathBuf>,
 }
 
+impl Local {
+    fn start_directory(&self) -> PathBuf {
+        self.directory.clone().filter(|directory| directory.is_dir()).unwrap_or(".".into())
+    }
+}
+
 impl Connection for Local {
+    fn ask(&self, resident: &Resident, message: &[u8]) -> Result<Reply, Error> {
+        let reply = runtime::wait(local_resident::ask(resident, &self.start_directory(), message))?;
+        reply.map_err(|error| Error::Failed(error.to_string()))
+    }
+
     fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Error> {
         let connected = runtime::wait(async { tokio::time::timeout(timeout, TcpStream::connect((host, port))).await })?;
         Ok(matches!(connected, Ok(Ok(_))))
@@ -37,8 +49,7 @@ impl Connection for Local {
         let mut process = tokio::process::Command::new(program);
         process.args(arguments).envs(command.environment.iter().cloned()).process_group(0);
         process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let start = self.directory.clone().filter(|directory| directory.is_dir()).unwrap_or(".".into());
-        process.current_dir(start.join(command.directory.as_deref().unwrap_or(".")));
+        process.current_dir(self.start_directory().join(command.directory.as_deref().unwrap_or(".")));
         let mut group = None;
         let finished = runtime::wait(async {
             let child = process.spawn()?;

@@ -3,7 +3,9 @@
 mod command;
 mod elevated;
 mod local;
+mod local_resident;
 pub mod powershell;
+mod resident;
 pub mod ssh;
 
 use std::time::Duration;
@@ -11,7 +13,9 @@ use std::time::Duration;
 pub use command::{Command, LARGEST_FILE, Output};
 pub(crate) use elevated::{BecomeMethod, Elevated};
 pub use local::Local;
+pub(crate) use local_resident::Attached;
 use rackwright_core::runtime::Interrupted;
+pub use resident::{Reply, Resident};
 
 pub trait Connection: Send + Sync {
     fn run(&self, command: &Command) -> Result<Output, Error>;
@@ -32,6 +36,36 @@ pub trait Connection: Send + Sync {
     fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Error>;
 
     fn is_local(&self) -> bool;
+
+    /// Gives a message to a program that stays on the host, and starts one if none is waiting.
+    fn ask(&self, _resident: &Resident, _message: &[u8]) -> Result<Reply, Error> {
+        let output = Output { status: -1, stdout: Vec::new(), stderr: "no program can stay on this host".into() };
+        Ok(Reply::Ended { output, was_new: true })
+    }
+
+    fn login(&self) -> Option<RemoteLogin<'_>> {
+        None
+    }
+
+    fn elevation(&self) -> Option<Elevation<'_>> {
+        None
+    }
+}
+
+#[derive(serde::Serialize)]
+pub struct RemoteLogin<'a> {
+    pub host: &'a str,
+    pub port: u16,
+    pub user: &'a str,
+    pub key_file: Option<String>,
+}
+
+/// What `become` adds to a connection.
+#[derive(Clone, Copy)]
+pub struct Elevation<'a> {
+    pub inner: &'a dyn Connection,
+    pub method: &'static str,
+    pub user: &'a str,
 }
 
 #[derive(Debug, thiserror::Error)]

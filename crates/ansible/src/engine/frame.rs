@@ -122,14 +122,20 @@ impl Frame {
         folders.into_iter().collect()
     }
 
+    /// Those that are searched for a short name.
+    pub(super) fn collections(&self) -> Vec<String> {
+        let inside_role = self.chain().take_while(|frame| frame.role.is_none());
+        let mut collections: Vec<_> = inside_role.flat_map(|frame| frame.inherited.collections.clone()).collect();
+        if let Some(role) = self.roles().next() {
+            collections.extend(role.collections.clone());
+        }
+        collections
+    }
+
     /// For loading what is included here.
     pub(super) fn place(&self, playbook_dir: &Path) -> Place {
         let role = self.roles().next().cloned();
-        let inside_role = self.chain().take_while(|frame| frame.role.is_none());
-        let mut collections: Vec<_> = inside_role.flat_map(|frame| frame.inherited.collections.clone()).collect();
-        if let Some(role) = &role {
-            collections.extend(role.collections.clone());
-        }
+        let collections = self.collections();
         let roles = self.chain_inwards().filter_map(|frame| frame.role.as_ref());
         let of_roles = roles.flat_map(|role| role.defaults.iter().chain(&role.vars));
         let of_frames = self.chain_inwards().flat_map(|frame| frame.inherited.vars.iter().chain(&frame.params));

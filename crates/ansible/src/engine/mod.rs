@@ -14,6 +14,7 @@ mod options;
 mod play;
 mod play_hosts;
 pub mod preflight;
+mod python_checks;
 mod run_state;
 mod start_at;
 mod steps;

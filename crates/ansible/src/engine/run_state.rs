@@ -83,7 +83,11 @@ impl<'a> RunState<'a> {
                 return self.inventory.join(host, std::slice::from_ref(group), parents, &Map::new());
             }
             Effect::Warning(message) => self.warn(message),
-            Effect::Changed(_) | Effect::Deferred(_) | Effect::Hole(_) | Effect::NestedPlan(_) => {}
+            Effect::Changed(_)
+            | Effect::Deferred(_)
+            | Effect::Hole(_)
+            | Effect::Unverified(_)
+            | Effect::NestedPlan(_) => {}
         }
         Ok(false)
     }

@@ -12,8 +12,6 @@ use crate::playbook::{Block, Inherited, Problem, ProblemKind, Step, Task};
 use crate::template::uses::{self, Unsupported};
 
 const MOST_LINES_SEARCHED: usize = 50;
-/// From a role's file up to the folder that holds `roles`, where its playbook usually is.
-const FOLDERS_UP_TO_PLAYBOOK: usize = 5;
 
 /// The filters, tests and lookups in `steps` that are not supported.
 pub fn template_problems(steps: &[Step]) -> Vec<Problem> {
@@ -112,8 +110,7 @@ fn problem(found: Unsupported, start: &Position) -> Problem {
         what if may_be_a_typo => ProblemKind::UnknownName { what, name: found.name },
         what => ProblemKind::Unsupported { what, name: found.name },
     };
-    let around = start.source.path.ancestors().take(FOLDERS_UP_TO_PLAYBOOK);
-    Problem { kind, message: found.message, position: Some(position) }.given_plugins_in(around)
+    Problem { kind, message: found.message, position: Some(position) }
 }
 
 /// Folded text has lost its line breaks, so the name is looked for in the file.

@@ -2,6 +2,7 @@
 //!
 //! This file has the graph of groups. [`Inventory::load`] fills it, and [`Inventory::select`] picks hosts from it.
 
+mod bridged;
 mod ini;
 mod kubernetes;
 mod names;

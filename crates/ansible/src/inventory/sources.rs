@@ -7,7 +7,7 @@ use rackwright_core::files;
 use rackwright_core::value::vault::Vault;
 use rackwright_core::value::{Map, Position, Value, map, yaml};
 
-use super::{Error, Inventory, UNGROUPED};
+use super::{Error, Inventory, UNGROUPED, kubernetes};
 use crate::template::Surroundings;
 
 const IGNORED_ENDINGS: [&str; 11] =
@@ -77,7 +77,11 @@ impl Inventory {
             }
             _ => return self.read_ini(text, path),
         };
-        if groups.contains_key("plugin") {
+        if let Some(plugin) = groups.get("plugin") {
+            if kubernetes::kind_of(plugin).is_none() {
+                let read = self.read_bridged(&plugin.to_string(), path, surroundings);
+                return read.map_err(|why| Error::new(why, plugin.position()));
+            }
             return self.read_plugin(&Value::Map(groups), files::parent(path), surroundings);
         }
         groups.iter().try_for_each(|(name, group)| self.read_yaml_group(name, group))

@@ -17,6 +17,8 @@ pub enum Effect {
     Deferred(String),
     /// Something that a dry run cannot tell about the task.
     Hole(String),
+    /// A prediction that is not ours.
+    Unverified(String),
     NestedPlan(String),
     SetFacts(Map),
     GatheredFacts(Map),

@@ -3,6 +3,7 @@
 //!
 //! A [`Module`] describes one, and a [`ModuleCall`] is what it is given. `host/sysctl.rs` is a short example.
 
+pub mod bridged;
 mod call;
 mod command_outcome;
 pub mod control;

@@ -1,7 +1,5 @@
 //! What can be wrong with a user's files.
 
-use std::path::Path;
-
 use rackwright_core::value::{Position, yaml};
 
 /// Something in the user's files that keeps them from running.
@@ -51,16 +49,6 @@ impl Problem {
 
     pub fn fails_only_if_reached(&self) -> bool {
         matches!(self.kind, ProblemKind::FailsIfReached | ProblemKind::UnknownName { .. })
-    }
-
-    /// Where one of these folders holds plugins of the kind, an unknown name is no typing mistake but Python.
-    pub fn given_plugins_in<'a>(self, folders: impl IntoIterator<Item = &'a Path>) -> Self {
-        let ProblemKind::UnknownName { what, name } = &self.kind else { return self };
-        let mut plugins = folders.into_iter().map(|folder| folder.join(format!("{what}_plugins")));
-        let Some(found) = plugins.find(|folder| folder.is_dir()) else { return self };
-        let message =
-            format!("the {what} `{name}` is not supported: the Python plugins in {} do not run", found.display());
-        Self::unsupported(what, name, message, self.position.as_ref())
     }
 }
 

@@ -7,6 +7,7 @@
 //! the modules below need no circle among themselves.
 
 mod access;
+mod bridged;
 mod budget;
 mod compile;
 mod dates;
@@ -33,6 +34,8 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use bridged::Chosen;
+pub(crate) use bridged::Reader;
 use compile::Form;
 pub use compile::Syntax;
 pub use failure::{Result, error};
@@ -44,6 +47,8 @@ use rackwright_core::value::vault::Vault;
 use rackwright_core::value::{Gap, Map, MapExt, Text, Value, map, secret, suggestion};
 pub use surroundings::Surroundings;
 pub use variables::{Overlay, Variables};
+
+use crate::bridge::Kind;
 
 const DEEPEST_VARIABLE_CHAIN: usize = 100;
 /// One text may be reached again for another host, through `hostvars`, but not without end.
@@ -161,9 +166,16 @@ impl<'a> Templar<'a> {
         self.complete(&items)
     }
 
-    /// For the filters and tests that take a filter's name, such as `map`.
-    fn filter(&self, name: &str) -> Result<&'static Function> {
-        filters::find(name)
+    fn filter<'n>(&self, name: &'n str) -> Result<Chosen<'n>> {
+        bridged::choose(self, Kind::Filter, name, filters::find)
+    }
+
+    fn test<'n>(&self, name: &'n str) -> Result<Chosen<'n>> {
+        bridged::choose(self, Kind::Test, name, jinja_tests::find)
+    }
+
+    fn lookup<'n>(&self, name: &'n str) -> Result<Chosen<'n>> {
+        bridged::choose(self, Kind::Lookup, name, lookups::find)
     }
 
     fn render_source(&self, text: &Text, form: Form, syntax: &Syntax) -> Result {

@@ -1,5 +1,7 @@
 //! What a template can reach besides its variables.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 use rackwright_clients::Gate;
 use rackwright_core::Environment;
@@ -7,6 +9,7 @@ use rackwright_core::value::vault::Vault;
 use rackwright_core::value::{Gap, Map};
 
 use super::Result;
+use crate::bridge::{self, Bridge};
 
 #[derive(Default)]
 pub struct Surroundings {
@@ -17,6 +20,9 @@ pub struct Surroundings {
     pub gate: Gate,
     /// The lookups that a dry run has held back.
     pub held_lookups: Mutex<Vec<String>>,
+    /// Likewise the Python plugins, each as a sentence.
+    pub held_plugins: Mutex<Vec<String>>,
+    pub bridge: Arc<bridge::State>,
 }
 
 impl Surroundings {
@@ -29,7 +35,13 @@ impl Surroundings {
             environment: environment.clone(),
             gate: Gate::closed(),
             held_lookups: Mutex::default(),
+            held_plugins: Mutex::default(),
+            bridge: self.bridge.clone(),
         }
+    }
+
+    pub fn bridge(&self) -> Bridge<'_> {
+        Bridge { state: &self.bridge, environment: &self.environment, settings: &self.settings }
     }
 
     /// In a dry run, notes a lookup with side effects, and fails as unknown.

@@ -21,6 +21,7 @@ impl Plan {
             match note {
                 Note::Deferred(what) => self.remark(RemarkKind::Deferred, what, &origin),
                 Note::Hole(why) => self.remark(RemarkKind::Hole, why, &origin),
+                Note::Unverified(what) => self.remark(RemarkKind::Unverified, what, &origin),
                 Note::Ran => self.remark(RemarkKind::Ran, "it has `check_mode: false`", &origin),
                 Note::Nested(plan) => self.take_in_nested(plan, report, &origin),
             }

@@ -67,6 +67,7 @@ pub enum RemarkKind {
     Hole,
     Ran,
     Deferred,
+    Unverified,
 }
 
 impl Origin {
@@ -143,6 +144,7 @@ impl Plan {
     pub fn remarks(&self) -> impl Iterator<Item = (&'static str, Vec<&Remark>)> {
         let headings = [
             (RemarkKind::Deferred, "The run will also wait for, or check"),
+            (RemarkKind::Unverified, "These tasks run in Python, and are unverified by rackwright"),
             (RemarkKind::Ran, "These tasks really ran during the plan"),
             (RemarkKind::Hole, "What these tasks would do cannot be told"),
             (RemarkKind::Failure, "These tasks failed, and the plan ends there"),

@@ -29,7 +29,8 @@ use target::Target;
 use trouble::Trouble;
 
 use super::command::{Command, LARGEST_OUTPUT, Output};
-use super::{Connection, Error};
+use super::resident::{Reply, Resident};
+use super::{Connection, Error, RemoteLogin};
 
 pub(crate) struct Ssh {
     pub sessions: Arc<Sessions>,
@@ -66,6 +67,16 @@ impl Connection for Ssh {
 
     fn run_raw(&self, line: &str, stdin: &[u8]) -> Result<Output, Error> {
         self.with_session(async |session| session.run_apart(line, stdin, LARGEST_OUTPUT).await)
+    }
+
+    fn ask(&self, resident: &Resident, message: &[u8]) -> Result<Reply, Error> {
+        self.with_session(async |session| session.ask(resident, message).await)
+    }
+
+    fn login(&self) -> Option<RemoteLogin<'_>> {
+        let Target { host, port, user, key_files, .. } = &self.target;
+        let key_file = key_files.iter().find(|path| path.is_file()).map(|path| path.to_string_lossy().into_owned());
+        Some(RemoteLogin { host, port: *port, user, key_file })
     }
 
     fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Error> {

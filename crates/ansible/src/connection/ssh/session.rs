@@ -18,6 +18,7 @@ use super::login::{LoadedKey, log_in};
 use super::target::{Route, Target};
 use super::trouble::Trouble;
 use crate::connection::command::{Command, Output};
+use crate::connection::resident::{Reply, Resident};
 
 pub struct Session {
     handle: Handle<HostKeyCheck>,
@@ -58,6 +59,10 @@ impl Session {
 
     pub async fn run(&self, command: &Command) -> Result<Output, Trouble> {
         self.channels.run(&self.handle, command).await
+    }
+
+    pub async fn ask(&self, resident: &Resident, message: &[u8]) -> Result<Reply, Trouble> {
+        self.channels.ask(&self.handle, resident, message).await
     }
 
     /// Runs a line for the login shell, in a channel of its own.

@@ -8,7 +8,8 @@ use russh::{Channel, ChannelMsg, ChannelWriteHalf, Sig};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::trouble::Trouble;
-use crate::connection::command::{Command, Output, after_marker, too_much_output};
+use crate::connection::command::{Command, LARGEST_OUTPUT, Output, after_marker, too_much_output};
+use crate::connection::resident::answer_in;
 
 /// The exit status stands in so many columns at the end of the standard output.
 const STATUS_WIDTH: usize = 3;
@@ -75,6 +76,16 @@ impl Shell {
         unframe(&framed, &marker, &end).ok_or_else(|| {
             Trouble::Said(format!("the host's /bin/sh ended: {}", framed.stderr_text().replace(&marker, "").trim()))
         })
+    }
+
+    /// Gives a resident program a message, and reads until it has answered or ended.
+    pub async fn exchange(&mut self, message: &[u8]) -> Result<Output, Trouble> {
+        // It is not killed when dropped: it clears up when its input ends.
+        self.is_busy = false;
+        if let Some(input) = &self.input {
+            input.data(message).await.ok();
+        }
+        self.read(LARGEST_OUTPUT, |output| answer_in(output).is_some()).await
     }
 
     /// Reads until `is_complete`, or until the channel closes.

@@ -3,11 +3,25 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use rackwright_core::value::Position;
+
+use crate::bridge::Bridge;
+use crate::engine::python_checks::{Judged, judge};
 use crate::playbook::Problem;
+
+/// A task's module, or a plugin in a template.
+#[derive(Clone)]
+pub struct Use {
+    /// Such as "module copy".
+    pub what: String,
+    pub position: Position,
+}
 
 #[derive(Default)]
 pub struct Findings {
     pub problems: Vec<Problem>,
+    /// What runs through Python.
+    pub bridged: Vec<Use>,
     /// What could not be looked into, and why.
     pub unchecked: Vec<Problem>,
     /// Those of the playbooks and the roles, beside which Ansible looks for plugins.
@@ -15,13 +29,18 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// Without repetitions, and with each unknown name held against the plugins of all folders.
-    pub(super) fn finished(self) -> Self {
-        let Self { problems, unchecked, mut folders } = self;
-        folders.sort();
-        folders.dedup();
-        let judged = problems.into_iter().map(|problem| problem.given_plugins_in(folders.iter().map(PathBuf::as_path)));
-        Self { problems: distinct(judged.collect()), unchecked: distinct(unchecked), folders }
+    /// Without repetitions, and without the problems that Python solves.
+    pub fn finished(mut self, bridge: Bridge<'_>) -> Self {
+        self.folders.sort();
+        self.folders.dedup();
+        for problem in distinct(std::mem::take(&mut self.problems)) {
+            let position = problem.position.clone();
+            match judge(problem, bridge, &self.folders) {
+                Judged::Stands(problem) => self.problems.push(problem),
+                Judged::Bridged(what) => self.bridged.extend(position.map(|position| Use { what, position })),
+            }
+        }
+        Self { unchecked: distinct(self.unchecked), ..self }
     }
 }
 

@@ -27,7 +27,7 @@ pub fn check(run: &RunState<'_>, plays: &[Play]) -> Findings {
     for play in plays {
         walk.play(run, play);
     }
-    walk.found.finished()
+    walk.found.finished(run.library.surroundings.bridge())
 }
 
 struct Walk {

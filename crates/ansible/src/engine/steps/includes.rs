@@ -8,6 +8,7 @@ use super::progress::Progress;
 use super::{StepRunner, Stop};
 use crate::engine::frame::Frame;
 use crate::engine::include::{Include, Loaded};
+use crate::engine::python_checks::{Judged, judge};
 use crate::engine::task::{Done, HostTask, ReportExt};
 use crate::engine::template_checks::template_problems;
 use crate::playbook::{Problem, ProblemKind, Task};
@@ -73,7 +74,10 @@ impl StepRunner<'_> {
     fn load_runnable(&self, include: &Include, task: &Task, outer: &Arc<Frame>) -> Result<Loaded<'_>, Problem> {
         let loaded = include.load(self.batch, task, outer)?;
         for problem in loaded.loader.problems.iter().cloned().chain(template_problems(&loaded.steps)) {
-            let problem = problem.given_plugins_in([&*self.batch.play.dir]);
+            let bridge = self.batch.run.library.surroundings.bridge();
+            let Judged::Stands(problem) = judge(problem, bridge, std::slice::from_ref(&self.batch.play.dir)) else {
+                continue;
+            };
             if !problem.fails_only_if_reached() {
                 return Err(problem);
             }

@@ -2,7 +2,9 @@
 
 use rackwright_core::value::{Gap, Map, Value, secret};
 
+use super::bridged::takes_defaults_of;
 use super::host_task::HostTask;
+use crate::modules::bridged::is_bridged;
 use crate::modules::control::is_rendered_late;
 use crate::modules::{self, FREE_FORM, Failure, Module};
 use crate::template::Templar;
@@ -14,7 +16,7 @@ pub fn written(host_task: &HostTask<'_>, module: &Module, templar: &Templar<'_>)
     written.extend(as_map(&task.templated_arguments.clone().into(), "the arguments", templar)?);
     // The task's own were checked when it was loaded.
     for name in written.keys() {
-        module.check_argument(&name.to_string())?;
+        modules::bridged::check_argument(templar.surroundings.bridge(), module, &name.to_string())?;
     }
     written.extend(task.arguments.clone());
     Ok(written)
@@ -29,9 +31,10 @@ fn defaults(host_task: &HostTask<'_>, module: &Module, templar: &Templar<'_>) ->
     for written in host_task.frame.gathered(|inherited| &inherited.module_defaults) {
         for (name, arguments) in entries(written)? {
             let name = name.to_string();
+            let is_for_python = || is_bridged(module) && takes_defaults_of(host_task, &name);
             match name.strip_prefix("group/") {
-                Some(group) if module.is_in_group(group) => of_group = entries(&arguments)?,
-                None if is_this_module(&name) => of_module = entries(&arguments)?,
+                Some(group) if module.is_in_group(group) || is_for_python() => of_group = entries(&arguments)?,
+                None if is_this_module(&name) || is_for_python() => of_module = entries(&arguments)?,
                 _ => {}
             }
         }

@@ -7,11 +7,11 @@ use rackwright_core::event::{Note, Report, Turn};
 use rackwright_core::runtime;
 use rackwright_core::value::{Gap, Map, Value, coerce};
 
-use super::arguments;
 use super::connection::connect;
 use super::host_task::HostTask;
 use super::keywords::Keywords;
 use super::report::ReportExt;
+use super::{arguments, bridged};
 use crate::modules::job::Job;
 use crate::modules::{Change, Effect, Failure, FailureKind, Foresight, Journal, Mode, Module, ModuleCall, TargetHost};
 use crate::playbook::Keyword;
@@ -146,7 +146,7 @@ impl<'a> Invocation<'a> {
             runtime::wait(async {})?;
             match self.job()? {
                 Some(job) => job.run(&call, self.module),
-                None => (self.module.run)(&call),
+                None => bridged::run(&self.host_task, self.module, &call, report),
             }
         });
         Ok(Called { outcome, effects: journal.effects.take() })
@@ -164,6 +164,7 @@ impl<'a> Invocation<'a> {
                 Effect::Changed(_) => {}
                 Effect::Deferred(what) => report.notes.push(Note::Deferred(what)),
                 Effect::Hole(why) => report.notes.push(Note::Hole(why)),
+                Effect::Unverified(what) => report.notes.push(Note::Unverified(what)),
                 Effect::NestedPlan(plan) => report.notes.push(Note::Nested(plan)),
                 Effect::Warning(message) => run.warn(&message),
                 other => others.push(other),
@@ -172,6 +173,7 @@ impl<'a> Invocation<'a> {
         for lookup in &run.library.surroundings.take_held_lookups() {
             report.changes.push(Change::run("lookup", lookup, "localhost", Value::Null));
         }
+        report.notes.extend(run.library.surroundings.held_plugins.lock().drain(..).map(Note::Hole));
         if self.really_runs_in_dry_run(mode) {
             report.notes.push(Note::Ran);
         }

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod attempts;
+mod bridged;
 mod connection;
 mod execution;
 mod host_task;

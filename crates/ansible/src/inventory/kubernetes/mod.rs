@@ -18,6 +18,11 @@ use crate::template::{Surroundings, Templar};
 /// The program's own kinds. They are constants of the program, and so belong to no run.
 pub(crate) static ADDED_KINDS: OnceLock<&[HostKind]> = OnceLock::new();
 
+pub(super) fn kind_of(plugin: &Value) -> Option<&'static HostKind> {
+    let mut kinds = [&nodes::NODES].into_iter().chain(ADDED_KINDS.get().copied().unwrap_or_default());
+    kinds.find(|kind| plugin.as_str() == Some(kind.plugin))
+}
+
 impl Inventory {
     /// `folder` is the one that `file` was read from.
     pub(super) fn read_plugin(
@@ -28,8 +33,7 @@ impl Inventory {
     ) -> Result<(), Error> {
         let plugin = &file["plugin"];
         let refuse = |why: String| Error::new(why, plugin.position());
-        let mut kinds = [&nodes::NODES].into_iter().chain(ADDED_KINDS.get().copied().unwrap_or_default());
-        let Some(kind) = kinds.find(|kind| plugin.as_str() == Some(kind.plugin)) else {
+        let Some(kind) = kind_of(plugin) else {
             return Err(refuse(format!("the inventory plugin `{plugin}` is not supported")));
         };
         let options: Options = coerce::from_value(&rendered_options(file, surroundings)?.into()).map_err(refuse)?;

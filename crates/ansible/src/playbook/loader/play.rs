@@ -51,6 +51,7 @@ impl Loader<'_> {
     }
 
     fn plays(&mut self, document: &Value, place: &Place, from_import: &Inherited) -> Vec<Play> {
+        self.library.surroundings.bridge().look_in(&place.playbook_dir);
         let mut plays = Vec::new();
         for entry in document.listed() {
             let outcome = self.play_or_import(&entry, place, from_import);

@@ -38,6 +38,7 @@ impl Loader<'_> {
     pub fn role(&mut self, request: &RoleRequest, inherited: Inherited, place: &Place) -> Result<Step, Problem> {
         let at = request.position.as_ref();
         let folder = RoleFolder::find(request, place, self.library)?;
+        self.library.surroundings.bridge().look_in(&folder.path);
         let meta = self.meta_file(&folder, "main", at)?.unwrap_or_default();
         let mut inside = place.entering(&folder.path.join(request.entry_point()), at)?;
         inside.collections = Vec::from_iter(folder.collection.clone());

@@ -9,8 +9,9 @@ use super::Loader;
 use super::arguments::Arguments;
 use super::keywords::entries_of;
 use super::role_request::RoleRequest;
+use crate::bridge::Kind;
 use crate::modules::control::is_variable_name;
-use crate::modules::{self, FREE_FORM, Module};
+use crate::modules::{self, FREE_FORM, Module, bridged};
 use crate::playbook::place::Place;
 use crate::playbook::problem::Problem;
 use crate::playbook::tree::{Action, Block, Inherited, Keyword, Loop, Meta, Step, Task};
@@ -177,10 +178,11 @@ impl Loader<'_> {
         place: &Place,
         position: &Position,
     ) -> Result<&'static Module, Problem> {
-        let module = modules::find(name, &place.collections)
+        let bridge = self.library.surroundings.bridge();
+        let module = bridged::choose(bridge, name, &place.collections, modules::find(name, &place.collections))
             .map_err(|why| Problem::unsupported("module", &**name, why, name.position()))?;
         for argument in arguments.keys() {
-            if let Err(why) = module.check_argument(&argument.to_string()) {
+            if let Err(why) = bridged::check_argument(bridge, module, &argument.to_string()) {
                 let full_name = format!("{}: {argument}", module.name());
                 let position = argument.position().unwrap_or(position);
                 self.problems.push(Problem::unsupported("argument", full_name, why, Some(position)));
@@ -227,8 +229,9 @@ impl Loader<'_> {
         let lookup = key.to_string().strip_prefix("with_").map(str::to_owned);
         if let Some(name) = &lookup
             && let Err(why) = template::has_lookup(name)
+            && let Err(lack) = self.library.surroundings.bridge().find(Kind::Lookup, name, &[])
         {
-            self.problems.push(Problem::unsupported("lookup", name, why, key.position()));
+            self.problems.push(Problem::unsupported("lookup", name, format!("{why}. {lack}"), key.position()));
         }
         Ok(entries.shift_remove(key).map(|items| Loop { lookup, items, control }))
     }

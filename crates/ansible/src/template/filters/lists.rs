@@ -9,7 +9,7 @@ use rackwright_core::value::{Gap, Value};
 
 use crate::template::budget::{checked_count, checked_size};
 use crate::template::function::{Arguments, Function, FunctionCall, lenient, shallow, strict};
-use crate::template::{Result, error, jinja_tests, operators};
+use crate::template::{Result, error, operators};
 
 pub static FILTERS: &[Function] = &[
     lenient("list", "", |call| call.templar.sequence(&call.input).map(Value::List)),
@@ -179,7 +179,8 @@ fn map(call: &FunctionCall<'_>) -> Result {
         call.need("attribute")?;
         return Ok(items.map(|item| attribute_of(call, &item)).collect());
     };
-    let filter = call.templar.filter(&name.to_string())?;
+    let name = name.to_string();
+    let filter = call.templar.filter(&name)?;
     let arguments = Arguments { positional: positional.to_vec(), named: call.named.clone() };
     items.map(|item| filter.call(call.templar, item, arguments.clone())).collect()
 }
@@ -191,7 +192,8 @@ fn select_by_attribute(call: &FunctionCall<'_>, wanted: bool) -> Result {
 
 /// `given` is a test's name and its arguments. Without any, the test is for truth.
 fn select(call: &FunctionCall<'_>, path: Option<&Value>, given: &[Value], wanted: bool) -> Result {
-    let test = given.first().map(|name| jinja_tests::find(&name.to_string())).transpose()?;
+    let name = given.first().map(Value::to_string);
+    let test = name.as_deref().map(|name| call.templar.test(name)).transpose()?;
     let arguments = Arguments { positional: given.iter().skip(1).cloned().collect(), named: call.named.clone() };
     let mut kept = Vec::new();
     for item in items_if_any(call)? {

@@ -57,7 +57,7 @@ pub static TESTS: &[Function] = &[
     strict("subset issubset", "other", |call| is_subset(call, &call.input, call.need("other")?)),
     strict("superset issuperset", "other", |call| is_subset(call, call.need("other")?, &call.input)),
     strict("filter", "", |call| Ok(call.templar.filter(call.input_str()?).is_ok().into())),
-    strict("test", "", |call| Ok(find(call.input_str()?).is_ok().into())),
+    strict("test", "", |call| Ok(call.templar.test(call.input_str()?).is_ok().into())),
     strict("match", "pattern ignorecase multiline", |call| matches(call, "match")),
     strict("search", "pattern ignorecase multiline", |call| matches(call, "search")),
     strict("regex", "pattern ignorecase multiline match_type", |call| {

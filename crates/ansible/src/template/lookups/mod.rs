@@ -25,14 +25,14 @@ pub fn has_lookup(name: &str) -> Result<()> {
 }
 
 pub fn run(templar: &Templar<'_>, name: &str, terms: Vec<Value>, options: Map) -> Result {
-    find(name)?.call(templar, Value::Null, Arguments { positional: terms, named: options })
+    templar.lookup(name)?.call(templar, Value::Null, Arguments { positional: terms, named: options })
 }
 
 /// `lookup` gives one result as it is and joins several texts with commas; `query` always gives a list.
 pub fn call(call: &FunctionCall<'_>, always_list: bool) -> Result {
     let (name, terms) = call.rest.split_first().ok_or_else(|| error("the lookup's name is missing"))?;
     let name = call.templar.complete(name)?.to_string();
-    has_lookup(&name)?;
+    call.templar.lookup(&name)?;
     let mut options = call.named.clone();
     let as_list = options.shift_remove("wantlist").is_some_and(|wanted| wanted.truthy()) || always_list;
     let on_error = options.shift_remove("errors").map_or("strict".into(), |mode| mode.to_string());

@@ -9,7 +9,7 @@ use rackwright_core::value::{Gap, Map, Value, secret};
 use super::state::{Node, Render};
 use crate::template::objects::{Callable, Scope, Shared};
 use crate::template::slice::Slice;
-use crate::template::{Result, access, budget, error, filters, globals, jinja_tests, operators};
+use crate::template::{Result, access, budget, error, globals, operators};
 
 impl Render<'_> {
     /// An undefined or unknown result comes back as a gap, for `default` and `is defined` to see.
@@ -76,7 +76,7 @@ impl Render<'_> {
             },
             Expr::Filter(filter) => self.apply_filter(filter, &Value::Null, scope)?,
             Expr::Test(test) => {
-                let function = jinja_tests::find(test.name)?;
+                let function = self.templar.test(test.name)?;
                 function.call(self.templar, evaluate(&test.expr)?, self.arguments(&test.args, scope)?)?
             }
             Expr::Call(call) => self.call(call, None, scope)?,
@@ -114,7 +114,7 @@ impl Render<'_> {
 
     /// `innermost` is the input of a chain that has none of its own, as in `{% filter upper | trim %}`.
     pub fn apply_filter(&self, filter: &'static ast::Filter<'static>, innermost: &Value, scope: &Arc<Scope>) -> Result {
-        let function = filters::find(filter.name)?;
+        let function = self.templar.filter(filter.name)?;
         let input = match &filter.expr {
             Some(Expr::Filter(inner)) if !innermost.is_null() => self.apply_filter(inner, innermost, scope)?,
             Some(input) => self.evaluate(input, scope)?,

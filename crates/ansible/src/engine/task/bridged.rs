@@ -1,0 +1,61 @@
+//! Whether a task runs natively or through Python, which may turn on its arguments and its host.
+
+use rackwright_core::event::Report;
+use rackwright_core::value::Map;
+
+use super::host_task::HostTask;
+use super::keywords::Keywords;
+use crate::bridge::Kind;
+use crate::engine::variables::Scope;
+use crate::modules::bridged::{self, is_bridged, works_only_locally};
+use crate::modules::{self, Failure, Module, ModuleCall};
+use crate::playbook::Keyword;
+use crate::template::Variables;
+
+pub fn run(host_task: &HostTask<'_>, module: &Module, call: &ModuleCall<'_>, report: &Report) -> Result<Map, Failure> {
+    if !needs_python(module, call)? {
+        return (module.run)(call);
+    }
+    let HostTask { batch, task, frame, host } = *host_task;
+    let keywords = Keywords::new(host_task, call.templar);
+    let of_delegate = report.delegate.clone().map(|host| Scope { batch, host, frame: Some(frame) });
+    let task = bridged::Task {
+        name: if is_bridged(module) { &task.action_name } else { module.names[0] },
+        title: &report.task,
+        collections: frame.collections(),
+        role_path: frame.roles().next().map(|role| role.path.to_string_lossy().into_owned()),
+        of_delegate: of_delegate.as_ref().map(|scope| scope as &dyn Variables),
+        is_implicit_localhost: batch.run.inventory.read().is_implicit(call.host.name),
+        shows_diff: keywords.flag(Keyword::Diff)?.unwrap_or(batch.run.options.diff),
+        no_log: keywords.flag(Keyword::NoLog)?.unwrap_or(batch.run.library.settings.get("DEFAULT_NO_LOG").truthy()),
+        follows_changes: batch.run.hosts.with(host, |host| host.tally.changed > 0),
+    };
+    bridged::run(call, &task)
+}
+
+fn needs_python(module: &Module, call: &ModuleCall<'_>) -> Result<bool, Failure> {
+    if is_bridged(module) || call.arguments.keys().any(|name| module.check_argument(&name.to_string()).is_err()) {
+        return Ok(true);
+    }
+    if !works_only_locally(module) || (call.host.connect)()?.is_local() {
+        return Ok(false);
+    }
+    match call.templar.surroundings.bridge().find(Kind::Module, module.names[0], &[]) {
+        Ok(_) => Ok(true),
+        Err(why) => call.host.require_local().map(|()| false).map_err(|lack| format!("{}. {why}", lack.message).into()),
+    }
+}
+
+/// Whether `key` of `module_defaults`, a module's name or `group/<name>`, is meant for the task's bridged module.
+pub fn takes_defaults_of(host_task: &HostTask<'_>, key: &str) -> bool {
+    let bridge = host_task.batch.run.library.surroundings.bridge();
+    let collections = host_task.frame.collections();
+    let Ok(own) = bridge.find(Kind::Module, &host_task.task.action_name, &collections) else { return false };
+    match key.strip_prefix("group/") {
+        Some(group) => own.groups.iter().any(|name| name == group),
+        None => {
+            let is_own = |name: &str| modules::short_name(name) == modules::short_name(&own.name);
+            is_own(key) || bridge.find(Kind::Module, key, &collections).is_ok_and(|named| is_own(&named.name))
+        }
+    }
+}
