@@ -68,6 +68,7 @@ fn vpc_from(vpc: &Value) -> Option<site::Vpc> {
         system: vpc["isSystem"].truthy(),
         default: vpc["isDefault"].truthy(),
         tenant_id: id_of(&vpc["adminTenant"]),
+        vni: id_of(&vpc["vni"]),
     })
 }
 

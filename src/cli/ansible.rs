@@ -7,8 +7,9 @@ use std::process::Stdio;
 use clap::Args;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use rackwright_core::value::{Value, json};
+use rackwright_core::value::{Map, Value, json, secret};
 use rackwright_core::{Environment, runtime};
+use rackwright_osac::contract;
 use serde_json::json;
 use tempfile::NamedTempFile;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -38,9 +39,11 @@ pub struct Flags {
 pub fn ansible(flags: &Flags, summary: &Summary) -> Result {
     runtime::stop_on_signals()?;
     inputs::remember_secrets_of(&Environment::of_process());
+    let given = flags.job.variables()?;
+    contract::note_launch(&given);
     // Ansible resolves links, so the file needs a name. This folder is in memory.
     let mut variables = NamedTempFile::new_in("/dev/shm")?;
-    variables.write_all(untemplated(&flags.job.variables()?.into()).as_bytes())?;
+    variables.write_all(untemplated(&given.into()).as_bytes())?;
     let (output, into_output) = std::io::pipe()?;
     let io = runtime::handle();
     let _inside = io.enter();
@@ -48,7 +51,8 @@ pub fn ansible(flags: &Flags, summary: &Summary) -> Result {
     // Open until the child has ended, so that its last words do not meet a broken pipe.
     let mut output = Receiver::from_owned_fd(output.into())?;
     let mut variables = Some(variables);
-    let cause = relay(&mut output, &mut variables);
+    let Heard { cause, artifacts } = relay(&mut output, &mut variables);
+    summary.add_artifacts(artifacts);
     if runtime::is_stopping()
         && let Some(id) = child.id()
     {
@@ -57,7 +61,7 @@ pub fn ansible(flags: &Flags, summary: &Summary) -> Result {
     }
     let status = io.block_on(child.wait())?;
     if let Some(cause) = cause {
-        summary.fail(&cause);
+        summary.fail(&cause, false);
     }
     if runtime::is_stopping() {
         return Ok(exit::INTERRUPTED);
@@ -75,6 +79,10 @@ fn start(flags: &Flags, variables: &Path, output: PipeWriter) -> Result<Child> {
         .args(&flags.pass)
         .args(["--", &flags.playbook])
         .env("PYTHONUNBUFFERED", "1")
+        // So that its last line has what `set_stats` recorded, as JSON.
+        .env("ANSIBLE_STDOUT_CALLBACK", "default")
+        .env("ANSIBLE_CALLBACK_RESULT_FORMAT", "json")
+        .env("ANSIBLE_SHOW_CUSTOM_STATS", "true")
         .stdin(Stdio::null())
         .stdout(output.try_clone()?)
         .stderr(output)
@@ -83,11 +91,19 @@ fn start(flags: &Flags, variables: &Path, output: PipeWriter) -> Result<Child> {
         .map_err(|error| Stopped::because(format!("cannot run ansible-playbook: {error}")))
 }
 
-/// Passes on each line until the output ends or the run is stopped. Gives the last failure, with its task.
-fn relay(output: &mut Receiver, variables: &mut Option<NamedTempFile>) -> Option<String> {
+#[derive(Default)]
+struct Heard {
+    /// The last failure, with its task.
+    cause: Option<String>,
+    artifacts: Map,
+}
+
+/// Passes on each line until the output ends or the run is stopped.
+fn relay(output: &mut Receiver, variables: &mut Option<NamedTempFile>) -> Heard {
     let mut lines = BufReader::new(output).split(b'\n');
     let mut task = String::new();
-    let mut cause = None;
+    let mut heard = Heard::default();
+    let mut is_at_the_stats = false;
     while let Ok(Ok(Some(line))) = runtime::wait(lines.next_segment()) {
         let line = String::from_utf8_lossy(&line);
         let plain = anstream::adapter::strip_str(&line).to_string();
@@ -97,11 +113,18 @@ fn relay(output: &mut Receiver, variables: &mut Option<NamedTempFile>) -> Option
         } else if plain.starts_with("TASK [") {
             task = plain.trim_end_matches(['*', ' ']).to_owned();
         } else if FAILURE_MARKS.iter().any(|mark| plain.starts_with(mark)) {
-            cause = Some(format!("{task} {plain}"));
+            heard.cause = Some(format!("{task} {plain}"));
+        } else if plain.starts_with("CUSTOM STATS:") {
+            is_at_the_stats = true;
+        } else if is_at_the_stats && let Some(stats) = plain.trim_start().strip_prefix("RUN: ") {
+            let stats = secret::mark_by_name("", &json::parse(stats).unwrap_or_default());
+            heard.artifacts = stats.as_map().cloned().unwrap_or_default();
+            report::emit(json!({"event": "output"}), Some(&format!("\tRUN: {}", secret::hide(&stats).to_json())));
+            continue;
         }
         report::emit(json!({"event": "output"}), Some(&line));
     }
-    cause
+    heard
 }
 
 /// YAML in which each text is tagged, so that Ansible does not template it.

@@ -12,6 +12,7 @@ use rackwright_clients::Gate;
 use rackwright_core::event::Event;
 use rackwright_core::plan::Plan;
 use rackwright_core::{Environment, runtime};
+use rackwright_osac::contract;
 
 use super::run_flags::{Flags, Format};
 use super::stopped::{Result, Stopped};
@@ -35,6 +36,7 @@ impl Execution {
         for (name, value) in flags.job.variables()? {
             library.extra_vars.entry(name).or_insert(value);
         }
+        contract::note_launch(&library.extra_vars);
         if let Some(given) = &flags.resource {
             resource::add(&mut library, given, flags.namespace.as_deref())?;
         }

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use clap::Args;
+use rackwright_ansible::playbook::ProblemKind;
 use rackwright_core::value::{Map, json, secret};
 use rackwright_core::{files, runtime};
+use rackwright_osac::contract;
 use rackwright_server::Handover;
 use serde_json::json;
 
@@ -63,16 +65,22 @@ impl Flags {
             Ok(code) => code,
             Err(stopped) => {
                 if let Some(first) = stopped.0.first() {
-                    summary.fail(&with_position(first));
+                    // What is missing or not supported can be added to the job's image.
+                    summary.fail(&with_position(first), first.kind != ProblemKind::Invalid);
                 }
                 complaint = Some(stopped.text());
                 stopped.code()
             }
         };
-        let cause = match code {
-            exit::OK => None,
-            _ => Some(summary.cause().unwrap_or_else(|| format!("the run ended with the exit code {code}"))),
-        };
+        let mut cause = None;
+        if code != exit::OK {
+            summary.fail(&format!("the run ended with the exit code {code}"), code == exit::INTERRUPTED);
+            cause = summary.cause();
+        }
+        if let Some(cause) = &cause {
+            summary.add_artifacts(contract::error_artifact(&cause.text, cause.is_worth_retrying));
+        }
+        let cause = cause.map(|cause| cause.text);
         if self.json_events {
             let end = json!({"event": "end", "exit_code": code, "cause": cause, "artifacts": summary.artifacts()});
             let sealed = self.handover.get().and_then(|handover| handover.seal(&summary.artifacts_with_secrets()));

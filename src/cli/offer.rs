@@ -8,14 +8,18 @@ use rackwright_ansible::template::Templar;
 use rackwright_clients::Gate;
 use rackwright_core::files;
 use rackwright_core::value::{Map, MapExt, Value};
-use rackwright_osac::coverage;
+use rackwright_osac::{contract, coverage};
 use rackwright_server::{self as server, Offer, Roles, Settings};
 
 use super::inputs::Inputs;
 use super::stopped::{Result, Stopped};
 
 const OSAC_COLLECTION: &str = "collections/ansible_collections/osac/config_as_code";
-pub const ROLES: Roles = Roles { covers: coverage::covers, subjects: coverage::subjects };
+pub const ROLES: Roles = Roles {
+    covers: coverage::covers,
+    subjects: coverage::subjects,
+    names_another_manager: contract::names_another_manager,
+};
 
 #[derive(Args)]
 #[group(id = "offer")]

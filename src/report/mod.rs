@@ -1,5 +1,6 @@
 //! Events as people and programs read them. Nothing is printed but through here, so that secrets stay hidden.
 
+mod artifacts;
 mod audit;
 mod complaints;
 mod fields;

@@ -4,17 +4,22 @@ use parking_lot::Mutex;
 use rackwright_core::event::{Event, Status};
 use rackwright_core::value::{Map, Value, secret};
 
+use super::artifacts::Artifacts;
 use super::shown_result::shown_result;
 
 const LONGEST_CAUSE: usize = 600;
 
 #[derive(Default)]
 pub struct Summary {
-    cause: Mutex<Option<String>>,
-    /// What `set_stats` recorded.
-    artifacts: Mutex<Map>,
-    /// The same with nothing hidden, for the next job of a workflow.
-    artifacts_with_secrets: Mutex<Map>,
+    cause: Mutex<Option<Cause>>,
+    artifacts: Mutex<Artifacts>,
+}
+
+/// Why a run failed.
+#[derive(Clone)]
+pub struct Cause {
+    pub text: String,
+    pub is_worth_retrying: bool,
 }
 
 impl Summary {
@@ -22,33 +27,36 @@ impl Summary {
         let Event::Finished(report) = event else { return };
         let has_failed = matches!(report.status, Status::Failed | Status::Unreachable);
         if has_failed && !report.is_ignored && !report.is_rescued {
-            self.fail(&format!("{} [{}]: {}", report.task, report.host, what_it_says(&shown_result(report))));
-        } else if report.module == "set_stats" {
-            let whole = Value::from(report.result.clone());
-            self.record(&shown_result(report)["ansible_stats"]["data"], &whole["ansible_stats"]["data"]);
+            let text = format!("{} [{}]: {}", report.task, report.host, what_it_says(&shown_result(report)));
+            self.fail(&text, report.is_worth_retrying);
         }
-    }
-
-    pub fn record(&self, shown: &Value, with_secrets: &Value) {
-        self.artifacts.lock().extend(shown.as_map().cloned().unwrap_or_default());
-        self.artifacts_with_secrets.lock().extend(with_secrets.as_map().cloned().unwrap_or_default());
+        self.artifacts.lock().take_in(report);
     }
 
     pub fn artifacts_with_secrets(&self) -> Value {
-        self.artifacts_with_secrets.lock().clone().into()
+        self.artifacts.lock().with_secrets.clone().into()
     }
 
     /// The first cause counts.
-    pub fn fail(&self, cause: &str) {
-        self.cause.lock().get_or_insert_with(|| in_one_line(&secret::redact(cause)));
+    pub fn fail(&self, text: &str, is_worth_retrying: bool) {
+        self.cause.lock().get_or_insert_with(|| Cause { text: in_one_line(&secret::redact(text)), is_worth_retrying });
     }
 
-    pub fn cause(&self) -> Option<String> {
+    pub fn cause(&self) -> Option<Cause> {
         self.cause.lock().clone()
     }
 
+    /// Those that the run has recorded already stay as they are.
+    pub fn add_artifacts(&self, more: Map) {
+        let mut artifacts = self.artifacts.lock();
+        for (key, value) in more {
+            artifacts.shown.entry(key.clone()).or_insert(secret::hide(&value));
+            artifacts.with_secrets.entry(key).or_insert(value);
+        }
+    }
+
     pub fn artifacts(&self) -> Value {
-        self.artifacts.lock().clone().into()
+        self.artifacts.lock().shown.clone().into()
     }
 }
 

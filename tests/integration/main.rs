@@ -36,6 +36,7 @@ mod shape;
 mod ssh;
 mod ssh_certificates;
 mod support;
+mod tasks;
 mod tenant_networks;
 mod vault;
 mod windows;

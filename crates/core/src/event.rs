@@ -53,6 +53,8 @@ pub struct Report {
     pub status: Status,
     pub is_ignored: bool,
     pub is_rescued: bool,
+    /// It failed, and a later run may succeed with the same input.
+    pub is_worth_retrying: bool,
     pub no_log: bool,
     pub show_diff: bool,
     pub result: Map,

@@ -86,6 +86,9 @@ pub struct Vpc {
     pub default: bool,
     /// Default: the site's tenant.
     pub tenant_id: Option<i64>,
+    /// 0 is one that is not assigned yet. Default: 10000 more than the id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vni: Option<i64>,
 }
 
 #[derive(Clone, Deserialize, Serialize)]

@@ -9,3 +9,5 @@ pub const INFRASTRUCTURE_FINALIZER: &str = "osac.openshift.io/infrastructure";
 pub const API_ENDPOINT: &str = "osac.openshift.io/api-endpoint";
 pub const INGRESS_ENDPOINT: &str = "osac.openshift.io/ingress-endpoint";
 pub const ALLOCATED_ADDRESS: &str = "osac.openshift.io/allocated-address";
+/// On an attachment or a NAT gateway: the VirtualNetwork whose VPC its rule belongs in.
+pub const NETWORK_NAME: &str = "osac.openshift.io/virtual-network-name";

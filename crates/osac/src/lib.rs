@@ -1,19 +1,21 @@
 //! OSAC's domain: who owns what, the claims on addresses, and the modules that the built-in roles are made of.
 //!
 //! Start with `owner`, then `claims`. `request` turns a job's resource into typed fields, and `site` does the same for
-//! the environment. `netris`, `nico`, `agentless` and `hub` are the backends. `survey` reads a whole site
-//! for `audit` and `trace`.
+//! the environment. `contract` reads the operator's tasks and answers them. `netris`, `nico`, `agentless` and `hub` are
+//! the backends. `survey` reads a whole site for `audit` and `trace`.
 
 mod agent_inventory;
 mod agentless;
 pub mod audit;
 mod backend;
 mod claims;
+pub mod contract;
 pub mod coverage;
 mod dns_records;
 mod filters;
 pub mod hub;
 mod keys;
+mod names;
 mod namesakes;
 mod netris;
 mod network;
@@ -34,6 +36,7 @@ pub static EXTENSION: Extension = Extension {
     modules: &[
         audit::MODULES,
         dns_records::MODULES,
+        contract::MODULES,
         request::MODULES,
         netris::MODULES,
         nico::MODULES,

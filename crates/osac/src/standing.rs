@@ -13,6 +13,7 @@ use crate::claims::{Ledger, Registry};
 use crate::hub::HYPERSHIFT_API;
 use crate::hub::metallb::held_by;
 use crate::keys::{MANAGED_BY_LABEL, MANAGER, ORDER_LABEL, OSAC_API};
+use crate::names;
 use crate::owner::Owner;
 use crate::site::Site;
 
@@ -109,8 +110,12 @@ impl Claims {
 
     /// A claim without a namespace is held by a resource of its name in any.
     fn exists(&self, kind: &str, holder: &Owner) -> Result<bool> {
+        let selector = match names::id_in(&holder.name) {
+            Some(id) => Selector::label_is(&format!("osac.openshift.io/{}-uuid", kind.to_lowercase()), id)?,
+            None => Selector::named(&holder.name),
+        };
         match self.hub.find(OSAC_API, kind, holder.namespace.as_deref())? {
-            Some(all) => Ok(!all.list(&Selector::named(&holder.name))?.is_empty()),
+            Some(all) => Ok(!all.list(&selector)?.is_empty()),
             // The older PublicIP kind may have been removed as a whole.
             None if kind == "PublicIP" => Ok(false),
             None => Err(format!("{} does not serve the kind {kind}, so it is not the hub", self.hub.url()).into()),

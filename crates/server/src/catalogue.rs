@@ -63,13 +63,20 @@ pub fn templates(
 ) -> Result<Vec<Arc<Template>>> {
     let project = project.map(playbook_folder);
     let prefix = settings.prefix();
+    let role_calls = role_calls(prefix);
     let mut playbooks = match &project {
         Some(project) => playbooks(project, prefix)?,
         None => BTreeMap::new(),
     };
+    // A checkout of the task contract has one playbook for all the network managers' templates.
+    if let Some(generic) = playbooks.get(&format!("{prefix}-network-task")).cloned() {
+        for (name, _) in role_calls.iter().filter(|(_, call)| call.role != "cluster") {
+            playbooks.entry(name.clone()).or_insert(generic.clone());
+        }
+    }
     let defined = definitions.templates.iter();
     playbooks.extend(defined.filter_map(|(name, definition)| Some((name.clone(), definition.playbook.clone()?))));
-    let sources = Sources { settings, definitions, project, roles, role_calls: role_calls(prefix), playbooks };
+    let sources = Sources { settings, definitions, project, roles, role_calls, playbooks };
     let servable = sources.usual_names().filter(|name| !definitions.refuses_template(name));
     let names: BTreeSet<_> = servable.chain(settings.templates.keys()).collect();
     let mut templates: Vec<Arc<Template>> = Vec::new();
@@ -115,6 +122,7 @@ impl Sources<'_> {
             fixed_vars: Map::new(),
             group: group.clone(),
             fallback: None,
+            for_other_managers: None,
             roles: self.roles,
         };
         let of_project = |runner: Runner| {
@@ -134,7 +142,14 @@ impl Sources<'_> {
             runner => of_project(runner).map(Arc::new),
         };
         let target = format!("{}.{}", files::built_in_collection(), call.role);
-        Ok(Template { fixed_vars: call.fixed_vars(), fallback, ..running(runner, target) })
+        let built_in = || Template { fixed_vars: call.fixed_vars(), ..running(runner, target.clone()) };
+        // The program hands such a task to its manager, which it finds from the folder that it runs in.
+        let for_other_managers = match choice.fallback {
+            Some(Runner::BuiltIn) => None,
+            Some(Runner::Ansible) if fallback.is_some() => fallback.clone(),
+            _ => Some(Arc::new(Template { directory: self.project.clone(), ..built_in() })),
+        };
+        Ok(Template { fallback, for_other_managers, ..built_in() })
     }
 }
 

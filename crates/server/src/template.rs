@@ -21,6 +21,8 @@ pub struct Roles {
     pub covers: fn(role: &str, variables: &Value, &Environment) -> bool,
     /// The objects that a launch is about, its own resource first. Jobs about one object take turns.
     pub subjects: fn(variables: &Value) -> Vec<String>,
+    /// Whether a launch is a task for a network manager that is not built in.
+    pub names_another_manager: fn(variables: &Value) -> bool,
 }
 
 pub struct Template {
@@ -38,12 +40,17 @@ pub struct Template {
     pub group: Option<Group>,
     /// The project's playbook of the same name, for what the built-in role does not cover.
     pub fallback: Option<Arc<Template>>,
+    /// What runs the tasks of a network manager that is in the project.
+    pub(crate) for_other_managers: Option<Arc<Template>>,
     pub(crate) roles: Roles,
 }
 
 impl Template {
     /// What runs this launch.
     pub fn for_launch(self: &Arc<Self>, launched: &Value) -> Arc<Self> {
+        if (self.roles.names_another_manager)(launched) {
+            return self.for_other_managers.clone().unwrap_or(self.clone());
+        }
         match &self.fallback {
             Some(fallback) if !self.role_covers(launched) => fallback.clone(),
             _ => self.clone(),

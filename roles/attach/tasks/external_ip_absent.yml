@@ -6,7 +6,8 @@
     controller: "{{ _netris }}"
     state: absent
     owner: "{{ _request.owner }}"
-    rule: "{{ _rule }}"
+    rule: "{{ _request.rule }}"
+    older_rule: "{{ _request.older_rule }}"
 
 - name: Move the address back to its parking Service
   when: _request.strategy == 'metallb-l2'

@@ -1,5 +1,6 @@
 - name: Find the address and its target
   rackwright.osac.attachment_info:
+    job: "{{ job_input }}"
     resource: "{{ external_ip_attachment }}"
     instance_namespace: "{{ baremetal_instance_namespace }}"
   register: _ends
@@ -16,4 +17,6 @@
     controller: "{{ _netris }}"
     owner: "{{ _request.owner }}"
     external_ip: "{{ _ends.external_ip }}"
-    rule: "{{ dict(_rule, vpc_id=_vpc.id, target=_ends.target) }}"
+    reserved_address: "{{ _ends.reserved_address | default(omit) }}"
+    rule: "{{ dict(_request.rule, vpc_id=_vpc.id, target=_ends.target) }}"
+    older_rule: "{{ _request.older_rule }}"

@@ -1,7 +1,3 @@
-# Upstream's name and comment, so that either tool can remove what the other made.
-_rule:
-  name: "{{ _request.name }}-dnat"
-  comment: OSAC ExternalIPAttachment {{ _request.name }}
 _management_vpc: {id: "{{ netris_mgmt_vpc_id }}", name: "{{ netris_mgmt_vpc_name }}"}
 
 _server: "{{ network_attachment.host_name | default(netris_server_name) | default(inventory_hostname) }}"

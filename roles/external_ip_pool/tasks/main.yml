@@ -1,5 +1,6 @@
 - name: Check the request
   rackwright.osac.request_info:
+    job: "{{ job_input }}"
     resource: "{{ external_ip_pool }}"
     kinds: [ExternalIPPool, PublicIPPool]
     strategies: [metallb-l2, netris]
@@ -12,6 +13,8 @@
     controller: "{{ _netris }}"
     state: "{{ external_ip_pool_state | trim | lower }}"
     name: "{{ _request.name }}"
+    older_name: "{{ _request.older_name }}"
+    needs_common_subnet: "{{ _request.needs_common_subnet }}"
     namespace: "{{ _request.namespace }}"
     cidrs: "{{ _request.cidrs }}"
 

@@ -1,5 +1,6 @@
 - name: Check the request
   rackwright.osac.request_info:
+    job: "{{ job_input }}"
     resource: "{{ nat_gateway }}"
     kinds: [NATGateway]
     strategies: [netris]
@@ -7,6 +8,7 @@
   register: _request
 
 - name: Find the VirtualNetwork
+  when: _request.vpc == '' or _request.source == '' or netris_region_site_map | length > 0
   rackwright.osac.resource_info:
     kind: VirtualNetwork
     namespace: "{{ _request.namespace }}"
@@ -17,6 +19,7 @@
 - when: _state == 'present'
   block:
     - name: Find the ExternalIP
+      when: _request.external_ip_address is none
       rackwright.osac.resource_info:
         kind: ExternalIP
         namespace: "{{ _request.namespace }}"
@@ -28,9 +31,10 @@
     - name: Find the network's VPC
       rackwright.osac.netris_vpc_info:
         controller: "{{ _netris }}"
-        id: "{{ netris_mgmt_vpc_id if _network.found is undefined else '' }}"
-        name: "{{ _network.found.metadata.name | default(netris_mgmt_vpc_name) }}"
-        namespace: "{{ _network.found.metadata.namespace | default(omit) }}"
+        id: "{{ '' if _network_name else netris_mgmt_vpc_id }}"
+        name: "{{ _network_name or netris_mgmt_vpc_name }}"
+        older_name: "{{ _request.older_vpc }}"
+        namespace: "{{ _request.namespace if _network_name else omit }}"
         setting: the VirtualNetwork, or NETRIS_MGMT_VPC_ID
       register: _vpc
 
@@ -40,4 +44,6 @@
     state: "{{ _state }}"
     owner: "{{ _request.owner }}"
     external_ip: "{{ _lender if _state == 'present' else omit }}"
-    rule: "{{ _rule | combine(_translation) if _state == 'present' else _rule }}"
+    reserved_address: "{{ _request.external_ip_address }}"
+    rule: "{{ _request.rule | combine(_translation) if _state == 'present' else _request.rule }}"
+    older_rule: "{{ _request.older_rule }}"

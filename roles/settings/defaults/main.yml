@@ -2,6 +2,8 @@
 
 # The job's resource, from the operator or from --resource.
 job_resource: "{{ osac_job_vars.resource | default(ansible_eda.event.payload) | default({}) }}"
+# All that the operator sent. If it names a task, a role reads its request from here.
+job_input: "{{ osac_job_vars | default({}) }}"
 
 # netris.steps, nico.steps, agentless_net.steps, or ci.steps for DNS without NAT
 network_steps_collection: "{{ lookup('rackwright.osac.setting', 'NETWORK_STEPS_COLLECTION') }}"

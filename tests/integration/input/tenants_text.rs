@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::support::cases::{Case, each_case, objects_of};
 use crate::support::parallel::in_background;
 use crate::support::site::{Parts, Site};
+use crate::support::task_names::role_of_task;
 
 const HOSTILE: &str =
     "x'\"; {{ lookup('pipe', 'touch struck') }} $(touch struck) `touch struck`\nkind: Evil\n../../evil?a=b#,c=d %2e é";
@@ -48,14 +49,31 @@ fn hostile_resources(site: &Site, case: &Case) -> Vec<(String, Value)> {
     changes.into_iter().map(changed).collect()
 }
 
+/// The same for the whole `osac_job_vars`.
+fn hostile_inputs(site: &Site, case: &Case) -> Vec<(String, Value)> {
+    if role_of_task(case.make).is_none() {
+        let as_input = |(path, resource): (String, Value)| (path, json!({"resource": resource}));
+        return hostile_resources(site, case).into_iter().map(as_input).collect();
+    }
+    let input = site.task_input(case.make);
+    let changed = |path: String| {
+        let mut hostile = input.clone();
+        *hostile.pointer_mut(&path).unwrap() = json!(HOSTILE);
+        (path, hostile)
+    };
+    texts(&input, String::new()).into_iter().map(changed).collect()
+}
+
 fn keeps_it_text(case: &Case) {
     let mut site = case.site(Parts::Simulated);
     site.folder.set("RACKWRIGHT_RETRY_SECONDS", 0);
-    for (path, resource) in hostile_resources(&site, case) {
+    let role = role_of_task(case.make).unwrap_or(case.make);
+    for (path, input) in hostile_inputs(&site, case) {
         let waits = "external_access_wait_timeout=1 metallb_timeout=1";
-        let variables = site.folder.write("vars.json", json!({"osac_job_vars": {"resource": resource}}).to_string());
-        let ran = site.folder.rackwright(&["run", case.make, "-e", waits, "--job-vars", &variables]);
-        assert!([0, 2].contains(&ran.code), "{path}: {}", ran.output);
+        let variables = site.folder.write("vars.json", json!({"osac_job_vars": input}).to_string());
+        let ran = site.folder.rackwright(&["run", role, "-e", waits, "--job-vars", &variables]);
+        let is_refused_at_once = ran.code == 4 && (path == "/task" || path.starts_with("/manager/"));
+        assert!([0, 2].contains(&ran.code) || is_refused_at_once, "{path}: {}", ran.output);
         assert!(!site.folder.path("struck").exists(), "{path}: {}", ran.output);
     }
     let is_stray = |request: &String| {

@@ -9,6 +9,7 @@ use super::bare_metal;
 use super::parallel::side_by_side;
 use super::paths::project;
 use super::site::{Parts, Site};
+use super::task_names::role_of_task;
 
 #[derive(Debug)]
 pub struct Case {
@@ -27,7 +28,9 @@ const fn case(
     Case { backend, before, make, remove }
 }
 
-pub const CASES: [Case; 18] = [
+const BEFORE_A_NAT_RULE: &[&str] = &["create_virtual_network", "create_external_ip_pool", "create_external_ip"];
+
+pub const CASES: [Case; 25] = [
     case("netris", &[], "cluster", "-cluster"),
     case("nico", &[], "cluster", "-cluster"),
     case("netris", &[], "hosted_cluster", "-hosted_cluster"),
@@ -46,6 +49,14 @@ pub const CASES: [Case; 18] = [
     case("netris", &["virtual_network", "subnet"], "security_group", "-security_group"),
     case("netris", &["virtual_network", "external_ip_pool", "external_ip"], "nat_gateway", "-nat_gateway"),
     case("netris", &["virtual_network", "subnet"], "network_attachment", "-network_attachment"),
+    case("netris", &[], "create_virtual_network", "delete_virtual_network"),
+    case("netris", &["create_virtual_network"], "create_subnet", "delete_subnet"),
+    // The task makes no ACLs, so it has only those of an older operator to remove.
+    case("netris", &["virtual_network", "subnet"], "security_group", "delete_security_group"),
+    case("netris", &[], "create_external_ip_pool", "delete_external_ip_pool"),
+    case("netris", &["create_external_ip_pool"], "create_external_ip", "delete_external_ip"),
+    case("netris", BEFORE_A_NAT_RULE, "attach_external_ip", "detach_external_ip"),
+    case("netris", BEFORE_A_NAT_RULE, "create_nat_gateway", "delete_nat_gateway"),
 ];
 
 impl Case {
@@ -165,7 +176,9 @@ fn every_built_in_role_is_listed() {
     let roles: Vec<_> = folders.filter(writes).collect();
     assert!(!roles.is_empty());
     for role in roles {
-        let is_of_role = |case: &Case| role.file_name() == case.make || role.file_name() == case.remove;
+        let is_of_role = |case: &Case| {
+            [case.make, case.remove].iter().any(|step| role.file_name() == role_of_task(step).unwrap_or(step))
+        };
         assert!(CASES.iter().any(is_of_role), "{role:?} is not in CASES");
     }
 }

@@ -17,6 +17,8 @@ pub mod process;
 mod ran;
 pub mod shared_pool;
 pub mod site;
+pub mod task_names;
+pub mod tasks;
 
 pub use folder::Folder;
 pub use paths::{BINARY, project};

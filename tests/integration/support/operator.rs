@@ -11,6 +11,7 @@ use super::http::{self, Reply};
 use super::paths::BINARY;
 use super::process::{eventually, free_port, kill, wait_until};
 use super::site::Site;
+use super::task_names::role_of_task;
 
 pub const TOKEN: &str = "operator-test-only";
 
@@ -117,6 +118,9 @@ impl Served {
 
     /// Launches the template that stands for a step of `Site::step`, if there is one.
     pub fn launch_step(&self, site: &Site, step: &str, job_type: &str) -> Option<u64> {
+        if role_of_task(step).is_some() {
+            return Some(self.launch_task_as(job_type, &site.task_input(step)));
+        }
         let role = step.trim_start_matches('-');
         let name = match role {
             "hosted_cluster" | "cluster_infra" | "external_access" => return None,

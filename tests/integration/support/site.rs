@@ -14,6 +14,7 @@ use super::kubernetes::{ADMIN_TOKEN, Api, HUB};
 use super::paths::{BINARY, project};
 use super::process::{Server, eventually, wait_until};
 use super::ran::Ran;
+use super::task_names::role_of_task;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Parts {
@@ -151,8 +152,11 @@ impl Site {
             .command(BINARY, &[&[verb, role, "--resource", &resource, "-n", "osac", "-e", &settings], more].concat())
     }
 
-    /// A step is a role's name, or `-` and its name for its removal.
+    /// A step is a role's name, `-` and its name for its removal, or a task's name.
     pub fn step(&self, verb: &str, step: &str, more: &[&str]) -> Command {
+        if let Some(role) = role_of_task(step) {
+            return self.task_job(verb, role, &self.task_input(step), more);
+        }
         let role = step.trim_start_matches('-');
         let mut command = self.job(verb, role, &self.resource_of(role).1, more);
         if role != step {

@@ -18,6 +18,8 @@ pub struct Failure {
 #[derive(Clone, PartialEq)]
 pub enum FailureKind {
     Failed,
+    /// The same task may succeed later, with nothing changed in what it was asked for.
+    ForNow,
     Request(clients::Fault),
     Unreachable,
     /// The module did not get to run to its end, so `failed_when` and `until` have no result to judge.
@@ -33,6 +35,15 @@ impl Failure {
 
     pub fn with(message: impl ToString, result: Map) -> Self {
         Self { result: Box::new(result), ..Self::of_kind(FailureKind::Failed, message) }
+    }
+
+    pub fn for_now(message: impl ToString) -> Self {
+        Self::of_kind(FailureKind::ForNow, message)
+    }
+
+    /// A server's refusal counts too: its administrator can end that, and no status tells which ones nobody can.
+    pub fn is_worth_retrying(&self) -> bool {
+        matches!(self.kind, FailureKind::ForNow | FailureKind::Request(_) | FailureKind::Unreachable)
     }
 
     /// Someone else wrote first, so the state must be read again.

@@ -258,7 +258,7 @@ fn read_back<R: Resource>(call: &ModuleCall<'_>, resource: &R) -> Result<R::Stat
         }
     }
     let described: Vec<_> = differing.iter().map(|(change, _)| disagreement(change)).collect();
-    Err(format!("the change was accepted, but a fresh read disagrees: {}", described.join(", ")).into())
+    Err(Failure::for_now(format!("the change was accepted, but a fresh read disagrees: {}", described.join(", "))))
 }
 
 /// The object, and its first few fields that differ.

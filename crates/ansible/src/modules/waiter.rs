@@ -6,7 +6,7 @@ use rackwright_clients::cache;
 use rackwright_clients::kubernetes::Waited;
 use rackwright_core::runtime::{self, seconds};
 
-use super::failure::Result;
+use super::failure::{Failure, Result};
 use super::journal::{Effect, Journal};
 use super::mode::Mode;
 
@@ -44,7 +44,7 @@ impl Waiter<'_> {
         match outcome {
             Ok(found) => Ok(Some(found)),
             Err(seen) if self.mode == Mode::Apply => {
-                Err(format!("Timed out after {seconds}s waiting for {what}. Last seen: {seen}").into())
+                Err(Failure::for_now(format!("Timed out after {seconds}s waiting for {what}. Last seen: {seen}")))
             }
             Err(seen) => {
                 self.journal.report(Effect::Deferred(format!("{what} (now: {seen})")));

@@ -71,6 +71,7 @@ fn task(name: &str, changes: &[Change]) -> Report {
         status: Status::Changed,
         is_ignored: false,
         is_rescued: false,
+        is_worth_retrying: false,
         no_log: false,
         show_diff: false,
         result: Map::new(),

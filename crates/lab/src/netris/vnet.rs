@@ -32,6 +32,11 @@ const SETTINGS: [&str; 17] = [
 ];
 const READ_ONLY: &str = "id portsCount status tenant vpc";
 
+/// What a V-Net gets that was given none.
+fn own_vni(id: i64) -> i64 {
+    100_000 + id
+}
+
 fn missing() -> Refusal {
     bad("Invalid circuit ID")
 }
@@ -71,7 +76,7 @@ impl Controller {
         };
         let mut written = vnet.settings.clone();
         written.shift_remove("ports");
-        let defaults = json!({"state": "active", "tags": [], "guestTenants": []});
+        let defaults = json!({"state": "active", "tags": [], "guestTenants": [], "vxlanID": own_vni(id)});
         defaults.extended(written.into()).extended(json!({
             "id": id,
             "name": vnet.name,
@@ -141,7 +146,11 @@ impl Controller {
         require(self.vnets.others(id).all(|other| other.name != name), "V-Net with this name already exists")?;
         let ports = self.ports_in(body, id)?;
         let gateways = self.gateways_in(body, vpc_id)?;
-        let vnet = Vnet { name, vpc_id, ports, gateways, settings: settings_in(body, &SETTINGS) };
+        let mut settings = settings_in(body, &SETTINGS);
+        if id.is_some_and(|id| body["vxlanID"] == own_vni(id)) {
+            settings.shift_remove("vxlanID");
+        }
+        let vnet = Vnet { name, vpc_id, ports, gateways, settings };
         let id = self.vnets.store(id, vnet)?;
         let history = self.vnet_histories.entry(id).or_default();
         history.writes += 1;

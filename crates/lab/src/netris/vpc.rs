@@ -9,6 +9,7 @@ use crate::site::Vpc;
 
 /// Every controller starts with this one. It cannot be deleted.
 const FIRST_VPC: i64 = 1;
+const FIRST_VNI: i64 = 10_000;
 
 impl Controller {
     pub(super) fn vpc_reference(&self, id: i64) -> Value {
@@ -35,6 +36,7 @@ impl Controller {
             json!({
                 "id": id,
                 "name": vpc.name,
+                "vni": vpc.vni.unwrap_or(FIRST_VNI + id),
                 "isSystem": vpc.system,
                 "isDefault": vpc.default,
                 "adminTenant": {"id": vpc.tenant_id.unwrap_or(self.site.tenant_id)},
@@ -53,7 +55,7 @@ impl Controller {
         let is_new = self.vpcs.rows().all(|vpc| vpc.name != name);
         require(is_new || self.site.behaviour.allow_duplicate_names, "VPC with this name already exists")?;
         // The id that counts is the table's.
-        self.vpcs.store(None, Vpc { id: 0, name, system: false, default: false, tenant_id: None })
+        self.vpcs.store(None, Vpc { id: 0, name, system: false, default: false, tenant_id: None, vni: None })
     }
 
     pub(super) fn delete_vpc(&mut self, id: i64) -> Answer {

@@ -3,13 +3,15 @@
 use std::net::IpAddr;
 
 use rackwright_ansible::modules::resource::{Resource, converge};
-use rackwright_ansible::modules::{Change, Mode, ModuleCall, Result};
+use rackwright_ansible::modules::{Change, Failure, Mode, ModuleCall, Result};
 use rackwright_clients::Permit;
 use rackwright_clients::kubernetes::Cluster;
+use rackwright_clients::netris::Netris;
 
 use super::ledger::{ByPurpose, Ledger};
 use super::registry::{Amendment, Entries, Registry};
 use crate::keys::{ALLOCATED_ADDRESS, OSAC_API};
+use crate::names;
 use crate::owner::Owner;
 
 /// An address, or several, that an owner holds. Only this file makes one, and a write that uses one takes it.
@@ -39,7 +41,8 @@ impl<'a, Address: PartialEq> Claimed<'a, Address> {
 
     fn check_again(&self) -> Result<()> {
         if (self.read_again)()? != self.address {
-            return Err("the claim on a public address was lost while it was put to use. Run the job again".into());
+            let lost = "the claim on a public address was lost while it was put to use. Run the job again";
+            return Err(Failure::for_now(lost));
         }
         Ok(())
     }
@@ -60,6 +63,25 @@ impl Claimed<'_, IpAddr> {
                 .trim()
                 .parse()
                 .map_err(|_| format!("{text:?}, the address of {described}, is not an IP address"))?)
+        })
+    }
+
+    /// The same where no resource is annotated. The reservation then stands for the claim, as it too is made after the
+    /// claim and removed before it.
+    pub fn reserved_for(netris: &Netris, external_ip: &Owner, address: IpAddr) -> Result<Self> {
+        let netris = netris.always_fresh();
+        let name = external_ip.name.clone();
+        Self::by(move || {
+            let subnets = netris.public_subnets()?;
+            let Some(reservation) = subnets.iter().find(|subnet| subnet.prefix == address.into()) else {
+                let lack = format!("Netris has no reservation of {address}. Create the ExternalIP {name} first");
+                return Err(Failure::for_now(lack));
+            };
+            // An older name does not tell its resource's id.
+            if reservation.name != name && names::id_in(&reservation.name).is_some() {
+                return Err(format!("{address} is reserved as {}, not as {name}", reservation.name).into());
+            }
+            Ok(address)
         })
     }
 }

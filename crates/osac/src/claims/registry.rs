@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use rackwright_ansible::modules::{Change, ModuleCall, Result};
+use rackwright_ansible::modules::{Change, Failure, ModuleCall, Result};
 use rackwright_clients::Permit;
 use rackwright_clients::kubernetes::{Cluster, Collection, Patch};
 use rackwright_core::value::{Map, MapExt, Value, map};
@@ -105,7 +105,7 @@ impl Registry {
                 written => return written.map(|()| result),
             }
         }
-        Err(format!("{} kept changing, so nothing was written", self.described()).into())
+        Err(Failure::for_now(format!("{} kept changing, so nothing was written", self.described())))
     }
 
     /// In a dry run, announces a claim on an address that is not known yet.

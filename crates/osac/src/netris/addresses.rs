@@ -99,6 +99,10 @@ impl<'a> Claimant<'a> {
         self.registry.release(self.call, &self.request.owner, &purposes, |ledger| self.check_unused(ledger))
     }
 
+    pub fn has_a_claim(&self) -> Result<bool> {
+        Ok(self.registry.ledger()?.claims().any(|(_, holder)| self.request.owner.may_be_resource(holder)))
+    }
+
     /// The namesake whose claims and rules these are, if they are not the owner's.
     pub fn rival(&self) -> Result<Option<Owner>> {
         let ledger = self.registry.ledger()?;

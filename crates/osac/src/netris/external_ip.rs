@@ -1,11 +1,11 @@
-//! An ExternalIP on Netris: a claim, a subnet of one address that reserves it, and an annotation.
+//! An ExternalIP on Netris: a claim, a subnet of one address that reserves it, and perhaps an annotation.
 
 use std::net::IpAddr;
 
 use ipnet::IpNet;
 use rackwright_ansible::modules::kubernetes::{ClusterAccess, Object};
 use rackwright_ansible::modules::resource::Presence;
-use rackwright_ansible::modules::{ModuleCall, Result};
+use rackwright_ansible::modules::{Failure, ModuleCall, Result};
 use rackwright_clients::kubernetes::Collection;
 use rackwright_clients::netris::Netris;
 use rackwright_clients::netris::nat::Rule;
@@ -16,6 +16,7 @@ use serde::Deserialize;
 use super::addresses::Claimant;
 use super::choice::{AddressRequest, Reservation};
 use super::ipam::Subnets;
+use super::older_names::{self, UnderOneName};
 use super::ownership::serves_an_external_ip;
 use super::pool;
 use super::snapshot::Fresh;
@@ -25,52 +26,91 @@ use crate::keys::ALLOCATED_ADDRESS;
 use crate::namesakes::{Namesakes, asks_for, may_go_on};
 use crate::owner::Owner;
 
-/// Claims an address of its pool for an ExternalIP, reserves it in Netris and annotates the resource; or undoes that,
-/// unless the address is attached. Gives `address`.
+/// Claims an address of its pool for an ExternalIP and reserves it in Netris; or undoes that, unless the address is
+/// attached. Gives `address`.
 #[derive(Deserialize, JsonSchema)]
 pub struct Address {
     #[serde(default)]
     state: Presence,
-    /// An ExternalIP or PublicIP.
-    resource: Value,
+    /// An ExternalIP or PublicIP on the hub. It names its pool, and is annotated with the address.
+    resource: Option<Value>,
+    /// Without a `resource`: the ExternalIP, as `kind/namespace/name`.
+    owner: Option<String>,
+    /// An address that it has under this name is kept.
+    older_name: Option<String>,
+    /// Without a `resource`: what the address is taken from.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pool_cidrs: Vec<IpNet>,
     registry_namespace: String,
+}
+
+/// The resource that is annotated with the address.
+struct Record {
+    ip: ExternalIp,
+    resources: Collection,
+    /// As the hub has it.
+    live: Option<Value>,
 }
 
 struct Job<'a> {
     call: &'a ModuleCall<'a>,
     netris: Netris,
-    ip: ExternalIp,
+    wanted: &'a Address,
     owner: Owner,
-    resources: Collection,
-    registry_namespace: String,
-    /// The resource as the hub has it.
-    live: Option<Value>,
+    record: Option<&'a Record>,
     /// The address of the reservation that has its name.
     reserved: Option<IpAddr>,
 }
 
 pub fn netris_external_ip(call: &ModuleCall<'_>) -> Result<Map> {
-    let Address { state, resource, registry_namespace } = call.parse()?;
+    let wanted: Address = call.parse()?;
     let netris = super::connect(call)?;
-    let ip = ExternalIp::of(&resource)?;
-    let resources = ip.collection(&call.cluster()?)?;
-    let live = resources.get(&ip.name)?;
+    let record = wanted.resource.as_ref().map(|resource| Record::of(call, resource)).transpose()?;
+    let owner = match &record {
+        Some(record) => record.ip.owner(),
+        None => Owner::parse(wanted.owner.as_ref().ok_or("give the argument `resource` or `owner`")?),
+    };
     let subnets = netris.public_subnets()?;
-    let reservation = subnets.iter().find(|subnet| subnet.name == ip.name && subnet.is_reservation());
-    let reserved = reservation.map(|subnet| subnet.prefix.addr());
-    let job = Job { call, netris, owner: ip.owner(), ip, resources, registry_namespace, live, reserved };
-    if state == Presence::Present {
-        return Ok(map! { "address" => job.allocate()?.to_string() });
+    let under = |name: &str| {
+        let reservation = subnets.iter().find(|subnet| subnet.name == name && subnet.is_reservation());
+        let reserved = reservation.map(|subnet| subnet.prefix.addr());
+        let owner = Owner { name: name.to_owned(), ..owner.clone() };
+        Job { call, netris: netris.clone(), wanted: &wanted, owner, record: record.as_ref(), reserved }
+    };
+    older_names::bring_to(wanted.state, &under(&owner.name), wanted.older_name.as_deref().map(under).as_ref())
+}
+
+impl Record {
+    fn of(call: &ModuleCall<'_>, resource: &Value) -> Result<Self> {
+        let ip = ExternalIp::of(resource)?;
+        let resources = ip.collection(&call.cluster()?)?;
+        Ok(Self { live: resources.get(&ip.name)?, ip, resources })
     }
-    job.free()?;
-    Ok(Map::new())
+}
+
+impl UnderOneName for Job<'_> {
+    fn is_there(&self) -> Result<bool> {
+        match self.reserved {
+            Some(_) => Ok(self.rival_by_reservation()?.is_none()),
+            None => self.claimant(Vec::new())?.has_a_claim(),
+        }
+    }
+
+    fn make(&self) -> Result<Map> {
+        Ok(map! { "address" => self.allocate()?.to_string() })
+    }
+
+    fn remove(&self) -> Result<()> {
+        self.free()
+    }
 }
 
 impl Job<'_> {
     fn allocate(&self) -> Result<IpAddr> {
-        let name = &self.ip.name;
-        if self.live.is_none() {
-            return Err(format!("{} does not exist", self.resources.describe(name)).into());
+        let name = &self.owner.name;
+        if let Some(record) = self.record.filter(|record| record.live.is_none()) {
+            return Err(format!("{} does not exist", record.resources.describe(name)).into());
         }
         let subnets = self.netris.public_subnets()?;
         if let Some(other) = subnets.iter().find(|subnet| subnet.name == *name && !subnet.is_reservation()) {
@@ -78,13 +118,18 @@ impl Job<'_> {
             return Err(format!("the IPAM subnet {name} belongs to another owner: {why}").into());
         }
         may_go_on(self.call, &self.owner, Presence::Present, self.rival_by_reservation()?)?;
-        let pool = match self.reserved {
-            Some(_) => Vec::new(),
-            None => pool::prefixes_of(self.call, &self.netris, &self.ip.pool(&self.call.cluster()?)?)?,
-        };
+        let pool = if self.reserved.is_some() { Vec::new() } else { self.pool()? };
         let address = self.reserve(self.claimant(pool)?.claim()?)?;
         self.annotate(Some(address))?;
         Ok(address)
+    }
+
+    fn pool(&self) -> Result<Vec<IpNet>> {
+        if let Some(record) = self.record {
+            return pool::prefixes_of(self.call, &self.netris, &record.ip.pool(&self.call.cluster()?)?);
+        }
+        pool::check_allocated(&self.netris, &self.wanted.pool_cidrs)?;
+        Ok(self.wanted.pool_cidrs.clone())
     }
 
     fn reserve(&self, claimed: Claimed<'_, ByPurpose>) -> Result<IpAddr> {
@@ -104,9 +149,10 @@ impl Job<'_> {
         };
         let advice = match self.reservation_of(address)?.remove(self.call, &self.netris) {
             Ok(()) => "The next run picks another".to_owned(),
-            Err(failure) => format!("Remove that rule, or the subnet {}: {}", self.ip.name, failure.message),
+            Err(failure) => format!("Remove that rule, or the subnet {}: {}", self.owner.name, failure.message),
         };
-        Err(format!("the NAT rule {} took {address} while it was being reserved. {advice}", rival.name).into())
+        let rival = &rival.name;
+        Err(Failure::for_now(format!("the NAT rule {rival} took {address} while it was being reserved. {advice}")))
     }
 
     fn free(&self) -> Result<()> {
@@ -116,26 +162,42 @@ impl Job<'_> {
             // The first release gave both the same address.
             return self.annotate(None);
         }
-        self.ip.check_detached(self.live.as_ref().unwrap_or(&self.ip.resource))?;
+        if let Some(Record { ip, live, .. }) = self.record {
+            ip.check_detached(live.as_ref().unwrap_or(&ip.resource))?;
+        }
         self.check_unused(&self.fresh_rules()?)?;
         self.check_not_shared()?;
-        // First, so that no attachment can start on an address that is going. One may have started just before.
-        self.annotate(None)?;
-        if let Err(failure) = self.fresh_rules().and_then(|rules| self.check_unused(&rules)) {
-            self.annotate(self.annotated())?;
-            return Err(failure);
-        }
-        if let Some(address) = self.reserved {
-            self.reservation_of(address)?.remove(self.call, &self.netris)?;
+        // First goes what attachments look at, so that none can start on an address that is going. One may have
+        // started just before.
+        if self.record.is_some() {
+            self.annotate(None)?;
+            self.check_still_unused(|| self.annotate(self.annotated()))?;
+            self.unreserve()?;
+        } else if let Some(address) = self.reserved {
+            self.unreserve()?;
+            self.check_still_unused(|| self.reservation_of(address)?.ensure(self.call, &self.netris))?;
         }
         claimant.release()
+    }
+
+    fn check_still_unused(&self, put_back: impl FnOnce() -> Result<()>) -> Result<()> {
+        let checked = self.fresh_rules().and_then(|rules| self.check_unused(&rules));
+        if checked.is_err() {
+            put_back()?;
+        }
+        checked
+    }
+
+    fn unreserve(&self) -> Result<()> {
+        let Some(address) = self.reserved else { return Ok(()) };
+        self.reservation_of(address)?.remove(self.call, &self.netris)
     }
 
     fn check_unused(&self, rules: &Fresh<Vec<Rule>>) -> Result<()> {
         let user = self.reserved.and_then(|address| rules.iter().find(|rule| rule.uses(address)));
         let Some(rule) = user else { return Ok(()) };
         let why = format!("the NAT rule {} uses its address", rule.name);
-        Err(format!("{} is still attached: {why}. Detach it first", self.ip.name).into())
+        Err(Failure::for_now(format!("{} is still attached: {why}. Detach it first", self.owner.name)))
     }
 
     /// The first release gave namesakes one address. Freeing it would let a third have it too.
@@ -162,22 +224,23 @@ impl Job<'_> {
             use_edge_addresses: false,
             reservation: Some(Reservation { pool, former: self.annotated() }),
         };
-        Claimant::new(self.call, self.netris.clone(), request, &self.registry_namespace)
+        Claimant::new(self.call, self.netris.clone(), request, &self.wanted.registry_namespace)
     }
 
     fn reservation_of(&self, address: IpAddr) -> Result<Subnets<'_>> {
-        let named = vec![(self.ip.name.clone(), address.into())];
+        let named = vec![(self.owner.name.clone(), address.into())];
         Ok(Subnets { vpc: self.netris.system_vpc()?, owner: &self.owner, named, purpose: "nat" })
     }
 
     /// The address that the resource had when the job started.
     fn annotated(&self) -> Option<IpAddr> {
-        self.live.as_ref()?["metadata"]["annotations"][ALLOCATED_ADDRESS].as_str()?.trim().parse().ok()
+        self.record?.live.as_ref()?["metadata"]["annotations"][ALLOCATED_ADDRESS].as_str()?.trim().parse().ok()
     }
 
     fn annotate(&self, address: Option<IpAddr>) -> Result<()> {
+        let Some(record) = self.record else { return Ok(()) };
         let annotations = map! { ALLOCATED_ADDRESS => address.map(|address| address.to_string()) };
         let patch = map! { "metadata" => map! { "annotations" => annotations } };
-        Object::amend(self.call, &self.resources, &self.ip.name, patch)
+        Object::amend(self.call, &record.resources, &record.ip.name, patch)
     }
 }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 use ipnet::IpNet;
-use rackwright_ansible::modules::{ModuleCall, Result};
+use rackwright_ansible::modules::{Failure, ModuleCall, Result};
 use rackwright_clients::netris::ipam::{ALLOCATIONS, SUBNETS};
 use rackwright_clients::netris::{Netris, id_of, shown_id};
 use rackwright_clients::{self as clients, Fault};
@@ -64,6 +64,16 @@ impl<const ARE_ALLOCATIONS: bool> Prefixes<'_, ARE_ALLOCATIONS> {
             node["name"].as_str() == Some(&self.owner.name) || self.prefix_named_like(node).is_some()
         };
         Ok(self.list(netris)?.iter().filter(has_the_name).min_by_key(|node| id_of(node)).cloned())
+    }
+
+    /// Whether the owner has any. One that only has its name does not count.
+    pub fn are_there(&self, call: &ModuleCall<'_>, netris: &Netris) -> Result<bool> {
+        let Some(first) = self.first(netris)? else { return Ok(false) };
+        let has_another_prefix = self.prefix_named_like(&first).is_some_and(|own| prefix_of(&first) != Some(own));
+        if has_another_prefix && !description::names_an_owner(description_of(&first)) {
+            return Ok(false);
+        }
+        Ok(self.rival(call, netris)?.is_none())
     }
 
     /// The namespace whose resource has the owner's name.
@@ -132,16 +142,17 @@ impl<const ARE_ALLOCATIONS: bool> Prefixes<'_, ARE_ALLOCATIONS> {
 
 impl Allocations<'_> {
     /// No source confirms that the controller refuses to delete an allocation that is in use.
-    pub fn check_unused(&self, netris: &Netris) -> Result<()> {
-        let subnets = netris.subnets(self.vpc)?;
+    /// `own` are the subnets that go with them.
+    pub fn check_unused(&self, netris: &Netris, own: &[Value]) -> Result<()> {
+        let mut subnets = netris.subnets(self.vpc)?;
+        subnets.retain(|subnet| own.iter().all(|own| id_of(own) != Some(subnet.id)));
         for allocation in self.list(netris)? {
             let Some(prefix) = prefix_of(&allocation) else { continue };
             let Some(subnet) = subnets.iter().find(|subnet| prefix.contains(&subnet.prefix)) else { continue };
             if self.owns(&allocation)? {
                 let held = format!("{} ({})", subnet.name, subnet.prefix);
-                return Err(
-                    format!("the allocation {} still holds {held}. Delete that first", allocation["name"]).into()
-                );
+                let name = &allocation["name"];
+                return Err(Failure::for_now(format!("the allocation {name} still holds {held}. Delete that first")));
             }
         }
         Ok(())

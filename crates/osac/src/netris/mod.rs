@@ -19,6 +19,7 @@ mod named;
 mod named_cluster;
 mod nat;
 mod network;
+mod older_names;
 pub mod ownership;
 mod pending;
 mod placement;
@@ -33,6 +34,7 @@ mod subnet;
 mod subnet_vnet;
 mod translation;
 mod vnet;
+mod vni;
 pub mod vpc;
 
 use rackwright_ansible::modules::Foresight::{Exact, ReadOnly};

@@ -78,6 +78,19 @@ impl Rules<'_> {
         })
     }
 
+    /// Whether the owner has a rule of this name. One that is someone else's does not count.
+    pub fn has(&self, named: &Named) -> Result<bool> {
+        let mut rules: Vec<Rule> = self.netris.nat_rules()?.into_iter().map(|(_, rule)| rule).collect();
+        rules.retain(|rule| rule.name == named.name);
+        let evidence = self.evidence(std::slice::from_ref(named), &rules)?;
+        for rule in &rules {
+            if named.check(rule, self.netris.site_id(), &evidence).is_ok() && self.rival_for(rule)?.is_none() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     pub fn remove(&self, rules: &[Translation]) -> Result<()> {
         self.bring_to(Presence::Absent, rules)
     }
@@ -108,17 +121,20 @@ impl Rules<'_> {
         Evidence::of_claimant(self.netris, owner, &ledger, names, named_rules)
     }
 
-    /// An attachment's or a gateway's rule is of the namespace whose ExternalIP has its address.
     fn is_ours_to_change(&self, state: Presence, rule: &Rule) -> Result<bool> {
-        let (RuleOwner::Borrower(Some(owner)), Some(public)) = (&self.owner, rule.public()) else { return Ok(true) };
+        let RuleOwner::Borrower(Some(owner)) = &self.owner else { return Ok(true) };
+        may_go_on(self.call, owner, state, self.rival_for(rule)?)
+    }
+
+    /// An attachment's or a gateway's rule is of the namespace whose ExternalIP has its address.
+    fn rival_for(&self, rule: &Rule) -> Result<Option<Owner>> {
+        let (RuleOwner::Borrower(Some(owner)), Some(public)) = (&self.owner, rule.public()) else { return Ok(None) };
         let namespace = ipam::namespace_with_reservation(self.call, self.netris, public)?;
-        let Some(first) = owner.namesake_in(namespace.as_deref()) else { return Ok(true) };
+        let Some(first) = owner.namesake_in(namespace.as_deref()) else { return Ok(None) };
         // Unless the hub has none of this name there: then it is ours, on the wrong address.
         let namesakes = Namesakes::of(self.call, owner)?;
-        if namesakes.has(owner) && !namesakes.has(&first) {
-            return Ok(true);
-        }
-        may_go_on(self.call, owner, state, Some(first))
+        let is_ours = namesakes.has(owner) && !namesakes.has(&first);
+        Ok((!is_ours).then_some(first))
     }
 }
 

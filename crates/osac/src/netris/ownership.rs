@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::claims::Ledger;
+use crate::names;
 use crate::owner::Owner;
 
 /// How the comments start of the rules that use an ExternalIP's address.
@@ -43,12 +44,13 @@ pub fn holds_words(text: &str, words: &str) -> bool {
 }
 
 pub fn serves_an_external_ip(rule: &Rule) -> bool {
-    OF_EXTERNAL_IPS.iter().any(|start| rule.comment.contains(start))
+    names::id_in(&rule.name).is_some() || OF_EXTERNAL_IPS.iter().any(|start| rule.comment.contains(start))
 }
 
 impl Named {
     pub fn is_plain_from(&self, rule: &Rule) -> bool {
-        rule.comment.trim().is_empty() || holds_words(&rule.comment, &self.comment)
+        let is_unique = names::id_in(&self.name).is_some();
+        is_unique || rule.comment.trim().is_empty() || holds_words(&rule.comment, &self.comment)
     }
 
     /// Fails for a rule of this name that is not ours.

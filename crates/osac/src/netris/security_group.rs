@@ -13,6 +13,7 @@ use serde::Deserialize;
 use super::acls::{Acls, content};
 use super::ipam::network;
 use super::named::Family;
+use super::older_names::{self, UnderOneName};
 use super::vpc::{self, Home};
 use crate::namesakes::{Namesakes, may_go_on, rival_of};
 use crate::owner::Owner;
@@ -23,6 +24,13 @@ pub struct SecurityGroup {
     #[serde(default)]
     state: Presence,
     name: String,
+    /// ACLs that the group has under this name are kept, and none are made under `name`.
+    older_name: Option<String>,
+    /// Keep the ACLs that the group has equal to its rules, and give none to a group without any.
+    #[serde(default)]
+    is_enforced_elsewhere: bool,
+    /// Serves where no VPC has the name `vpc`.
+    older_vpc: Option<String>,
     /// The resource's. It keeps one of the same name in another namespace apart.
     namespace: Option<String>,
     /// The VirtualNetwork's name. Removal does without it.
@@ -46,31 +54,79 @@ struct Permission {
     destination_cidr: Option<String>,
 }
 
+/// A group's ACLs under one name.
+struct Parts<'a> {
+    call: &'a ModuleCall<'a>,
+    netris: &'a Netris,
+    owner: Owner,
+    group: &'a SecurityGroup,
+}
+
 pub fn netris_security_group(call: &ModuleCall<'_>) -> Result<Map> {
-    let group: SecurityGroup = call.parse()?;
+    let mut group: SecurityGroup = call.parse()?;
     let netris = super::connect(call)?;
-    let owner = Owner::new("SecurityGroup", group.namespace.as_deref(), &group.name);
-    let mut acls = Acls { name: &group.name, vpcs: Vec::new(), bodies: Vec::new(), of_namesakes: Vec::new() };
-    match (group.state, Home::of(call, &netris, &owner, group.vpc.as_deref())?) {
-        (Presence::Present, home) => {
-            let vpc = home.required(group.vpc.as_deref())?;
-            acls.vpcs = vec![vpc];
-            let subnets: Vec<IpNet> = netris.subnets(vpc)?.iter().map(|subnet| subnet.prefix).collect();
-            acls.bodies = group.bodies(&subnets, vpc)?;
+    if let (Some(name), Some(older)) = (&group.vpc, group.older_vpc.clone()) {
+        group.vpc = Some(vpc::name_in_use(call, &netris, group.namespace.as_deref(), name, || Ok(Some(older)))?);
+    }
+    let under = |name: &str| {
+        let owner = Owner::new("SecurityGroup", group.namespace.as_deref(), name);
+        Parts { call, netris: &netris, owner, group: &group }
+    };
+    older_names::bring_to(group.state, &under(&group.name), group.older_name.as_deref().map(under).as_ref())
+}
+
+impl UnderOneName for Parts<'_> {
+    fn is_there(&self) -> Result<bool> {
+        for vpc in homes_of(self.call, self.netris, &self.owner, &self.acls_anywhere()?)? {
+            if rival_in(self.call, self.netris, &self.owner, vpc)?.is_none() {
+                return Ok(true);
+            }
         }
-        (Presence::Absent, Home::In(vpc)) => acls.vpcs = vec![vpc],
-        (Presence::Absent, _) => acls.vpcs = all_vpcs(&netris)?,
+        Ok(false)
     }
-    for vpc in homes_of(call, &netris, &owner, &acls)? {
-        if !may_go_on(call, &owner, group.state, rival_in(call, &netris, &owner, vpc)?)? {
-            acls.of_namesakes.push(vpc);
+
+    fn make(&self) -> Result<Map> {
+        if self.group.is_enforced_elsewhere && !self.is_there()? {
+            return Ok(Map::new());
         }
+        let vpc = self.home()?.required(self.group.vpc.as_deref())?;
+        let subnets: Vec<IpNet> = self.netris.subnets(vpc)?.iter().map(|subnet| subnet.prefix).collect();
+        let bodies = self.group.bodies(&self.owner.name, &subnets, vpc)?;
+        let acls = Acls { bodies: bodies.clone(), ..self.acls_in(vec![vpc]) };
+        self.converge(Presence::Present, acls)?;
+        warn_of_policy(self.call, self.netris, &self.owner.name, &bodies);
+        Ok(Map::new())
     }
-    acls.converge(call, &netris, &acls.bodies)?;
-    if group.state == Presence::Present {
-        group.warn_of_policy(call, &netris, &acls.bodies);
+
+    fn remove(&self) -> Result<()> {
+        self.converge(Presence::Absent, self.acls_anywhere()?)
     }
-    Ok(Map::new())
+}
+
+impl Parts<'_> {
+    fn home(&self) -> Result<Home> {
+        Home::of(self.call, self.netris, &self.owner, self.group.vpc.as_deref())
+    }
+
+    fn acls_in(&self, vpcs: Vec<i64>) -> Acls<'_> {
+        Acls { name: &self.owner.name, vpcs, bodies: Vec::new(), of_namesakes: Vec::new() }
+    }
+
+    fn acls_anywhere(&self) -> Result<Acls<'_>> {
+        Ok(match self.home()? {
+            Home::In(vpc) => self.acls_in(vec![vpc]),
+            _ => self.acls_in(all_vpcs(self.netris)?),
+        })
+    }
+
+    fn converge(&self, state: Presence, mut acls: Acls<'_>) -> Result<()> {
+        for vpc in homes_of(self.call, self.netris, &self.owner, &acls)? {
+            if !may_go_on(self.call, &self.owner, state, rival_in(self.call, self.netris, &self.owner, vpc)?)? {
+                acls.of_namesakes.push(vpc);
+            }
+        }
+        acls.converge(self.call, self.netris, &acls.bodies).map(drop)
+    }
 }
 
 /// The ACLs that a SecurityGroup's `spec` asks for, in a VirtualNetwork of these `cidrs` and `subnets`.
@@ -81,7 +137,7 @@ pub fn acls_for(name: &str, spec: &Value, cidrs: &[IpNet], subnets: &[IpNet], vp
         "ingress" => spec["ingressRules"].listed(),
         "egress" => spec["egressRules"].listed(),
     };
-    coerce::from_value::<SecurityGroup>(&arguments.into())?.bodies(subnets, vpc)
+    coerce::from_value::<SecurityGroup>(&arguments.into())?.bodies(name, subnets, vpc)
 }
 
 /// The VPCs that have ACLs of the group's names. Looking into each is worth it only if there is a namesake.
@@ -108,27 +164,26 @@ fn rival_in(call: &ModuleCall<'_>, netris: &Netris, owner: &Owner, vpc: Option<i
     }
 }
 
-impl SecurityGroup {
-    /// What the ACLs achieve depends on what the site does with all other traffic.
-    fn warn_of_policy(&self, call: &ModuleCall<'_>, netris: &Netris, bodies: &[Value]) {
-        let name = &self.name;
-        match netris.default_acl_policy().as_deref() {
-            Ok("deny") if bodies.iter().all(|body| body["proto"] == "tcp".into()) => {}
-            Ok("deny") => call.journal.warn(format!(
-                "Netris lets replies back in for TCP only. For UDP and ICMP, {name} needs a rule in each direction"
-            )),
-            Ok(policy) => call.journal.warn(format!(
-                "the security group {name} restricts nothing: the ACL Default Policy of site {} is {policy}, not deny",
-                netris.site_id()
-            )),
-            Err(error) => {
-                call.journal.warn(format!("whether the security group {name} restricts anything is not known: {error}"))
-            }
+/// What the ACLs achieve depends on what the site does with all other traffic.
+fn warn_of_policy(call: &ModuleCall<'_>, netris: &Netris, name: &str, bodies: &[Value]) {
+    match netris.default_acl_policy().as_deref() {
+        Ok("deny") if bodies.iter().all(|body| body["proto"] == "tcp".into()) => {}
+        Ok("deny") => call.journal.warn(format!(
+            "Netris lets replies back in for TCP only. For UDP and ICMP, {name} needs a rule in each direction"
+        )),
+        Ok(policy) => call.journal.warn(format!(
+            "the security group {name} restricts nothing: the ACL Default Policy of site {} is {policy}, not deny",
+            netris.site_id()
+        )),
+        Err(error) => {
+            call.journal.warn(format!("whether the security group {name} restricts anything is not known: {error}"))
         }
     }
+}
 
+impl SecurityGroup {
     /// `subnets` are those of the VPC.
-    fn bodies(&self, subnets: &[IpNet], vpc: i64) -> Result<Vec<Value>> {
+    fn bodies(&self, name: &str, subnets: &[IpNet], vpc: i64) -> Result<Vec<Value>> {
         let cidrs = self
             .cidrs
             .iter()
@@ -138,7 +193,7 @@ impl SecurityGroup {
         let mut bodies: Vec<Value> = Vec::new();
         for (direction, rules) in [("ingress", &self.ingress), ("egress", &self.egress)] {
             for (index, rule) in rules.iter().enumerate() {
-                let wrong = |why: String| format!("{direction} rule {index} of {}: {why}", self.name);
+                let wrong = |why: String| format!("{direction} rule {index} of {name}: {why}");
                 let ends =
                     rule.ends(direction == "ingress", &cidrs, subnets).map_err(|failure| wrong(failure.message))?;
                 // An ACL for all protocols cannot let only replies back, so TCP gets its own.
@@ -149,8 +204,8 @@ impl SecurityGroup {
                 for (part, (protocol, (source, destination))) in parts.enumerate() {
                     let suffix = if part == 0 { String::new() } else { format!("-{part}") };
                     let mut body = map! {
-                        "name" => format!("{}-{direction}-{index}{suffix}", self.name),
-                        "comment" => format!("OSAC SG {} {direction} rule {index}", self.name),
+                        "name" => format!("{name}-{direction}-{index}{suffix}"),
+                        "comment" => format!("OSAC SG {name} {direction} rule {index}"),
                         "vpc" => map! { "id" => vpc },
                         "src_prefix" => source.to_string(),
                         "dst_prefix" => destination.to_string(),

@@ -12,6 +12,14 @@ use super::ownership::{Evidence, Named, is_in_doubt};
 use crate::claims::Ledger;
 use crate::owner::Owner;
 
+/// How the name ends of the subnet that fills an ExternalIPPool.
+pub const COMMON_ENDING: &str = "-common";
+
+/// Whether it is the pool itself, and not a part that someone has taken out of it.
+pub fn fills(subnet: &Subnet, pool: IpNet) -> bool {
+    subnet.prefix == pool && subnet.purpose == "common" && subnet.name.ends_with(COMMON_ENDING)
+}
+
 #[derive(Default)]
 pub struct Snapshot {
     pub site_id: i64,
@@ -41,8 +49,10 @@ impl Snapshot {
     }
 
     pub fn add_hosts_in(&mut self, netris: &Netris, pools: &[IpNet]) -> Result<()> {
-        let is_in_a_pool = |subnet: &&Subnet| pools.iter().any(|pool| pool.contains(&subnet.prefix));
-        for subnet in self.subnets.iter().filter(|subnet| subnet.is_nat_pool()).filter(is_in_a_pool) {
+        let is_part_of = |subnet: &Subnet, pool: IpNet| {
+            fills(subnet, pool) || (subnet.is_nat_pool() && pool.contains(&subnet.prefix))
+        };
+        for subnet in self.subnets.iter().filter(|subnet| pools.iter().any(|pool| is_part_of(subnet, *pool))) {
             self.hosts.extend(netris.hosts(subnet)?);
         }
         Ok(())

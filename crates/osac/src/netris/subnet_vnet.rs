@@ -1,6 +1,6 @@
 //! A Subnet's V-Net: its gateways, and what they serve by DHCP.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
@@ -10,6 +10,8 @@ use rackwright_clients::netris::{Netris, id_of, shown_id};
 use rackwright_clients::{self as clients, Permit};
 use rackwright_core::value::address::{all_numbers, from_number, host_numbers, to_number};
 use rackwright_core::value::{MapExt, Value, map, merge_patch};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::ipam::prefix_of;
 use super::named::Family;
@@ -20,19 +22,68 @@ pub struct Vnet<'a> {
     pub name: &'a str,
     pub vpc: i64,
     pub vips: Option<IpNet>,
+    /// What DHCP serves is then prescribed, and not only a first choice.
+    pub has_a_layout: bool,
     pub lock_namespace: &'a str,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Layout {
+    gateway: Ipv4Addr,
+    #[schemars(with = "Vec<String>")]
+    dhcp_cidrs: Vec<IpNet>,
+}
+
+impl Layout {
+    pub fn gateway_of(&self, prefix: IpNet, dhcp: bool) -> Value {
+        let address = IpAddr::from(self.gateway);
+        let gateway = without_dhcp(address, prefix);
+        let Some(stretch) = self.longest_stretch().filter(|_| dhcp) else { return gateway };
+        let hosts = host_numbers(prefix);
+        let range = *stretch.start().max(hosts.start())..=*stretch.end().min(hosts.end());
+        serving(&with_dhcp_options(&gateway), range, Some(address.into()))
+    }
+
+    /// A gateway serves one range, so of blocks with a gap between them only one run can be served.
+    fn longest_stretch(&self) -> Option<RangeInclusive<u128>> {
+        let mut stretches: Vec<RangeInclusive<u128>> = Vec::new();
+        for block in IpNet::aggregate(&self.dhcp_cidrs).into_iter().map(all_numbers) {
+            match stretches.last_mut() {
+                Some(last) if last.end() + 1 == *block.start() => *last = *last.start()..=*block.end(),
+                _ => stretches.push(block),
+            }
+        }
+        stretches.into_iter().max_by_key(|stretch| stretch.end() - stretch.start())
+    }
 }
 
 pub fn gateway_of(prefix: IpNet, dhcp: bool, vips: Option<IpNet>) -> Value {
     let (first, last) = host_numbers(prefix).into_inner();
-    let address = from_number(first, prefix.addr()).unwrap_or(prefix.addr());
-    let gateway = map! { "prefix" => format!("{address}/{}", prefix.prefix_len()), "dhcpEnabled" => false }.into();
+    let gateway = without_dhcp(from_number(first, prefix.addr()).unwrap_or(prefix.addr()), prefix);
     if !dhcp || prefix.addr().is_ipv6() {
         return gateway;
     }
-    // As the vendor's provider sends them. The option set 0 is the default one.
+    serving(&with_dhcp_options(&gateway), first + 1..=last, vips)
+}
+
+fn without_dhcp(address: IpAddr, prefix: IpNet) -> Value {
+    map! { "prefix" => format!("{address}/{}", prefix.prefix_len()), "dhcpEnabled" => false }.into()
+}
+
+/// As the vendor's provider sends them. The option set 0 is the default one.
+fn with_dhcp_options(gateway: &Value) -> Value {
     let options = map! { "dhcp" => map! { "optionSet" => map! { "id" => 0 } }, "dhcpLeaseCount" => 2 };
-    serving(&merge_patch(&gateway, &options.into()), first + 1..=last, vips)
+    merge_patch(&options.into(), gateway)
+}
+
+/// `now`, serving what `wanted` does, and with its other settings as they are.
+fn serving_like(now: &Value, wanted: &Value) -> Value {
+    match served_by(wanted) {
+        range if range == served_by(now) => now.clone(),
+        Some(range) => serving(&with_dhcp_options(now), range, None),
+        None => merge_patch(now, &map! { "dhcpEnabled" => false }.into()),
+    }
 }
 
 /// The gateway, serving by DHCP the longest stretch of `range` that has no VIP. If there is none, it serves nothing.
@@ -80,8 +131,10 @@ impl Vnet<'_> {
         let mut gateways = now["gateways"].listed();
         gateways.retain(|gateway| !is_displaced(gateway));
         for own in &ours {
-            if gateways.iter().all(|gateway| prefix_of(gateway) != prefix_of(own)) {
-                gateways.push(own.clone());
+            match gateways.iter_mut().find(|gateway| prefix_of(gateway) == prefix_of(own)) {
+                Some(gateway) if self.has_a_layout => *gateway = serving_like(gateway, own),
+                Some(_) => {}
+                None => gateways.push(own.clone()),
             }
         }
         gateways.iter().map(|gateway| self.clear_of_vips(gateway)).collect()
@@ -99,12 +152,12 @@ impl Family for Vnet<'_> {
         named.filter_map(id_of).map(|id| netris.get(VNETS, id)).collect()
     }
 
-    /// DHCP is ours to judge only where it could hand out a VIP.
+    /// DHCP is ours to judge only where it is prescribed, or could hand out a VIP.
     fn view(&self, vnet: &Value) -> Value {
         let gateways = vnet["gateways"].listed();
         let prefixes: Value = gateways.iter().map(|gateway| &gateway["prefix"]).collect();
         let mut view = map! { "vpc" => shown_id(self.vpc), "state" => &vnet["state"], "gateways" => prefixes };
-        if self.vips.is_some() {
+        if self.has_a_layout || self.vips.is_some() {
             let serving = gateways.iter().filter(|gateway| served_by(gateway).is_some());
             let ranges = serving.map(|gateway| format!("{}-{}", gateway["dhcp"]["start"], gateway["dhcp"]["end"]));
             view.set("dhcp", ranges.collect::<Value>());

@@ -34,6 +34,10 @@ impl Translation {
         Named { name: self.name.clone(), comment: self.comment.clone() }
     }
 
+    pub fn under(&self, other: &Named) -> Self {
+        Self { name: other.name.clone(), comment: other.comment.clone(), ..self.clone() }
+    }
+
     pub fn on(&self, public: IpAddr) -> Self {
         Self { public_address: Some(public.to_string()), ..self.clone() }
     }

@@ -7,40 +7,56 @@ use rackwright_core::value::{Map, MapExt, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::network_task;
+use crate::contract::Task;
 use crate::hub::{ExternalIp, by_uuid};
-use crate::keys::{ALLOCATED_ADDRESS, OSAC_API};
+use crate::keys::{ALLOCATED_ADDRESS, NETWORK_NAME, OSAC_API};
 use crate::owner::Owner;
 
 const TARGET_ANNOTATION: &str = "osac.openshift.io/target-ip";
 
-/// Gives an attachment's `external_ip`, its public `address`, its `target`, and as `network` the `server_cluster` or
-/// `vnet` that the target is in. That is empty for the management network.
+/// Gives an attachment's `external_ip`, its public `address`, its `target`, and as `network` the arguments with which
+/// `netris_vpc_info` finds the target's VPC. That is empty for the management network.
 #[derive(Deserialize, JsonSchema)]
 pub struct Attachment {
     resource: Value,
+    /// As for `request_info`.
+    #[serde(default)]
+    job: Value,
     /// Of the BareMetalInstances. Empty: any.
     instance_namespace: String,
 }
 
 pub fn attachment_info(call: &ModuleCall<'_>) -> Result<Map> {
-    let Attachment { resource, instance_namespace } = call.parse()?;
+    let Attachment { resource, job, instance_namespace } = call.parse()?;
+    if let Some(task) = Task::of(&job)? {
+        return network_task::ends_of_attachment(&task);
+    }
     let hub = call.cluster()?;
     let ip = ExternalIp::of(&resource)?;
     let spec = &resource["spec"];
 
-    let annotated = resource["metadata"]["annotations"][TARGET_ANNOTATION].as_str();
-    let mut target = annotated.filter(|given| !given.trim().is_empty()).map(Value::from);
+    let annotation = |key: &str| {
+        let given = resource["metadata"]["annotations"][key].as_str();
+        given.filter(|given| !given.trim().is_empty())
+    };
+    let mut target = annotation(TARGET_ANNOTATION).map(Value::from);
     let mut network = Map::new();
-    if spec["targetEndpoint"].as_str().is_some_and(|endpoint| endpoint.eq_ignore_ascii_case("ingress"))
+    if let Some(name) = annotation(NETWORK_NAME) {
+        network = map! { "name" => name, "namespace" => &ip.namespace };
+    } else if spec["targetEndpoint"].as_str().is_some_and(|endpoint| endpoint.eq_ignore_ascii_case("ingress"))
         && let Some(name) = find(&hub, "ClusterOrder", None, &spec["cluster"])?["metadata"].get("name")
     {
         network.set("server_cluster", name);
     }
-    let instance = instance_of(&hub, &spec["baremetalInstance"], instance_namespace.trim())?;
-    if let Some(port) = primary_port(&instance) {
-        target.get_or_insert(port["ipAddress"].clone());
-        if let Some(name) = subnet_of(&hub, &instance, &port, &ip.namespace)?["metadata"].get("name") {
-            network.set("vnet", name);
+    let is_all_annotated = target.is_some() && annotation(NETWORK_NAME).is_some();
+    if !is_all_annotated {
+        let instance = instance_of(&hub, &spec["baremetalInstance"], instance_namespace.trim())?;
+        if let Some(port) = primary_port(&instance) {
+            target.get_or_insert(port["ipAddress"].clone());
+            if let Some(name) = subnet_of(&hub, &instance, &port, &ip.namespace)?["metadata"].get("name") {
+                network.set("vnet", name);
+            }
         }
     }
     let target = target.ok_or_else(|| {

@@ -1,10 +1,14 @@
 //! What a networking job's resource asks for.
 
 use rackwright_ansible::modules::{ModuleCall, Result};
-use rackwright_core::value::{Map, Value, map};
+use rackwright_core::value::{Map, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::fields::{Cidrs, Details, ExternalIp, Network, Request, RuleNames, rule_named_after};
+use super::network_task;
+use crate::contract::Task;
+use crate::keys::NETWORK_NAME;
 use crate::owner::Owner;
 
 const STRATEGY: &str = "osac.openshift.io/implementation-strategy";
@@ -13,43 +17,15 @@ const STRATEGY: &str = "osac.openshift.io/implementation-strategy";
 #[derive(Deserialize, JsonSchema)]
 pub struct Expected {
     resource: Value,
+    /// The job's `osac_job_vars`. If it names a task, the request is read from there.
+    #[serde(default)]
+    job: Value,
     /// The first is for a resource that names none.
     kinds: Vec<String>,
     /// The first is for a resource that names none.
     strategies: Vec<String>,
     /// Outranks the resource's.
     strategy: Option<String>,
-}
-
-/// A text that is not given is empty.
-enum Request {
-    Network(Cidrs),
-    Subnet {
-        network_uuid: String,
-        cidrs: Cidrs,
-        vip_cidr: String,
-    },
-    SecurityGroup {
-        network_uuid: String,
-        ingress: Vec<Value>,
-        egress: Vec<Value>,
-    },
-    Gateway {
-        network_uuid: String,
-        source: String,
-        external_ip_name: String,
-        external_ip_uuid: String,
-    },
-    Pool {
-        cidrs: Value,
-    },
-    /// An ExternalIP or an attachment, whose fields `ExternalIp` reads.
-    Address,
-}
-
-struct Cidrs {
-    ipv4: String,
-    ipv6: String,
 }
 
 /// The strategy that a resource names, unless `given` outranks it, in one spelling.
@@ -62,25 +38,26 @@ pub fn strategy_of(resource: &Value, given: Option<&str>) -> Option<String> {
 
 pub fn request_info(call: &ModuleCall<'_>) -> Result<Map> {
     let expected: Expected = call.parse()?;
+    if let Some(task) = Task::of(&expected.job)? {
+        return Ok(network_task::request_in(&task, expected.usual_kind())?.into_fields());
+    }
     let resource = &expected.resource;
     let kind = expected.kind()?;
     if resource["metadata"]["name"].as_str().is_none_or(|name| name.trim().is_empty()) {
         return Err(format!("give the {kind}, as --resource or as osac_job_vars.resource").into());
     }
     let owner = Owner::of_resource(kind, resource);
-    let mut result = map! {
-        "name" => &owner.name,
-        "namespace" => &resource["metadata"]["namespace"],
-        "owner" => owner.to_string(),
-        "strategy" => expected.strategy()?,
-    };
-    result.extend(Request::of(kind, resource).into_fields());
-    Ok(result)
+    let details = details_of(expected.usual_kind(), &owner, resource);
+    Ok(Request { owner, older_name: None, strategy: expected.strategy()?, details }.into_fields())
 }
 
 impl Expected {
+    fn usual_kind(&self) -> &str {
+        self.kinds.first().map_or("resource", String::as_str)
+    }
+
     fn kind(&self) -> Result<&str> {
-        let usual = self.kinds.first().map_or("resource", String::as_str);
+        let usual = self.usual_kind();
         let Some(given) = self.resource["kind"].as_str() else { return Ok(usual) };
         let known = self.kinds.iter().find(|own| own.eq_ignore_ascii_case(given.trim()));
         Ok(known.ok_or_else(|| format!("this role needs the kind {usual}, not {given}"))?)
@@ -101,53 +78,41 @@ fn text(value: &Value) -> String {
     if value.is_null() { String::new() } else { value.to_string() }
 }
 
-impl Request {
-    fn of(kind: &str, resource: &Value) -> Self {
-        let spec = &resource["spec"];
-        let annotation = |key: &str| text(&resource["metadata"]["annotations"][&format!("osac.openshift.io/{key}")]);
-        let cidrs = Cidrs { ipv4: text(&spec["ipv4Cidr"]), ipv6: text(&spec["ipv6Cidr"]) };
-        let network_uuid = text(&spec["virtualNetwork"]);
-        match kind {
-            "VirtualNetwork" => Self::Network(cidrs),
-            "Subnet" => Self::Subnet { network_uuid, cidrs, vip_cidr: annotation("vip-cidr") },
-            "SecurityGroup" => Self::SecurityGroup {
-                network_uuid,
-                ingress: spec["ingressRules"].listed(),
-                egress: spec["egressRules"].listed(),
-            },
-            "NATGateway" => Self::Gateway {
-                network_uuid,
-                source: annotation("vn-ipv4-cidr"),
-                external_ip_name: annotation("externalip-name"),
-                external_ip_uuid: text(&spec["externalIP"]),
-            },
-            "ExternalIPPool" | "PublicIPPool" => {
-                Self::Pool { cidrs: spec.get("cidrs").cloned().unwrap_or(Vec::<Value>::new().into()) }
-            }
-            _ => Self::Address,
+/// `kind` is the role's own, also where the resource is of an older one.
+fn details_of(kind: &str, owner: &Owner, resource: &Value) -> Details {
+    let spec = &resource["spec"];
+    let annotations = &resource["metadata"]["annotations"];
+    let annotation = |key: &str| text(&annotations[&format!("osac.openshift.io/{key}")]);
+    let cidrs = Cidrs { ipv4: text(&spec["ipv4Cidr"]), ipv6: text(&spec["ipv6Cidr"]) };
+    let network = Network { uuid: text(&spec["virtualNetwork"]), ..Network::default() };
+    let rule = RuleNames { current: rule_named_after(kind, &owner.name), older: None };
+    match kind {
+        "VirtualNetwork" => Details::Network { cidrs, needs_vni: false },
+        "Subnet" => {
+            Details::Subnet { network, cidrs, vip_cidr: annotation("vip-cidr"), layout: None, needs_vni: false }
         }
-    }
-
-    fn into_fields(self) -> Map {
-        match self {
-            Self::Network(cidrs) => map! { "ipv4_cidr" => cidrs.ipv4, "ipv6_cidr" => cidrs.ipv6 },
-            Self::Subnet { network_uuid, cidrs, vip_cidr } => map! {
-                "network_uuid" => network_uuid,
-                "ipv4_cidr" => cidrs.ipv4,
-                "ipv6_cidr" => cidrs.ipv6,
-                "vip_cidr" => vip_cidr,
+        "SecurityGroup" => Details::SecurityGroup {
+            network,
+            ingress: spec["ingressRules"].listed(),
+            egress: spec["egressRules"].listed(),
+            is_enforced_elsewhere: false,
+        },
+        "NATGateway" => Details::Gateway {
+            network: Network { vpc: text(&annotations[NETWORK_NAME]).trim().to_owned(), ..network },
+            source: annotation("vn-ipv4-cidr"),
+            external_ip: ExternalIp {
+                name: annotation("externalip-name"),
+                uuid: text(&spec["externalIP"]),
+                address: None,
             },
-            Self::SecurityGroup { network_uuid, ingress, egress } => {
-                map! { "network_uuid" => network_uuid, "ingress" => ingress, "egress" => egress }
-            }
-            Self::Gateway { network_uuid, source, external_ip_name, external_ip_uuid } => map! {
-                "network_uuid" => network_uuid,
-                "source" => source,
-                "external_ip_name" => external_ip_name,
-                "external_ip_uuid" => external_ip_uuid,
-            },
-            Self::Pool { cidrs } => map! { "cidrs" => cidrs },
-            Self::Address => Map::new(),
+            rule,
+        },
+        "ExternalIPPool" => {
+            let cidrs = spec.get("cidrs").cloned().unwrap_or(Vec::<Value>::new().into());
+            Details::Pool { cidrs, needs_common_subnet: false }
         }
+        "ExternalIP" => Details::Address { pool_cidrs: None },
+        "ExternalIPAttachment" => Details::Attachment { rule },
+        _ => Details::Other,
     }
 }

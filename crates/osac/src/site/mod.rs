@@ -6,6 +6,7 @@ mod table;
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rackwright_ansible::template::function::{Function, FunctionCall, lenient};
 use rackwright_ansible::template::{self, error};
@@ -46,11 +47,25 @@ impl Site {
     }
 }
 
+/// Whether the run has asked for a setting that is malformed. The template's error that follows is only text.
+#[derive(Default)]
+pub(crate) struct WrongSetting(AtomicBool);
+
+impl WrongSetting {
+    fn note() {
+        RunContext::current().kept::<Self>().0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn was_met() -> bool {
+        RunContext::current().kept::<Self>().0.load(Ordering::Relaxed)
+    }
+}
+
 fn look_up(call: &FunctionCall<'_>) -> template::Result {
     let name = call.text("name")?;
     let of_this_run = RunContext::current().kept::<OnceLock<Site>>();
     let site = of_this_run.get_or_init(|| Site::of(&call.templar.surroundings.environment));
-    let value = site.value(&name).map_err(error)?;
+    let value = site.value(&name).inspect_err(|_| WrongSetting::note()).map_err(error)?;
     Ok(vec![secret::mark_by_name(&name, &value)].into())
 }
 

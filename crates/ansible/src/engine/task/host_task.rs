@@ -68,6 +68,7 @@ impl HostTask<'_> {
             status: Status::Ok,
             is_ignored: false,
             is_rescued: self.would_be_rescued(),
+            is_worth_retrying: false,
             no_log: false,
             show_diff: false,
             result: Map::new(),

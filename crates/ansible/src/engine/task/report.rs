@@ -37,6 +37,7 @@ impl ReportExt for Report {
             self.conclude(map! { UNKNOWN_RESULT => failure.message });
             return;
         }
+        self.is_worth_retrying = failure.is_worth_retrying();
         let mut result = *failure.result;
         result.entry("msg".into()).or_insert(failure.message.into());
         result.entry("changed".into()).or_insert((!self.changes.is_empty()).into());

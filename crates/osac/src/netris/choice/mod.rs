@@ -13,7 +13,7 @@ use rackwright_clients::netris::nat::Rule;
 use rackwright_core::value::address::{self, all_numbers, host_numbers};
 
 use super::ownership::{Named, OF_A_CLUSTERS_SNAT, serves_an_external_ip};
-use super::snapshot::{Fresh, Snapshot};
+use super::snapshot::{Fresh, Snapshot, fills};
 use crate::claims::{ByPurpose, Ledger};
 use crate::owner::Owner;
 
@@ -175,7 +175,7 @@ impl Choice<'_> {
     fn withheld_by(&self, subnet: &Subnet, pool: IpNet) -> Vec<IpNet> {
         let prefix = subnet.prefix;
         let is_of_another_site = prefix != pool && !subnet.sites.contains(&self.now.site_id);
-        if is_of_another_site || !subnet.is_nat_pool() {
+        if is_of_another_site || !(subnet.is_nat_pool() || fills(subnet, pool)) {
             return vec![prefix];
         }
         let has_edges = host_numbers(prefix) != all_numbers(prefix);
@@ -189,7 +189,7 @@ impl Choice<'_> {
         let site = self.now.site_id;
         let listed = pools.iter().map(IpNet::to_string).collect::<Vec<_>>().join(", ");
         if self.request.reservation.is_some() {
-            format!("no public address is free in the pool: {listed}")
+            format!("no public address is free in the pool: {listed}. It is full")
         } else if pools.is_empty() {
             format!("site {site} has no IPv4 subnet of purpose `nat` in the System VPC. Check NETRIS_SITE_ID")
         } else {
