@@ -29,6 +29,7 @@ mod run_flags;
 mod serve;
 mod stopped;
 mod target;
+mod templates;
 mod trace;
 mod vault;
 mod vault_ids;
@@ -75,6 +76,8 @@ enum Command {
     Inventory(inventory::Flags),
     /// Answer AAP's job API, so that the OSAC operator can launch jobs
     Serve(serve::Flags),
+    /// Say how `serve` runs each template, workflow and schedule, and what it lacks. Contacts nothing
+    Templates(templates::Flags),
     /// List the claims on addresses, and free those whose owner is gone
     Claims(claims::Flags),
     #[command(hide = true)]
@@ -131,6 +134,7 @@ fn dispatch(command: Command) -> Result {
         Command::Trace(flags) => trace::trace(&flags, &Environment::of_process()),
         Command::Vault(flags) => vault::vault(&flags),
         Command::Serve(flags) => serve::serve(flags),
+        Command::Templates(flags) => templates::templates(&flags),
         Command::Claims(flags) => claims::claims(&flags),
         Command::Ansible(flags) => Ok(flags.job.conclude(|summary| ansible::ansible(&flags, summary))),
         Command::Preflight(flags) => preflight::preflight(&flags),

@@ -40,6 +40,12 @@
   set_stats:
     data: &observed {ready_nodes: "{{ _ready.ready_nodes }}", nodes_by_class: "{{ _ready.nodes_by_class }}"}
 
+# It travels encrypted, and only to the workflow's later jobs.
+- name: Hand the guest's kubeconfig to post-install
+  when: awx_workflow_job_id is defined
+  set_stats:
+    data: {admin_kubeconfig: "{{ _guest.kubeconfig }}"}
+
 - name: Report the nodes
   debug: {msg: *observed}
 

@@ -96,6 +96,22 @@ impl Served {
         self.launch_with(template, json!({"extra_vars": {"osac_job_vars": {"resource": resource}}}))
     }
 
+    /// As the operator does it: among the job templates first.
+    #[track_caller]
+    pub fn launch_workflow(&self, name: &str, variables: Value) -> u64 {
+        assert_eq!(self.get(&format!("job_templates/?name={name}"))["count"], 0);
+        let id = &self.get(&format!("workflow_job_templates/?name={name}"))["results"][0]["id"];
+        let path = format!("workflow_job_templates/{id}/launch/");
+        self.call("POST", &path, json!({"extra_vars": variables})).json()["id"].as_u64().unwrap()
+    }
+
+    /// The job of a workflow's node, once it has one.
+    #[track_caller]
+    pub fn job_of_node(&self, run: u64, node: &str) -> u64 {
+        let path = format!("workflow_jobs/{run}/workflow_nodes/?identifier={node}");
+        eventually(node, || self.get(&path)["results"][0]["job"].as_u64())
+    }
+
     /// Looks the label up, and makes it if it is missing.
     #[track_caller]
     pub fn ensure_label(&self, organization: &str, name: &str) -> u64 {
