@@ -15,7 +15,9 @@ settings: {}
 groups:
   network:
     order: 1
-    templates: ["*-virtual-network", "*-subnet", "*-security-group", "*-nat-gateway", "*-external-ip*", "*-public-ip*", "*-network-resources"]
+    templates:
+      ["*-virtual-network", "*-subnet", "*-security-group", "*-nat-gateway", "*-external-ip*", "*-public-ip*", "*-network-resources",
+       "*-network-attachment", "*-dhcp-lease", "*-fabric-domain", "*-cluster-ingress-ip"]
     remoteCluster: true
     envFrom:
       - configMapRef: {name: network-fulfillment-ig, optional: true}

@@ -14,7 +14,7 @@ use crate::settings::{Group, Runner, Settings};
 use crate::template::{Roles, Template};
 
 /// What follows `create-` and `delete-`, and its role.
-const NOUNS: [(&str, &str); 9] = [
+const NOUNS: [(&str, &str); 10] = [
     ("hosted-cluster", "cluster"),
     ("external-ip", "external_ip"),
     ("external-ip-pool", "external_ip_pool"),
@@ -24,6 +24,18 @@ const NOUNS: [(&str, &str); 9] = [
     ("virtual-network", "virtual_network"),
     ("subnet", "subnet"),
     ("security-group", "security_group"),
+    ("fabric-domain", "fabric_domain"),
+];
+
+/// The other templates, each with its role and the state that it sets.
+const OTHERS: [(&str, &str, Option<&str>); 7] = [
+    ("move-network-attachment", "network_attachment", None),
+    ("apply-network-attachment", "network_attachment", Some("present")),
+    ("delete-network-attachment", "network_attachment", Some("absent")),
+    ("query-dhcp-lease", "dhcp_lease", None),
+    ("reserve-cluster-ingress-ip", "cluster_ingress_ip", Some("present")),
+    ("release-cluster-ingress-ip", "cluster_ingress_ip", Some("absent")),
+    ("cluster-endpoints", "cluster_endpoints", None),
 ];
 
 /// A built-in role, as a template runs it.
@@ -172,8 +184,8 @@ fn role_calls(prefix: &str) -> BTreeMap<String, RoleCall> {
             calls.insert(format!("{prefix}-{role}-{noun}"), RoleCall { role: role.to_owned(), state: None });
         }
     }
-    for (name, role) in [("move-network-attachment", "network_attachment"), ("query-dhcp-lease", "dhcp_lease")] {
-        calls.insert(format!("{prefix}-{name}"), RoleCall { role: role.to_owned(), state: None });
+    for (name, role, state) in OTHERS {
+        calls.insert(format!("{prefix}-{name}"), RoleCall { role: role.to_owned(), state });
     }
     calls
 }

@@ -1,4 +1,5 @@
 # Finds the addresses that Netris's DHCP server has given a bare-metal host. It changes nothing.
+# It takes a BareMetalInstance, or the task query_dhcp_lease.
 # `rackwright doc settings` has the controller's settings.
 
 bare_metal_instance: "{{ job_resource }}"

@@ -1,13 +1,10 @@
-- name: Check the request
-  rackwright.osac.request_info:
+- name: Find the host and its Subnets
+  rackwright.osac.instance_info:
+    job: "{{ job_input }}"
     resource: "{{ bare_metal_instance }}"
     kinds: [BareMetalInstance]
     strategies: [netris]
     strategy: "{{ template_id_override | default(omit) }}"
-
-- name: Find the host and its Subnets
-  rackwright.osac.instance_info:
-    resource: "{{ bare_metal_instance }}"
     macs: "{{ network_attachment_macs }}"
   register: _host
 
@@ -19,7 +16,13 @@
     timeout: "{{ dhcp_lease_timeout }}"
   register: _found
 
-- name: Hand back the leases
+- name: Hand back the leases of a BareMetalInstance
+  when: job_input.task is undefined
   set_stats:
     aggregate: false
     data: {leases: "{{ _found.leases }}"}
+
+- name: Hand back the result
+  rackwright.osac.job_result:
+    job: "{{ job_input }}"
+    outcome: {address: "{{ _found.leases[0].ip_address }}"}

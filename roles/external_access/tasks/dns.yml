@@ -1,5 +1,5 @@
 - name: Set the DNS records and wait for the right answers
   when: _has_dns
   rackwright.osac.dns_records:
-    records: "{{ dict(_names | zip([_api_address, _api_address, _apps_address])) }}"
+    records: "{{ dict(_names | zip(_addresses)) }}"
   args: "{{ _dns }}"

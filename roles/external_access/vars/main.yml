@@ -13,6 +13,8 @@ _names:
   - api.{{ _domain }}
   - api-int.{{ _domain }}
   - "*.apps.{{ _domain }}"
+# Of those names, in their order.
+_addresses: ["{{ _api_address }}", "{{ _api_address }}", "{{ _apps_address }}"]
 _has_dns: >-
   {{ _base_domain | trim | lower | trim('.') in
      ([external_access_supported_base_domains] | flatten | join(',') | lower | split(',') | map('trim') | map('trim', '.')) }}

@@ -1,4 +1,5 @@
 # Moves a bare-metal host's ports from the provisioning V-Net into its Subnets' V-Nets, or back.
+# It takes a BareMetalInstance, or the tasks apply_network_attachment and delete_network_attachment.
 # `rackwright doc settings` has the controller's settings.
 
 bare_metal_instance: "{{ job_resource }}"

@@ -1,14 +1,11 @@
-- name: Check the request
-  rackwright.osac.request_info:
+- name: Find the host and its Subnets
+  rackwright.osac.instance_info:
+    job: "{{ job_input }}"
     resource: "{{ bare_metal_instance }}"
     kinds: [BareMetalInstance]
     strategies: [netris]
     strategy: "{{ template_id_override | default(omit) }}"
-
-- name: Find the host and its Subnets
-  rackwright.osac.instance_info:
     state: "{{ network_attachment_state | trim | lower }}"
-    resource: "{{ bare_metal_instance }}"
   register: _host
 
 - name: Move the ports
@@ -18,6 +15,7 @@
     state: "{{ network_attachment_state | trim | lower }}"
     server: "{{ _host.server }}"
     attachments: "{{ _host.attachments }}"
+    isolate: "{{ _host.isolate | default(false) }}"
     provisioning_vnet: "{{ netris_bm_provisioning_vnet }}"
     pause: "{{ netris_port_settle_seconds }}"
     lock_namespace: "{{ _vnet_lock_namespace }}"

@@ -26,6 +26,8 @@ netris_mgmt_vpc_name: "{{ lookup('rackwright.osac.setting', 'NETRIS_MGMT_VPC_NAM
 netris_region_site_map: {}
 netris_timeout: 30
 netris_validate_certs: true
+# A PEM file with the authorities that signed the controller's certificate. Empty: the system's.
+netris_ca_path: "{{ lookup('rackwright.osac.setting', 'NETRIS_CA_PATH') }}"
 # The ingress VIP, which must lie in the cluster's network. auto: that network's address 28. Empty: publish only the API.
 netris_metallb_ingress_ip: auto
 # The hosts' gateway, with its prefix length. auto: that of the server cluster's V-Net, or 192.168.101.1/24 if it has none.

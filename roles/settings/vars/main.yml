@@ -8,6 +8,7 @@ _netris:
   tenant_id: "{{ netris_tenant_id }}"
   timeout: "{{ netris_timeout }}"
   validate_certs: "{{ netris_validate_certs }}"
+  ca_path: "{{ netris_ca_path }}"
 # For what lives in the VirtualNetwork that `_network` has found.
 _netris_of_region: "{{ dict(_netris, site_id=netris_region_site_map[_network.found.spec.region] | default(netris_site_id)) }}"
 _vnet_lock_namespace: "{{ ip_registry_namespace if netris_vnet_lock | bool else '' }}"

@@ -28,9 +28,10 @@ const fn case(
     Case { backend, before, make, remove }
 }
 
+const A_SUBNET: &[&str] = &["create_virtual_network", "create_subnet"];
 const BEFORE_A_NAT_RULE: &[&str] = &["create_virtual_network", "create_external_ip_pool", "create_external_ip"];
 
-pub const CASES: [Case; 25] = [
+pub const CASES: [Case; 30] = [
     case("netris", &[], "cluster", "-cluster"),
     case("nico", &[], "cluster", "-cluster"),
     case("netris", &[], "hosted_cluster", "-hosted_cluster"),
@@ -57,6 +58,11 @@ pub const CASES: [Case; 25] = [
     case("netris", &["create_external_ip_pool"], "create_external_ip", "delete_external_ip"),
     case("netris", BEFORE_A_NAT_RULE, "attach_external_ip", "detach_external_ip"),
     case("netris", BEFORE_A_NAT_RULE, "create_nat_gateway", "delete_nat_gateway"),
+    case("netris", A_SUBNET, "apply_network_attachment", "delete_network_attachment"),
+    case("netris", &["create_virtual_network"], "create_fabric_domain", "delete_fabric_domain"),
+    case("netris", A_SUBNET, "reserve_cluster_ingress_ip", "release_cluster_ingress_ip"),
+    case("netris", &[], "publish_public_dns_api", "remove_public_dns_api"),
+    case("netris", &[], "publish_public_dns_ingress", "remove_public_dns_ingress"),
 ];
 
 impl Case {
@@ -75,7 +81,8 @@ impl Case {
 
     /// The stand-ins for HyperShift, the Agents and MetalLB look at the whole hub after each write, which takes time.
     fn needs_controllers(&self) -> bool {
-        self.backend != "netris" || self.make.contains("cluster") || self.make == "external_access"
+        self.backend != "netris"
+            || ["cluster", "hosted_cluster", "cluster_infra", "external_access"].contains(&self.make)
     }
 }
 

@@ -131,6 +131,7 @@ impl Site {
             "subnet" => ("subnet", "-web"),
             "security_group" => ("securitygroup", "-rules"),
             "network_attachment" | "dhcp_lease" => ("baremetalinstance", "-host"),
+            "fabric_domain" => ("fabricdomain", "-domain"),
             "nat_gateway" => ("natgateway", "-out"),
             _ => return ("clusterorder", self.cluster.clone()),
         };

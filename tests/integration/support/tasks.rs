@@ -4,6 +4,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::bare_metal::MAC;
+use super::dns::ZONE;
 use super::operator::Served;
 use super::paths::BINARY;
 use super::site::Site;
@@ -16,6 +18,11 @@ pub const POOL: &str = "aaaaaaaa-0000-4000-8000-000000000004";
 pub const EXTERNAL_IP: &str = "aaaaaaaa-0000-4000-8000-000000000005";
 pub const ATTACHMENT: &str = "aaaaaaaa-0000-4000-8000-000000000006";
 pub const GATEWAY: &str = "aaaaaaaa-0000-4000-8000-000000000007";
+pub const HOST: &str = "aaaaaaaa-0000-4000-8000-000000000008";
+pub const DOMAIN: &str = "aaaaaaaa-0000-4000-8000-000000000009";
+pub const CLUSTER: &str = "aaaaaaaa-0000-4000-8000-00000000000a";
+/// The first of the Subnet's VIP range.
+pub const INGRESS_VIP: &str = "10.7.1.224";
 /// The pool's first.
 pub const ADDRESS: &str = "192.0.2.1";
 
@@ -65,12 +72,53 @@ impl Site {
                 let resource = self.snapshot(role, "NATGateway", GATEWAY, json!({}));
                 json!({"resource": resource, "virtual_network": network, "external_ip": external_ip})
             }
+            "network_attachment" | "dhcp_lease" => {
+                let interface = json!({"type": "physical", "name": "eth1", "mac_address": MAC});
+                json!({
+                    "resource": self.snapshot(role, "NetworkAttachment", HOST, json!({})),
+                    "target": {"kind": "BareMetalInstance", "id": HOST, "host_name": "server-1"},
+                    "network_attachment": {"subnet": SUBNET, "security_group_ids": [], "interface": interface},
+                    "subnet": subnet,
+                    "virtual_network": network,
+                    "ipam": ipam,
+                })
+            }
+            "fabric_domain" => {
+                let spec = json!({"type": "ethernet_ew", "servers": ["server-1", "server-2"]});
+                json!({"resource": self.snapshot(role, "FabricDomain", DOMAIN, spec), "virtual_network": network})
+            }
+            "cluster_ingress_ip" => json!({
+                "resource": self.snapshot(role, "ClusterOrder", CLUSTER, json!({})),
+                "cluster_id": CLUSTER,
+                "subnet": subnet,
+                "virtual_network": network,
+                "ipam": ipam,
+            }),
+            "cluster_endpoints" => return self.endpoint_input(task),
             _ => panic!("there is no input for {task}"),
         };
         input["task"] = json!(task);
         input["manager"] = json!({"name": "netris", "type": "fabric", "ansible_role": "osac.templates.netris"});
         if role != "external_ip_pool" {
             input["tenant"] = json!("acme");
+        }
+        input
+    }
+
+    /// These tasks have no manager.
+    fn endpoint_input(&self, task: &str) -> Value {
+        let mut input = json!({
+            "task": task,
+            "resource": self.snapshot("cluster", "ClusterOrder", CLUSTER, json!({})),
+            "cluster_order": {"metadata": {"namespace": "osac", "name": self.cluster}},
+        });
+        if task == "configure_guest_ingress" {
+            input["hosted_control_plane_namespace"] = json!(format!("osac-{0}-{0}", self.cluster));
+            input["ingress_allocated_address"] = json!(INGRESS_VIP);
+        } else {
+            input["hosted_cluster_name"] = json!(self.cluster);
+            input["hosted_cluster_base_domain"] = json!(ZONE);
+            input["external_ip"] = json!({"address": ADDRESS});
         }
         input
     }
@@ -88,7 +136,8 @@ impl Served {
         let task = input["task"].as_str().unwrap();
         let label = self.ensure_label("osac", &format!("osac-{task}-fabric-1"));
         let body = json!({"job_type": job_type, "labels": [label], "extra_vars": {"osac_job_vars": input}});
-        self.launch_with(&format!("osac-{}", task.replace('_', "-")), body)
+        let template = role_of_task(task).filter(|role| *role == "cluster_endpoints").unwrap_or(task);
+        self.launch_with(&format!("osac-{}", template.replace('_', "-")), body)
     }
 
     pub fn launch_task(&self, input: &Value) -> u64 {

@@ -1,5 +1,7 @@
 //! The controller's settings.
 
+use std::path::Path;
+
 use rackwright_core::Environment;
 use rackwright_core::value::secret::Secret;
 use schemars::JsonSchema;
@@ -21,6 +23,9 @@ pub struct Controller {
     /// Seconds for each request. Default 30.
     pub timeout: Option<f64>,
     pub validate_certs: Option<bool>,
+    /// A PEM file with the authorities that signed the controller's certificate. Empty: the system's.
+    #[serde(default)]
+    pub ca_path: String,
 }
 
 impl Controller {
@@ -34,6 +39,7 @@ impl Controller {
             tenant_id: setting("TENANT_ID").parse().unwrap_or_default(),
             timeout: None,
             validate_certs: None,
+            ca_path: setting("CA_PATH"),
         }
     }
 
@@ -52,7 +58,11 @@ impl Controller {
         if self.site_id < 1 {
             return Err(wrong_setting("SITE_ID", "the site's id"));
         }
-        Ok(Self { url, ..self.clone() })
+        let ca_path = self.ca_path.trim().to_owned();
+        if !ca_path.is_empty() && !Path::new(&ca_path).is_file() {
+            return Err(wrong_setting("CA_PATH", "a PEM file that exists"));
+        }
+        Ok(Self { url, ca_path, ..self.clone() })
     }
 }
 

@@ -78,6 +78,7 @@ impl Session {
 pub fn request(controller: &Controller, method: Method, path: &str, body: Option<&Value>) -> Request {
     let mut request = Request::new(method, &format!("{}{path}", controller.url));
     request.tls.verify = controller.validate_certs.unwrap_or(true);
+    request.tls.ca_file = Some(&controller.ca_path).filter(|path| !path.is_empty()).map(Into::into);
     request.timeout = runtime::seconds(controller.timeout.unwrap_or(30.0));
     request.follow_redirects = false;
     request.headers.extend(["Cache-Control", "Pragma"].map(|name| (name.into(), "no-cache".into())));

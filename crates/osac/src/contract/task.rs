@@ -71,6 +71,11 @@ impl<'a> Task<'a> {
         Ok(Some(Self { name, is_removal, role, state, input }))
     }
 
+    /// For a role that no older contract has.
+    pub fn required(input: &'a Value) -> Result<Self> {
+        Self::of(input)?.ok_or_else(|| Field::root(input).at("task").wrong("one of this role's tasks"))
+    }
+
     pub fn field(&self, path: &str) -> Field<'a> {
         Field::root(self.input).at(path)
     }

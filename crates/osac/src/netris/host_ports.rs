@@ -5,13 +5,15 @@ use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_clients::netris::Netris;
 use rackwright_clients::netris::vnet::VNETS;
 use rackwright_core::runtime::seconds;
-use rackwright_core::value::{Map, Value};
+use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::named::Family;
 use super::pending::not_yet;
 use super::placement::{ListedVnet, Manner, Placement, ServerPort};
 use super::segment::Segment;
+use super::subnet_vnet::{Layout, Vnet};
 
 const SETTING: &str = "NETRIS_BM_PROVISIONING_VNET";
 
@@ -40,6 +42,8 @@ struct Attachment {
     /// Empty: the server's only one.
     port: String,
     subnet: Segment,
+    /// The `gateway` and the `dhcp_cidrs` that the V-Net is to have, so that the host gets an address.
+    layout: Option<Layout>,
 }
 
 pub fn netris_host_ports(call: &ModuleCall<'_>) -> Result<Map> {
@@ -61,7 +65,10 @@ pub fn netris_host_ports(call: &ModuleCall<'_>) -> Result<Map> {
         Manner { lock_namespace: &wanted.lock_namespace, timeout: wanted.timeout, pause: seconds(wanted.pause) };
     let mut placement = Placement::new(call, &netris, manner);
     match wanted.state {
-        Presence::Present => wanted.attach(&netris, &ports, &mut placement)?,
+        Presence::Present => {
+            wanted.attach(&netris, &ports, &mut placement)?;
+            wanted.repair_dhcp(call, &netris)?;
+        }
         Presence::Absent => wanted.give_back(call, &netris, &ports, &mut placement)?,
     }
     placement.carry_out()?;
@@ -108,6 +115,19 @@ impl HostPorts {
             if port.is_in(&whole) {
                 placement.take_out(&port, &provisioning);
             }
+        }
+        Ok(())
+    }
+
+    fn repair_dhcp(&self, call: &ModuleCall<'_>, netris: &Netris) -> Result<()> {
+        for Attachment { subnet, layout, .. } in &self.attachments {
+            let Some((layout, cidr)) = layout.as_ref().zip(subnet.cidr) else { continue };
+            let name = subnet.required_vnet(netris)?.name;
+            let vpc = subnet.required_vpc(netris)?;
+            let body = map! { "name" => &name, "state" => "active", "gateways" => vec![layout.gateway_of(cidr, true)] };
+            let vnet =
+                Vnet { call, name: &name, vpc, vips: None, has_a_layout: true, lock_namespace: &self.lock_namespace };
+            vnet.converge(call, netris, &[body.into()])?;
         }
         Ok(())
     }

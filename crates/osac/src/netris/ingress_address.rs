@@ -26,6 +26,7 @@ pub struct IngressAddress {
     /// What the reservation may be called. A new one gets the first.
     names: Vec<String>,
     subnet: Segment,
+    #[serde(default)]
     #[schemars(with = "Vec<String>")]
     ranges: Vec<IpNet>,
     /// The Subnet's, which is never reserved.
@@ -37,11 +38,7 @@ pub fn netris_ingress_address(call: &ModuleCall<'_>) -> Result<Map> {
     let wanted: IngressAddress = call.parse()?;
     let netris = super::connect(call)?;
     if wanted.state == Presence::Absent {
-        let mut vpcs = wanted.subnet.vpcs(&netris)?;
-        if vpcs.is_empty() {
-            vpcs.extend(wanted.subnet.vnet(&netris)?.and_then(|vnet| vnet.vpc));
-        }
-        for vpc in vpcs {
+        for vpc in wanted.subnet.possible_vpcs(&netris)? {
             converge(call, &Reservation { netris: &netris, wanted: &wanted, vpc })?;
         }
         return Ok(Map::new());

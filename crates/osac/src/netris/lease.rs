@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use ipnet::IpNet;
 use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_clients::kubernetes::Waited;
 use rackwright_clients::netris::Netris;
@@ -13,6 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::segment::Segment;
+use super::subnet_vnet::Layout;
 
 const POLL_SECONDS: f64 = 5.0;
 
@@ -36,15 +36,14 @@ struct Attachment {
     /// Without it, the lease is the one that has the server's name.
     #[serde(default)]
     mac: String,
-    /// A lease outside these is left over from other settings. Default: the whole Subnet.
-    #[schemars(with = "Option<Vec<String>>")]
-    within: Option<Vec<IpNet>>,
+    /// A lease outside its `dhcp_cidrs` is left over from other settings.
+    layout: Option<Layout>,
 }
 
 pub fn netris_leases(call: &ModuleCall<'_>) -> Result<Map> {
     let wanted: Leases = call.parse()?;
     if wanted.attachments.is_empty() {
-        return Err("the host has no network attachment, and so no lease to find".into());
+        return Err("the host has no physical network attachment, and so no lease to find".into());
     }
     let netris = super::connect(call)?;
     let mut leases = Vec::new();
@@ -95,7 +94,7 @@ impl Attachment {
     }
 
     fn allows(&self, address: IpAddr) -> bool {
-        self.within.as_ref().is_none_or(|ranges| ranges.iter().any(|range| range.contains(&address)))
+        self.layout.as_ref().is_none_or(|layout| layout.is_for_hosts(address))
     }
 }
 
@@ -106,7 +105,8 @@ mod tests {
     use super::*;
 
     fn found(mac: &str, hosts: &[Host]) -> Waited<String> {
-        let arguments = json!({"subnet": {"names": []}, "mac": mac, "within": ["10.0.0.128/25"]});
+        let layout = json!({"gateway": "10.0.0.1", "dhcp_cidrs": ["10.0.0.128/25"]});
+        let arguments = json!({"subnet": {"names": []}, "mac": mac, "layout": layout});
         let attachment: Attachment = serde_json::from_value(arguments).unwrap();
         attachment.among("s1", hosts).map(|address| address.to_string())
     }

@@ -141,7 +141,8 @@ pub static MODULES: &[Module] = &[
 
 #[derive(Deserialize, JsonSchema)]
 struct AtController {
-    /// `url`, `username`, `password`, `site_id`, and optionally `tenant_id`, `timeout` and `validate_certs`.
+    /// `url`, `username`, `password`, `site_id`, and optionally `tenant_id`, `timeout`, `validate_certs` and
+    /// `ca_path`.
     controller: Controller,
 }
 

@@ -23,25 +23,33 @@ pub struct Segment {
     pub cidr: Option<IpNet>,
 }
 
-/// The ids of the tenants' VPCs that have one of these names, in the names' order.
+/// The ids of the tenants' VPCs that have the first of these names that any has. Once a VirtualNetwork has a VPC of its
+/// newer name, one of its older name is someone else's.
 pub fn vpcs_named(netris: &Netris, names: &[String]) -> Result<Vec<i64>> {
     let vpcs = netris.list(VPCS)?;
     let with_name = |name: &String| {
         let named = vpcs.iter().filter(|vpc| vpc["name"].as_str() == Some(name) && !is_of_site(vpc));
         named.filter_map(id_of).collect::<Vec<_>>()
     };
-    Ok(names.iter().flat_map(with_name).collect())
+    Ok(names.iter().map(with_name).find(|ids| !ids.is_empty()).unwrap_or_default())
 }
 
 impl Segment {
-    pub fn vpcs(&self, netris: &Netris) -> Result<Vec<i64>> {
-        vpcs_named(netris, &self.network_names)
+    /// Where something of the Subnet's may be left: in its VPC, or if nothing tells that any more, in any tenant's.
+    pub fn possible_vpcs(&self, netris: &Netris) -> Result<Vec<i64>> {
+        if !self.network_names.is_empty() {
+            return vpcs_named(netris, &self.network_names);
+        }
+        match self.vnet(netris)?.and_then(|vnet| vnet.vpc) {
+            Some(vpc) => Ok(vec![vpc]),
+            None => Ok(netris.list(VPCS)?.iter().filter(|vpc| !is_of_site(vpc)).filter_map(id_of).collect()),
+        }
     }
 
     pub fn vnet(&self, netris: &Netris) -> Result<Option<ListedVnet>> {
         let mut vnets = ListedVnet::all(netris)?;
         if !self.network_names.is_empty() {
-            let vpcs = self.vpcs(netris)?;
+            let vpcs = vpcs_named(netris, &self.network_names)?;
             vnets.retain(|vnet| vnet.vpc.is_some_and(|vpc| vpcs.contains(&vpc)));
         }
         Ok(self.names.iter().find_map(|name| vnets.iter().find(|vnet| vnet.name == *name)).cloned())

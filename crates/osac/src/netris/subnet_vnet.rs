@@ -45,6 +45,10 @@ impl Layout {
         serving(&with_dhcp_options(&gateway), range, Some(address.into()))
     }
 
+    pub fn is_for_hosts(&self, address: IpAddr) -> bool {
+        address != self.gateway && self.dhcp_cidrs.iter().any(|block| block.contains(&address))
+    }
+
     /// A gateway serves one range, so of blocks with a gap between them only one run can be served.
     fn longest_stretch(&self) -> Option<RangeInclusive<u128>> {
         let mut stretches: Vec<RangeInclusive<u128>> = Vec::new();

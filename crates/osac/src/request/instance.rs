@@ -8,15 +8,19 @@ use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::network_attachment;
+use super::resource::{Expected, request_info};
+use crate::contract::Task;
 use crate::hub::by_uuid;
+use crate::names;
 
 /// Gives an instance's `server`, and for each of its `attachments` the `port`, `mac`, `subnet_ref` and `subnet`.
+/// For a task, it gives them from that, and `isolate`.
 #[derive(Deserialize, JsonSchema)]
 pub struct Instance {
     /// With `absent`, a Subnet may be gone.
     #[serde(default)]
     state: Presence,
-    resource: Value,
     /// By `subnetRef`.
     #[serde(default)]
     macs: Value,
@@ -24,11 +28,16 @@ pub struct Instance {
 
 pub fn instance_info(call: &ModuleCall<'_>) -> Result<Map> {
     let instance: Instance = call.parse()?;
-    let entries = &instance.resource["spec"]["networkAttachments"];
+    let Expected { resource, job, .. } = call.parse()?;
+    if let Some(task) = Task::of(&job)? {
+        return network_attachment::host_of(&task);
+    }
+    request_info(call)?;
+    let entries = &resource["spec"]["networkAttachments"];
     if !entries.is_null() && entries.as_list().is_none() {
         return Err("spec.networkAttachments is not a list".into());
     }
-    let server = instance.server();
+    let server = server_of(&resource);
     // An instance that is deleted before it got a host has no port to give back.
     if !entries.truthy() || (server.is_empty() && instance.state == Presence::Absent) {
         return Ok(map! { "server" => server, "attachments" => Vec::<Value>::new() });
@@ -58,22 +67,22 @@ fn trimmed(value: &Value) -> &str {
 }
 
 /// What a resource's object may be called in Netris: by its id once a later operator has made it, else by its name.
-fn names_of(resource: Option<&Value>, prefix: &str, id: &str) -> Vec<String> {
+fn names_of(resource: Option<&Value>, kind: &str, id: &str) -> Vec<String> {
     let own = resource.and_then(|resource| resource["metadata"]["name"].as_str());
-    [format!("{prefix}{id}")].into_iter().chain(own.map(str::to_owned)).collect()
+    [names::of(kind, id)].into_iter().chain(own.map(str::to_owned)).collect()
+}
+
+/// The inventory puts a namespace before the name.
+fn server_of(instance: &Value) -> &str {
+    let given = ["externalHostName", "externalHostID"].map(|field| trimmed(&instance["spec"][field]));
+    let host = given.into_iter().find(|host| !host.is_empty()).unwrap_or_default();
+    host.rsplit('/').next().unwrap_or_default()
 }
 
 impl Instance {
-    /// The inventory puts a namespace before the name.
-    fn server(&self) -> &str {
-        let given = ["externalHostName", "externalHostID"].map(|field| trimmed(&self.resource["spec"][field]));
-        let host = given.into_iter().find(|host| !host.is_empty()).unwrap_or_default();
-        host.rsplit('/').next().unwrap_or_default()
-    }
-
     fn segment(&self, hub: &Cluster, id: &str) -> Result<Map> {
         let found = by_uuid(hub, "Subnet", None, id)?;
-        let names = names_of(found.as_ref(), "osac-sn-", id);
+        let names = names_of(found.as_ref(), "Subnet", id);
         let Some(subnet) = found else {
             return match self.state {
                 Presence::Present => Err(format!("no Subnet has the UUID {id}").into()),
@@ -82,7 +91,7 @@ impl Instance {
         };
         let network_id = trimmed(&subnet["spec"]["virtualNetwork"]);
         let network = by_uuid(hub, "VirtualNetwork", subnet["metadata"]["namespace"].as_str(), network_id)?;
-        let network_names = network.map(|network| names_of(Some(&network), "osac-vn-", network_id));
+        let network_names = network.map(|network| names_of(Some(&network), "VirtualNetwork", network_id));
         Ok(map! {
             "names" => names,
             "network_names" => network_names.unwrap_or_default(),

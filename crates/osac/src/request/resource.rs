@@ -16,10 +16,10 @@ const STRATEGY: &str = "osac.openshift.io/implementation-strategy";
 /// Checks a resource's kind and strategy. Gives `name`, `namespace`, `owner`, `strategy` and the fields of its kind.
 #[derive(Deserialize, JsonSchema)]
 pub struct Expected {
-    resource: Value,
+    pub(super) resource: Value,
     /// The job's `osac_job_vars`. If it names a task, the request is read from there.
     #[serde(default)]
-    job: Value,
+    pub(super) job: Value,
     /// The first is for a resource that names none.
     kinds: Vec<String>,
     /// The first is for a resource that names none.

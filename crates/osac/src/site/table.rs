@@ -22,6 +22,7 @@ pub static SETTINGS: &[Setting] = &[
     setting("HOSTED_CLUSTER_INFRASTRUCTURE_AVAILABILITY_POLICY", Text, "HighlyAvailable"),
     setting("NETRIS_BM_PARKING_VNET", Text, ""),
     setting("NETRIS_BM_PROVISIONING_VNET", Text, ""),
+    setting("NETRIS_CA_PATH", Text, ""),
     setting("NETRIS_CONTROLLER_URL", Text, ""),
     setting("NETRIS_FABRIC_DOMAIN_TEMPLATE_ID", Whole, ""),
     setting("NETRIS_MGMT_VPC_ID", Text, ""),
