@@ -1,5 +1,7 @@
 //! A program to run, and what it printed.
 
+use std::time::Duration;
+
 use rackwright_core::value::words::shell_quote;
 
 #[derive(Clone, Default)]
@@ -23,6 +25,10 @@ pub struct Output {
 /// On each of the two streams.
 pub(super) const LARGEST_OUTPUT: usize = 64 << 20;
 pub const LARGEST_FILE: usize = 2 << 30;
+
+/// A program that has ended may have left a child that holds its streams. As in Ansible, they are read until they have
+/// been silent for this long.
+pub(super) const SILENCE_AFTER_END: Duration = Duration::from_secs(1);
 
 pub(super) fn too_much_output(limit: usize) -> String {
     format!("the command printed more than {} MiB, the limit", limit >> 20)
@@ -57,7 +63,7 @@ impl Command {
     pub fn line(&self) -> String {
         let mut parts = Vec::new();
         if let Some(directory) = &self.directory {
-            parts.push(format!("cd -- {} &&", shell_quote(directory)));
+            parts.push(format!("cd -P -- {} &&", shell_quote(directory)));
         }
         for (name, value) in &self.environment {
             parts.push(format!("export {} &&", shell_quote(&format!("{name}={value}"))));

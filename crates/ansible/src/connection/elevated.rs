@@ -1,13 +1,12 @@
 //! `become`, through sudo or su.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use rackwright_core::value::secret::Secret;
 
 use super::command::{Command, Output, after_marker};
 use super::resident::{Reply, Resident};
-use super::{Connection, Elevation, Error};
+use super::{Connection, Elevation, Error, Knock};
 
 /// The command comes on standard input, so it is in no process list or sudo log. The password line is taken only when
 /// one is wanted, so the shell skips to a marker. Its first output proves that it was let in.
@@ -103,8 +102,8 @@ fn script_for_second_shell() -> String {
 }
 
 impl Connection for Elevated {
-    fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Error> {
-        self.inner.reaches(host, port, timeout)
+    fn reaches(&self, knock: &Knock<'_>) -> Result<bool, Error> {
+        self.inner.reaches(knock)
     }
 
     fn hang_up(&self) {

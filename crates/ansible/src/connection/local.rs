@@ -3,7 +3,6 @@
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
@@ -12,9 +11,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::process::Child;
 
-use super::command::{Command, Output, too_much_output};
+use super::command::{Command, Output, SILENCE_AFTER_END, too_much_output};
 use super::resident::{Reply, Resident};
-use super::{Connection, Error, local_resident};
+use super::{Connection, Error, Knock, local_resident};
 
 #[derive(Default)]
 pub struct Local {
@@ -34,9 +33,13 @@ impl Connection for Local {
         reply.map_err(|error| Error::Failed(error.to_string()))
     }
 
-    fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Error> {
-        let connected = runtime::wait(async { tokio::time::timeout(timeout, TcpStream::connect((host, port))).await })?;
-        Ok(matches!(connected, Ok(Ok(_))))
+    fn reaches(&self, knock: &Knock<'_>) -> Result<bool, Error> {
+        Ok(runtime::wait(async {
+            match tokio::time::timeout(knock.timeout, TcpStream::connect((knock.host, knock.port))).await {
+                Ok(Ok(stream)) => knock.is_answered_on(stream).await,
+                _ => false,
+            }
+        })?)
     }
 
     fn is_local(&self) -> bool {
@@ -66,28 +69,51 @@ impl Connection for Local {
     }
 }
 
-/// Feeds the child and reads both its streams at once, then waits for its end.
+/// Feeds the child and reads both its streams at once, until it has ended and they are closed or silent.
 async fn communicate(mut child: Child, command: &Command) -> std::io::Result<std::process::Output> {
-    let stdin = child.stdin.take();
+    let input = child.stdin.take();
     let feed = async {
-        if let Some(mut stdin) = stdin {
+        if let Some(mut input) = input {
             // A program need not read its input, so a broken pipe is no fault.
-            stdin.write_all(&command.stdin).await.ok();
+            input.write_all(&command.stdin).await.ok();
         }
-        Ok(())
+        std::future::pending::<()>().await;
     };
-    let stdout = read_up_to(child.stdout.take(), command.output_limit());
-    let stderr = read_up_to(child.stderr.take(), command.output_limit());
-    let (stdout, stderr, ()) = tokio::try_join!(stdout, stderr, feed)?;
-    Ok(std::process::Output { status: child.wait().await?, stdout, stderr })
+    tokio::pin!(feed);
+    let mut stdout = Stream { pipe: child.stdout.take(), bytes: Vec::new() };
+    let mut stderr = Stream { pipe: child.stderr.take(), bytes: Vec::new() };
+    while stdout.pipe.is_some() || stderr.pipe.is_some() {
+        tokio::select! {
+            biased;
+            () = &mut feed => {}
+            read = stdout.read_more(command.output_limit()) => read?,
+            read = stderr.read_more(command.output_limit()) => read?,
+            () = tokio::time::sleep(SILENCE_AFTER_END) => if child.try_wait()?.is_some() {
+                break;
+            },
+        }
+    }
+    let status = tokio::select! {
+        status = child.wait() => status?,
+        () = &mut feed => child.wait().await?,
+    };
+    Ok(std::process::Output { status, stdout: stdout.bytes, stderr: stderr.bytes })
 }
 
-async fn read_up_to(stream: Option<impl AsyncRead + Unpin>, limit: usize) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if let Some(stream) = stream
-        && stream.take(limit as u64 + 1).read_to_end(&mut bytes).await? > limit
-    {
-        return Err(std::io::Error::other(too_much_output(limit)));
+struct Stream<Pipe> {
+    /// Gone once it is closed.
+    pipe: Option<Pipe>,
+    bytes: Vec<u8>,
+}
+
+impl<Pipe: AsyncRead + Unpin> Stream<Pipe> {
+    /// On a closed stream, this never ends.
+    async fn read_more(&mut self, limit: usize) -> std::io::Result<()> {
+        let Some(pipe) = &mut self.pipe else { return std::future::pending().await };
+        self.bytes.reserve(8192);
+        if pipe.read_buf(&mut self.bytes).await? == 0 {
+            self.pipe = None;
+        }
+        if self.bytes.len() > limit { Err(std::io::Error::other(too_much_output(limit))) } else { Ok(()) }
     }
-    Ok(bytes)
 }

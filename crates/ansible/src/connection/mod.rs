@@ -2,16 +2,16 @@
 
 mod command;
 mod elevated;
+mod knock;
 mod local;
 mod local_resident;
 pub mod powershell;
 mod resident;
 pub mod ssh;
 
-use std::time::Duration;
-
 pub use command::{Command, LARGEST_FILE, Output};
 pub(crate) use elevated::{BecomeMethod, Elevated};
+pub use knock::Knock;
 pub use local::Local;
 pub(crate) use local_resident::Attached;
 use rackwright_core::runtime::Interrupted;
@@ -32,8 +32,8 @@ pub trait Connection: Send + Sync {
         false
     }
 
-    /// Whether something listens at this port, as seen from the host.
-    fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Error>;
+    /// Whether something answers at this port, as seen from the host.
+    fn reaches(&self, knock: &Knock<'_>) -> Result<bool, Error>;
 
     fn is_local(&self) -> bool;
 

@@ -22,6 +22,8 @@ pub struct ModuleCall<'a> {
     pub templar: &'a Templar<'a>,
     pub mode: Mode,
     pub verbosity: u8,
+    /// `--diff`, or the task's `diff`.
+    pub wants_diff: bool,
     pub host: TargetHost<'a>,
     pub gate: Gate,
     /// Present unless the mode is `Apply`.

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use sha1::{Digest, Sha1};
 
+use super::text_encoding::{Codec, lossless, utf8};
 use super::{ModuleCall, Result};
 use crate::template::Syntax;
 
@@ -25,7 +26,14 @@ pub fn checksum(content: &[u8]) -> String {
 pub struct Template {
     src: String,
     /// `\n`, `\r` or `\r\n`.
-    newline_sequence: Option<String>,
+    #[serde(default = "line_feed")]
+    newline_sequence: String,
+    #[serde(default = "utf8")]
+    output_encoding: String,
+}
+
+fn line_feed() -> String {
+    "\n".into()
 }
 
 #[derive(Default)]
@@ -63,9 +71,12 @@ impl Source {
         let rendered = call.templar.render_file(&path, &syntax, &map! { "template_destpath" => destination })?;
         let content = if rendered.is_null() { "".into() } else { rendered };
         let mut source = Self::of_content(&content)?;
-        if let Some(escaped) = template.newline_sequence {
-            source.end_lines_with(&escaped.replace("\\r", "\r").replace("\\n", "\n"));
+        let newline = template.newline_sequence.replace("\\r", "\r").replace("\\n", "\n");
+        if !["\n", "\r", "\r\n"].contains(&newline.as_str()) {
+            return Err(r"newline_sequence needs to be one of: \n, \r or \r\n".into());
         }
+        let text = lossless(&source.bytes).replace('\n', &newline);
+        source.bytes = Codec::named(&template.output_encoding)?.encode(&text)?;
         Ok(Self { name: files::file_name(&path).to_owned(), mode: local_mode(&path), ..source })
     }
 

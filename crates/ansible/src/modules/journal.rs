@@ -34,6 +34,12 @@ pub enum Effect {
     },
 }
 
+impl Effect {
+    pub fn warning(&self) -> Option<&str> {
+        if let Self::Warning(message) = self { Some(message) } else { None }
+    }
+}
+
 pub struct Journal<'a> {
     pub review: Review<'a>,
     /// The run is held to a reviewed plan, so its changes must be described as the plan's were.

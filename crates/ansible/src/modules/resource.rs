@@ -285,3 +285,8 @@ pub enum Presence {
 pub fn yes() -> bool {
     true
 }
+
+/// A default for serde.
+pub fn number<const N: u32>() -> f64 {
+    N.into()
+}

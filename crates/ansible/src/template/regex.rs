@@ -35,6 +35,10 @@ impl Pattern {
         self.0.captures(text).map_err(error)
     }
 
+    pub fn group_names(&self) -> impl Iterator<Item = &str> {
+        self.0.capture_names().flatten()
+    }
+
     pub fn is_found_in(&self, text: &str) -> Result<bool> {
         self.0.is_match(text).map_err(error)
     }

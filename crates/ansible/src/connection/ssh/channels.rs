@@ -55,7 +55,9 @@ impl Channels {
             None => self.start(handle, "/bin/sh").await?,
         };
         let output = shell.run(command).await?;
-        self.idle_shells.lock().push(shell);
+        if !shell.is_spent {
+            self.idle_shells.lock().push(shell);
+        }
         Ok(output)
     }
 

@@ -16,7 +16,6 @@ mod target;
 mod trouble;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use config::Options;
 pub(crate) use known_hosts::is_among;
@@ -30,7 +29,7 @@ use trouble::Trouble;
 
 use super::command::{Command, LARGEST_OUTPUT, Output};
 use super::resident::{Reply, Resident};
-use super::{Connection, Error, RemoteLogin};
+use super::{Connection, Error, Knock, RemoteLogin};
 
 pub(crate) struct Ssh {
     pub sessions: Arc<Sessions>,
@@ -79,8 +78,8 @@ impl Connection for Ssh {
         Some(RemoteLogin { host, port: *port, user, key_file })
     }
 
-    fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Error> {
-        self.with_session(async |session| session.reaches(host, port, timeout).await)
+    fn reaches(&self, knock: &Knock<'_>) -> Result<bool, Error> {
+        self.with_session(async |session| session.reaches(knock).await)
     }
 
     fn hang_up(&self) {

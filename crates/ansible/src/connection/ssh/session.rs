@@ -4,7 +4,6 @@ use std::io::ErrorKind;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use russh::client::{self, Handle, Msg};
 use russh::{Channel, ChannelOpenFailure, cipher, kex};
@@ -17,6 +16,7 @@ use super::known_hosts::HostKeyCheck;
 use super::login::{LoadedKey, log_in};
 use super::target::{Route, Target};
 use super::trouble::Trouble;
+use crate::connection::Knock;
 use crate::connection::command::{Command, Output};
 use crate::connection::resident::{Reply, Resident};
 
@@ -71,10 +71,11 @@ impl Session {
     }
 
     /// Whether something listens at this port, as seen from the host.
-    pub async fn reaches(&self, host: &str, port: u16, timeout: Duration) -> Result<bool, Trouble> {
-        let Ok(answer) = tokio::time::timeout(timeout, self.forward_to(host, port)).await else { return Ok(false) };
+    pub async fn reaches(&self, knock: &Knock<'_>) -> Result<bool, Trouble> {
+        let forwarding = self.forward_to(knock.host, knock.port);
+        let Ok(answer) = tokio::time::timeout(knock.timeout, forwarding).await else { return Ok(false) };
         match answer {
-            Ok(channel) => Ok(channel.close().await.is_ok()),
+            Ok(channel) => Ok(knock.is_answered_on(channel.into_stream()).await),
             Err(russh::Error::ChannelOpenFailure(ChannelOpenFailure::ConnectFailed)) => Ok(false),
             Err(error) => Err(Trouble::Said(format!("testing a port needs sshd's AllowTcpForwarding: {error}"))),
         }

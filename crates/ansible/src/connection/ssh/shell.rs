@@ -8,7 +8,7 @@ use russh::{Channel, ChannelMsg, ChannelWriteHalf, Sig};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::trouble::Trouble;
-use crate::connection::command::{Command, LARGEST_OUTPUT, Output, after_marker, too_much_output};
+use crate::connection::command::{Command, LARGEST_OUTPUT, Output, SILENCE_AFTER_END, after_marker, too_much_output};
 use crate::connection::resident::answer_in;
 
 /// The exit status stands in so many columns at the end of the standard output.
@@ -20,6 +20,8 @@ pub struct Shell {
     input: Option<ChannelWriteHalf<Msg>>,
     messages: UnboundedReceiver<ChannelMsg>,
     is_busy: bool,
+    /// A child of its last command still holds its streams, so it can run no other.
+    pub is_spent: bool,
     _counted: Arc<()>,
 }
 
@@ -47,7 +49,7 @@ impl Shell {
                 sender.send(message).ok();
             }
         });
-        Self { input: Some(input), messages, is_busy: true, _counted: counted }
+        Self { input: Some(input), messages, is_busy: true, is_spent: false, _counted: counted }
     }
 
     /// Gives the program all its input, and reads until it ends.
@@ -58,7 +60,7 @@ impl Shell {
         {
             input.eof().await.ok();
         }
-        self.read(limit, |_| false).await
+        self.read(limit, |_| false, |_| false).await
     }
 
     /// Has the `/bin/sh` on this channel run one command, and stay open for the next.
@@ -72,7 +74,14 @@ impl Shell {
         let end = format!("{marker}.");
         let is_complete =
             |output: &Output| output.stdout.ends_with(end.as_bytes()) && output.stderr.ends_with(end.as_bytes());
-        let framed = self.read(command.output_limit(), is_complete).await?;
+        let notice = notice_of_end(&marker);
+        let has_ended = |output: &Output| after_marker(&output.stderr, &notice).is_some();
+        let mut framed = self.read(command.output_limit(), is_complete, has_ended).await?;
+        let early_status = take_notice(&mut framed.stderr, &notice);
+        if let Some(status) = early_status.filter(|_| self.is_spent) {
+            framed.stdout.extend(status.into_iter().chain(end.bytes()));
+            framed.stderr.extend(end.bytes());
+        }
         unframe(&framed, &marker, &end).ok_or_else(|| {
             Trouble::Said(format!("the host's /bin/sh ended: {}", framed.stderr_text().replace(&marker, "").trim()))
         })
@@ -85,18 +94,30 @@ impl Shell {
         if let Some(input) = &self.input {
             input.data(message).await.ok();
         }
-        self.read(LARGEST_OUTPUT, |output| answer_in(output).is_some()).await
+        self.read(LARGEST_OUTPUT, |output| answer_in(output).is_some(), |_| false).await
     }
 
-    /// Reads until `is_complete`, or until the channel closes.
-    async fn read(&mut self, limit: usize, is_complete: impl Fn(&Output) -> bool) -> Result<Output, Trouble> {
+    /// Reads until `is_complete`, until the channel closes, or until it is silent after the command `has_ended`.
+    async fn read(
+        &mut self,
+        limit: usize,
+        is_complete: impl Fn(&Output) -> bool,
+        has_ended: impl Fn(&Output) -> bool,
+    ) -> Result<Output, Trouble> {
         let mut output = Output { status: -1, stdout: Vec::new(), stderr: Vec::new() };
         let mut has_exited = false;
         while !is_complete(&output) {
             if output.stdout.len().max(output.stderr.len()) > limit {
                 return Err(Trouble::Said(too_much_output(limit)));
             }
-            match self.messages.recv().await {
+            let Ok(message) = tokio::time::timeout(SILENCE_AFTER_END, self.messages.recv()).await else {
+                self.is_spent = has_exited || has_ended(&output);
+                if self.is_spent {
+                    break;
+                }
+                continue;
+            };
+            match message {
                 Some(ChannelMsg::Data { data }) => output.stdout.extend_from_slice(&data),
                 Some(ChannelMsg::ExtendedData { data, .. }) => output.stderr.extend_from_slice(&data),
                 Some(ChannelMsg::ExitStatus { exit_status }) => {
@@ -128,15 +149,28 @@ fn framed_script(command: &Command, marker: &str) -> String {
         Some(lines) => format!("{}; s=$?", fed_subshell(&lines, &command.stdin)),
         // Both streams go through `cat`, so that the markers come only when the command and its children have let go.
         None => format!(
-            "exec 6>&1; s=$( {{ {{ {{ {} 4>&- 5>&- 6>&-; echo $? >&5; }} 2>&1 >&4 | cat >&2; }} 4>&1 \
-             | cat >&6; }} 5>&1 )",
-            fed_subshell(&command.line(), &command.stdin)
+            "exec 6>&1; s=$( {{ {{ {{ {} 4>&- 5>&- 6>&-; s=$?; echo $s >&5; printf '{}%{STATUS_WIDTH}d' $s >&2; }} \
+             2>&1 >&4 | cat >&2; }} 4>&1 | cat >&6; }} 5>&1 )",
+            fed_subshell(&command.line(), &command.stdin),
+            notice_of_end(marker)
         ),
     };
     format!(
         "printf {marker}; printf {marker} >&2; {work}\n\
          printf '%{STATUS_WIDTH}d{marker}.' \"$s\"; printf {marker}. >&2\n"
     )
+}
+
+/// Stands with the exit status in the error stream, as soon as the command itself has ended.
+fn notice_of_end(marker: &str) -> String {
+    format!("{marker}=")
+}
+
+/// Removes the notice, and gives its status.
+fn take_notice(stderr: &mut Vec<u8>, notice: &str) -> Option<Vec<u8>> {
+    let rest = after_marker(stderr, notice).filter(|rest| rest.len() >= STATUS_WIDTH)?;
+    let at = stderr.len() - rest.len();
+    Some(stderr.drain(at - notice.len()..at + STATUS_WIDTH).skip(notice.len()).collect())
 }
 
 fn fed_subshell(lines: &str, stdin: &[u8]) -> String {

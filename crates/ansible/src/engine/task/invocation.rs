@@ -45,11 +45,15 @@ impl<'a> Invocation<'a> {
         let mode = self.mode(report)?;
         let Called { outcome, effects } = self.call(mode, report)?;
         let has_changed = effects.iter().any(|effect| matches!(effect, Effect::Changed(_)));
+        let warnings: Value = effects.iter().filter_map(Effect::warning).collect();
         let pending = self.record(effects, mode, report);
         match outcome {
             Ok(mut result) => {
                 result.entry("changed".into()).or_insert(has_changed.into());
                 result.entry("failed".into()).or_insert(false.into());
+                if warnings.truthy() {
+                    result.entry("warnings".into()).or_insert(warnings);
+                }
                 report.conclude(result);
             }
             Err(failure) if failure.kind == FailureKind::Aborted => return Err(failure),
@@ -131,6 +135,7 @@ impl<'a> Invocation<'a> {
             templar: self.templar,
             mode,
             verbosity: run.options.verbosity,
+            wants_diff: report.show_diff,
             host: TargetHost {
                 name: target,
                 environment: self.keywords().environment()?,

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::environment::{expand, is_expandable};
-use super::filesystem::Filesystem;
+use super::preconditions::{already_done, not_started, obstacle_to, working_directory};
 use crate::connection::{self, Command};
 use crate::modules::command_outcome::{finished, held_back, line_in, without_output};
 use crate::modules::resource::yes;
@@ -37,7 +37,7 @@ pub struct Run {
 /// Runs a line or script in a shell.
 #[derive(Deserialize, JsonSchema)]
 pub struct Shell {
-    /// Default `/bin/sh`.
+    /// Default `/bin/sh`. `command` only warns of it.
     executable: Option<String>,
 }
 
@@ -61,18 +61,37 @@ pub struct Launch {
 pub type Launcher<'a> = &'a dyn Fn(Launch) -> Result<Map>;
 
 impl Launch {
+    fn line(&self) -> String {
+        line_of(&self.shown)
+    }
+
     fn run_to_end(self, call: &ModuleCall<'_>) -> Result<Map> {
         let start = jiff::Zoned::now();
-        let output = match (call.host.connect)()?.run(&self.command) {
-            Err(connection::Error::Failed(why)) => {
-                let result = without_output(map! { "rc" => 2, "changed" => false, "cmd" => self.shown });
-                return Err(Failure::with(why, result));
-            }
+        let outcome = (call.host.connect)()?.run(&self.command);
+        let may_not_have_started = match &outcome {
+            Ok(output) => matches!(output.status, 126 | 127),
+            Err(error) => matches!(error, connection::Error::Failed(_)),
+        };
+        let failure = |message: &str, rc: i32| {
+            Failure::with(message, without_output(map! { "rc" => rc, "changed" => false, "cmd" => self.line() }))
+        };
+        if may_not_have_started && let Some(number) = obstacle_to(call, &self.command)? {
+            return Err(failure("Error executing command.", number));
+        }
+        let output = match outcome {
+            Err(connection::Error::Failed(why)) => return Err(failure(&why, 2)),
             output => output?,
         };
         let mut result = timing_since(&start);
         result.set("cmd", self.shown);
         finished(&output, self.strips_ends, result)
+    }
+}
+
+fn line_of(shown: &Value) -> String {
+    match shown.as_list() {
+        Some(words) => words.iter().map(|word| shell_quote(&word.to_string())).collect::<Vec<_>>().join(" "),
+        None => shown.to_string(),
     }
 }
 
@@ -85,20 +104,46 @@ pub fn command_through(call: &ModuleCall<'_>, launcher: Launcher<'_>) -> Result<
         Err(failure) => return not_yet_known(call, failure),
         Ok(run) => run,
     };
-    let words = match (&run.cmd, &run.argv) {
-        (Some(line), None) => split_words(line).ok_or("a quote in the command is never closed")?,
-        (None, Some(words)) => words.clone(),
-        _ => return Err("give either a command or `argv`".into()),
+    if let Some(shell) = call.parse::<Shell>()?.executable {
+        call.journal.warn(format!("`executable` is no longer supported with `command`, so {shell} is not used"));
+    }
+    let words = match run.given()? {
+        Given::Line(line) => split_words(line).ok_or("a quote in the command is never closed")?,
+        Given::Words(words) => words.to_vec(),
     };
     let expands = run.expand_argument_vars && call.mode == Mode::Apply && words.iter().any(|word| is_expandable(word));
     let argv = if expands { expand(call, &words)? } else { words.clone() };
     run.execute(call, words.into(), argv, launcher)
 }
 
-/// As a shell would, but Ansible has no comments here.
+/// As Python's `shlex`: there are no comments, and in double quotes a backslash protects only `"` and itself.
 fn split_words(line: &str) -> Option<Vec<String>> {
-    let words = shlex::split(&line.replace('#', "\0"))?;
-    Some(words.iter().map(|word| word.replace('\0', "#")).collect())
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut characters = line.chars().peekable();
+    while let Some(character) = characters.next() {
+        let literal = match (quote, character) {
+            (None, ' ' | '\t' | '\r' | '\n') => {
+                words.extend(word.take());
+                continue;
+            }
+            (None, '"' | '\'') => {
+                quote = Some(character);
+                None
+            }
+            (Some(open), _) if open == character => {
+                quote = None;
+                None
+            }
+            (None, '\\') => Some(characters.next()?),
+            (Some('"'), '\\') => characters.next_if(|next| matches!(next, '"' | '\\')).or(Some('\\')),
+            _ => Some(character),
+        };
+        word.get_or_insert_default().extend(literal);
+    }
+    words.extend(word);
+    quote.is_none().then_some(words)
 }
 
 pub fn shell(call: &ModuleCall<'_>) -> Result<Map> {
@@ -110,9 +155,16 @@ pub fn shell_through(call: &ModuleCall<'_>, launcher: Launcher<'_>) -> Result<Ma
         Err(failure) => return not_yet_known(call, failure),
         Ok(run) => run,
     };
-    let line = run.cmd.clone().ok_or("no command given")?;
-    let shell = call.parse::<Shell>()?.executable.unwrap_or("/bin/sh".into());
-    run.execute(call, (&line).into(), vec![shell, "-c".into(), line], launcher)
+    if call.arguments.contains_key("expand_argument_vars") {
+        return Err("Unsupported parameters for (shell) module: expand_argument_vars".into());
+    }
+    let shown = match run.given()? {
+        Given::Line(line) => Value::from(line),
+        Given::Words(words) => words.to_vec().into(),
+    };
+    let shell = call.parse::<Shell>()?.executable.filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh".into());
+    let argv = vec![shell, "-c".into(), line_of(&shown)];
+    run.execute(call, shown, argv, launcher)
 }
 
 pub fn raw(call: &ModuleCall<'_>) -> Result<Map> {
@@ -164,91 +216,72 @@ fn plan_nested(call: &ModuleCall<'_>, words: &[String], directory: &Option<Strin
     Ok(())
 }
 
-/// The result of not running, if `creates` or `removes` says that the work is done.
-pub fn already_done(
-    call: &ModuleCall<'_>,
-    directory: &Option<String>,
-    creates: &Option<String>,
-    removes: &Option<String>,
-) -> Result<Option<Map>> {
-    for (pattern, done_if_found, verb) in [(creates, true, "exists"), (removes, false, "does not exist")] {
-        let Some(pattern) = pattern.as_ref().filter(|pattern| !pattern.is_empty()) else { continue };
-        if any_file_matches(call, directory, pattern)? == done_if_found {
-            let said = format!("skipped, since {pattern} {verb}");
-            return Ok(Some(map! {
-                "rc" => 0,
-                "stdout" => &said,
-                "stdout_lines" => vec![&said],
-                "stderr" => "",
-                "stderr_lines" => Vec::<Value>::new(),
-                "msg" => format!("Did not run command since '{pattern}' {verb}"),
-            }));
-        }
-    }
-    Ok(None)
-}
-
-fn any_file_matches(call: &ModuleCall<'_>, directory: &Option<String>, pattern: &str) -> Result<bool> {
-    const ANY_MATCH: &str =
-        r#"IFS=; p=$1; case $p in "~/"*) p=$HOME${p#"~"};; esac; for f in $p; do [ -e "$f" ] && exit 0; done; exit 1"#;
-    if let Some(planned) = Filesystem::new(call).planned(pattern) {
-        return Ok(planned.is_some());
-    }
-    let output = call.host.run(Command { directory: directory.clone(), ..Command::script(ANY_MATCH, &[pattern]) })?;
-    Ok(output.status == 0)
+enum Given<'a> {
+    Line(&'a str),
+    Words(&'a [String]),
 }
 
 impl Run {
+    fn given(&self) -> Result<Given<'_>> {
+        match (&self.cmd, &self.argv) {
+            (Some(_), Some(_)) => Err("parameters are mutually exclusive: _raw_params|cmd|argv".into()),
+            (Some(line), None) if !line.trim().is_empty() => Ok(Given::Line(line)),
+            (None, Some(words)) if !words.is_empty() => Ok(Given::Words(words)),
+            _ => Err("one of the following is required: _raw_params, cmd, argv".into()),
+        }
+    }
+
     /// `shown` is the command as the result gives it: a list of words, or a shell's line.
     fn execute(&self, call: &ModuleCall<'_>, shown: Value, argv: Vec<String>, launcher: Launcher<'_>) -> Result<Map> {
         let with_command = |mut result: Map| {
             result.set("cmd", &shown);
             result
         };
-        if let Some(result) = already_done(call, &self.chdir, &self.creates, &self.removes)? {
+        let directory = working_directory(call, self.chdir.as_deref(), &shown)?;
+        if let Some(result) = already_done(call, &directory, &self.creates, &self.removes)? {
             return Ok(with_command(result));
         }
-        let line = match shown.as_list() {
-            Some(words) => words.iter().map(|word| shell_quote(&word.to_string())).collect::<Vec<_>>().join(" "),
-            None => shown.to_string(),
-        };
+        let line = line_of(&shown);
         let mut details = map! { "chdir" => self.chdir.as_ref(), "stdin" => self.stdin.as_ref() };
         details.retain(|_, given| !given.is_null());
         if let Some(mut result) = held_back(call, &line, details)? {
+            if call.mode == Mode::Check {
+                result = not_started(result);
+            }
             if call.mode == Mode::Check && (self.creates.is_some() || self.removes.is_some()) {
                 result.shift_remove("skipped");
                 result.set("changed", true);
             }
             if call.mode == Mode::Plan && line.contains("ansible-playbook") {
                 let words = if shown.as_list().is_some() { Some(argv) } else { words_of_simple_line(&line) };
-                self.follow_into_playbook(call, &words.unwrap_or_default())?;
+                follow_into_playbook(call, &words.unwrap_or_default(), &directory)?;
             }
             return Ok(with_command(result));
         }
         let stdin = match &self.stdin {
-            Some(text) if self.stdin_add_newline => format!("{text}\n"),
+            Some(text) if self.stdin_add_newline && !text.is_empty() => format!("{text}\n"),
             given => given.clone().unwrap_or_default(),
         };
         let command = Command {
             argv,
-            directory: self.chdir.clone(),
+            directory,
             environment: call.host.environment.clone(),
             stdin: stdin.into(),
             ..Command::default()
         };
         launcher(Launch { command, shown, strips_ends: self.strip_empty_ends })
     }
+}
 
-    fn follow_into_playbook(&self, call: &ModuleCall<'_>, words: &[String]) -> Result<()> {
-        if let [program, rest @ ..] = words
-            && program.ends_with("ansible-playbook")
-            && (call.host.connect)()?.is_local()
-        {
-            return plan_nested(call, rest, &self.chdir);
-        }
-        call.journal.report(Effect::Hole("it may start ansible-playbook in a way that cannot be followed".into()));
-        Ok(())
+fn follow_into_playbook(call: &ModuleCall<'_>, words: &[String], directory: &Option<String>) -> Result<()> {
+    if let [program, rest @ ..] = words
+        && program.ends_with("ansible-playbook")
+        && (call.host.connect)()?.is_local()
+    {
+        return plan_nested(call, rest, directory);
     }
+    call.journal.report(Effect::Hole("it may start ansible-playbook in a way that cannot be followed".into()));
+    Ok(())
 }
 
 /// `None` if only a shell can tell what the line runs.

@@ -2,12 +2,16 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use rackwright_core::value::{Value, map};
+use rackwright_core::files;
+use rackwright_core::value::{Map, MapExt, Value, map};
 
 use crate::modules::file_source::checksum;
 
 /// Stands in the place of the checksum, which is then taken here.
 const CONTENT_FOLLOWS: &str = "content";
+
+/// What `stat` calls a user or group that has only a number.
+const NAMELESS: &str = "UNKNOWN";
 
 /// A plan keeps a kind as its position here.
 const PLANNED_KINDS: [Kind; 3] = [Kind::File, Kind::Directory, Kind::Link];
@@ -31,9 +35,10 @@ pub struct Entry {
     pub owner: String,
     pub group: String,
     pub size: u64,
-    pub accessed: i64,
-    pub modified: i64,
-    pub changed: i64,
+    /// In seconds since 1970, as are the next two.
+    pub accessed: f64,
+    pub modified: f64,
+    pub changed: f64,
     pub inode: u64,
     pub device: u64,
     pub links: u64,
@@ -41,6 +46,8 @@ pub struct Entry {
     pub access: String,
     pub link_target: String,
     pub real_path: String,
+    /// SELinux's, where that is on.
+    pub context: String,
     pub checksum: String,
     pub content: Option<Vec<u8>>,
 }
@@ -59,21 +66,41 @@ impl Entry {
         }
     }
 
+    /// As the results of Ansible's file modules describe a path.
+    pub fn summary(&self) -> Map {
+        let is_hard_link = self.kind == Kind::File && self.links > 1;
+        let mut summary = map! {
+            "state" => if is_hard_link { "hard" } else { self.state_name() },
+            "mode" => format!("0{:03o}", self.mode()),
+            "size" => self.size,
+            "owner" => &self.owner,
+            "group" => &self.group,
+            "uid" => self.uid,
+            "gid" => self.gid,
+        };
+        if !self.context.is_empty() {
+            summary.set("secontext", &self.context);
+        }
+        summary
+    }
+
     /// Reads what the scripts of [`super::operation`] print.
     pub fn parse(output: &[u8]) -> Option<Self> {
-        let mut parts = output.splitn(6, |byte| *byte == 0);
+        let mut parts = output.splitn(7, |byte| *byte == 0);
         let mut next_text = || parts.next().map(|part| String::from_utf8_lossy(part).into_owned());
         let stat = next_text()?;
         let access = next_text()?;
         let link_target = next_text()?;
         let real_path = next_text()?;
+        let context = next_text()?;
         let sum = next_text()?.split(' ').next()?.to_owned();
         let content = if sum == CONTENT_FOLLOWS { parts.next().map(<[u8]>::to_vec) } else { None };
 
         let fields: Vec<&str> = stat.split(' ').collect();
         let raw_mode = u32::from_str_radix(fields.first()?, 16).ok()?;
         let number = |at: usize| fields.get(at)?.parse::<u64>().ok();
-        let time = |at: usize| fields.get(at)?.parse::<i64>().ok();
+        let time = |at: usize| fields.get(at)?.parse::<f64>().ok();
+        let name_or_number = |name: String, id: u64| if name == NAMELESS { id.to_string() } else { name };
         Some(Self {
             kind: match raw_mode >> 12 {
                 0o10 => Kind::File,
@@ -91,11 +118,12 @@ impl Entry {
             inode: number(7)?,
             device: number(8)?,
             links: number(9)?,
-            owner: (*fields.get(10)?).to_owned(),
-            group: fields.get(11..)?.join(" "),
+            owner: name_or_number((*fields.get(10)?).to_owned(), number(1)?),
+            group: name_or_number(fields.get(11..)?.join(" "), number(2)?),
             access,
             link_target,
             real_path,
+            context,
             checksum: content.as_deref().map_or(sum, checksum),
             content,
         })
@@ -113,7 +141,8 @@ impl Entry {
         })
     }
 
-    pub fn from_planned(planned: &Value) -> Self {
+    pub fn from_planned(path: &str, planned: &Value) -> Self {
+        let target = files::parent(path.as_ref()).join(planned["link"].to_string());
         let content = planned["content"].as_str().and_then(|content| BASE64.decode(content).ok());
         let kind = planned["kind"].as_int().and_then(|at| PLANNED_KINDS.get(at as usize));
         Self {
@@ -122,7 +151,7 @@ impl Entry {
             size: content.as_ref().map_or(0, |content| content.len() as u64),
             owner: planned["owner"].to_string(),
             group: planned["group"].to_string(),
-            real_path: planned["link"].to_string(),
+            real_path: files::normalize(&target).to_string_lossy().into_owned(),
             link_target: planned["link"].to_string(),
             checksum: planned["checksum"].to_string(),
             content,

@@ -1,13 +1,16 @@
 //! Finding files.
 
 use rackwright_core::files;
-use rackwright_core::value::{Map, MapExt, map};
+use rackwright_core::value::{Map, MapExt, Value, map};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, Kind};
 use super::filesystem::{Detail, Filesystem};
-use super::inspect::describe;
+use super::inspect::{Algorithm, describe};
+use super::permissions::parse_mode;
+use crate::modules::resource::yes;
+use crate::modules::text_encoding::Codec;
 use crate::modules::{ModuleCall, Result};
 use crate::template::regex::Pattern;
 
@@ -36,15 +39,43 @@ pub struct Find {
     hidden: bool,
     /// A pattern that a line must start with.
     contains: Option<String>,
+    /// `contains` may match anywhere in the file.
+    #[serde(default)]
+    read_whole_file: bool,
+    /// Of the files that `contains` searches.
+    encoding: Option<String>,
+    /// Go into folders that links point to.
+    #[serde(default)]
+    follow: bool,
+    /// Octal or symbolic, as text.
+    mode: Option<Value>,
+    /// Without this, one bit in common with `mode` is enough.
+    #[serde(default = "yes")]
+    exact_mode: bool,
+    /// Stop after so many matches.
+    limit: Option<i64>,
+    #[serde(default)]
+    age_stamp: Stamp,
     /// At least this old, as `2d`; with a minus, at most.
     age: Option<String>,
     /// At least this big, as `10m`; with a minus, at most.
     size: Option<String>,
     #[serde(default)]
     get_checksum: bool,
+    #[serde(default, alias = "checksum", alias = "checksum_algo")]
+    checksum_algorithm: Algorithm,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Stamp {
+    Atime,
+    Ctime,
+    #[default]
+    Mtime,
+}
+
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum FileType {
     Any,
@@ -54,45 +85,140 @@ enum FileType {
     Link,
 }
 
+struct Search<'a> {
+    call: &'a ModuleCall<'a>,
+    filesystem: Filesystem<'a>,
+    wanted: &'a Find,
+    age: Bound,
+    size: Bound,
+    mode: Option<u32>,
+    limit: usize,
+    found: Vec<Map>,
+    examined: usize,
+    /// Why, by path.
+    skipped: Map,
+}
+
 pub fn find(call: &ModuleCall<'_>) -> Result<Map> {
-    let find: Find = call.parse()?;
-    let detail = if find.get_checksum { Detail::Checksum } else { Detail::Attributes };
-    let filesystem = Filesystem::with_detail(call, detail);
-    let age = Bound::parse(find.age.as_deref(), &AGE_UNITS)?;
-    let size = Bound::parse(find.size.as_deref(), &SIZE_UNITS)?;
-    let depth = if find.recurse { find.depth.unwrap_or(0) } else { 1 };
-    let mut found = Vec::new();
-    let mut examined = 0_usize;
-    for folder in &find.paths {
-        let folder = filesystem.expand(folder)?;
-        if !filesystem.is_folder(&folder)? {
-            call.journal.warn(format!("Skipped '{folder}' path: it is not a directory"));
+    let wanted: Find = call.parse()?;
+    let detail = if wanted.get_checksum { Detail::Checksum } else { Detail::Attributes };
+    let mut search = Search {
+        call,
+        filesystem: Filesystem::with_detail(call, detail),
+        wanted: &wanted,
+        age: Bound::parse(wanted.age.as_deref(), &AGE_UNITS)?,
+        size: Bound::parse(wanted.size.as_deref(), &SIZE_UNITS)?,
+        mode: wanted.mode_bits()?,
+        limit: match wanted.limit {
+            Some(limit) if limit <= 0 => return Err(format!("limit cannot be {limit} (use None for unlimited)").into()),
+            limit => limit.map_or(usize::MAX, |limit| limit as usize),
+        },
+        found: Vec::new(),
+        examined: 0,
+        skipped: Map::new(),
+    };
+    let mut has_missed_a_folder = false;
+    for folder in &wanted.paths {
+        let folder = search.filesystem.expand(folder)?;
+        if search.filesystem.is_folder(&folder)? {
+            search.go_through(&folder)?;
+            continue;
         }
-        for path in filesystem.below(&folder, depth)? {
-            examined += 1;
-            if !find.wants_name(files::file_name(path.as_ref()))? {
-                continue;
-            }
-            let Some(entry) = filesystem.look(&path)? else { continue };
-            if !find.wants_type(&entry) || !age.admits(jiff::Timestamp::now().as_second() - entry.modified) {
-                continue;
-            }
-            if entry.kind == Kind::File
-                && !(size.admits(entry.size as i64) && find.wants_content(&filesystem, &path)?)
-            {
-                continue;
-            }
-            let mut described = describe(&path, &entry);
-            if find.get_checksum {
-                described.set("checksum", entry.checksum);
-            }
-            found.push(described);
-        }
+        let why = format!("'{folder}' is not a directory");
+        call.journal.warn(format!("Skipped '{folder}' path due to this access issue: {why}"));
+        search.skipped.set(&folder, why);
+        has_missed_a_folder = true;
     }
-    Ok(map! { "matched" => found.len(), "files" => found, "examined" => examined, "msg" => "All paths examined" })
+    let message = if has_missed_a_folder {
+        "Not all paths examined, check warnings for details"
+    } else if search.found.len() == search.limit {
+        "Limit of matches reached"
+    } else {
+        "All paths examined"
+    };
+    Ok(map! {
+        "matched" => search.found.len(),
+        "files" => search.found,
+        "examined" => search.examined,
+        "skipped_paths" => search.skipped,
+        "msg" => message,
+    })
+}
+
+impl Search<'_> {
+    fn go_through(&mut self, folder: &str) -> Result<()> {
+        let depth = if self.wanted.recurse { self.wanted.depth.unwrap_or(0) } else { 1 };
+        let mut listing = self.filesystem.list(folder, depth, self.wanted.follow)?;
+        for complaint in listing.complaints.lines() {
+            let path = complaint.split('\'').nth(1).unwrap_or(folder);
+            self.skipped.set(path, complaint.trim_start_matches("find: "));
+        }
+        self.examined += listing.paths.len();
+        // A folder's own entries come before those of its folders, which tells what `limit` keeps.
+        listing.paths.sort_by_cached_key(|path| files::parent(path.as_ref()).to_owned());
+        for path in listing.paths {
+            if self.found.len() == self.limit {
+                break;
+            }
+            let path = files::normalize(path.as_ref()).to_string_lossy().into_owned();
+            if self.wanted.wants_name(files::file_name(path.as_ref()))?
+                && let Some(entry) = self.filesystem.look(&path)?
+                && self.wants(&path, &entry)?
+            {
+                let mut described = describe(&path, &entry);
+                if self.wanted.get_checksum
+                    && let Some(sum) = self.wanted.checksum_algorithm.checksum(self.call, &path, &entry)?
+                {
+                    described.set("checksum", sum);
+                }
+                self.found.push(described);
+            }
+        }
+        Ok(())
+    }
+
+    fn wants(&self, path: &str, entry: &Entry) -> Result<bool> {
+        let stamp = match self.wanted.age_stamp {
+            Stamp::Atime => entry.accessed,
+            Stamp::Ctime => entry.changed,
+            Stamp::Mtime => entry.modified,
+        };
+        let age = jiff::Timestamp::now().as_second() - stamp as i64;
+        let has_mode = |mode| if self.wanted.exact_mode { entry.mode() == mode } else { entry.mode() & mode != 0 };
+        Ok(self.wanted.wants_type(entry)
+            && self.age.admits(age)
+            && self.mode.is_none_or(has_mode)
+            && (entry.kind != Kind::File || self.size.admits(entry.size as i64))
+            && self.wants_content(path, entry)?)
+    }
+
+    /// Only a search for files looks into them.
+    fn wants_content(&self, path: &str, entry: &Entry) -> Result<bool> {
+        let Find { contains: Some(pattern), file_type: FileType::File, encoding, .. } = self.wanted else {
+            return Ok(true);
+        };
+        let pattern = Pattern::new(pattern)?;
+        if !entry.access.contains('r') {
+            return Ok(false);
+        }
+        let codec = Codec::named(encoding.as_deref().unwrap_or("utf-8"))?;
+        let text = codec.decode(&self.filesystem.read(path)?.unwrap_or_default())?.replace("\r\n", "\n");
+        if self.wanted.read_whole_file {
+            return Ok(pattern.is_found_in(&text)?);
+        }
+        Ok(text.split_inclusive('\n').any(|line| pattern.matches_start_of(line) == Ok(true)))
+    }
 }
 
 impl Find {
+    fn mode_bits(&self) -> Result<Option<u32>> {
+        match self.mode.as_ref().filter(|mode| mode.truthy()) {
+            Some(mode @ Value::Text(_)) => parse_mode(mode, &Entry::default()).map(Some),
+            Some(_) => Err("argument 'mode' is not a string and conversion is not allowed".into()),
+            None => Ok(None),
+        }
+    }
+
     fn wants_name(&self, name: &str) -> Result<bool> {
         if name.starts_with('.') && !self.hidden {
             return Ok(false);
@@ -108,7 +234,7 @@ impl Find {
             is_matched |= if self.use_regex {
                 Pattern::new(pattern)?.matches_start_of(name)?
             } else {
-                glob::Pattern::new(pattern).is_ok_and(|glob| glob.matches(name))
+                glob_matches(pattern, name)
             };
         }
         Ok(is_matched)
@@ -122,13 +248,16 @@ impl Find {
             FileType::Link => entry.kind == Kind::Link,
         }
     }
+}
 
-    fn wants_content(&self, filesystem: &Filesystem<'_>, path: &str) -> Result<bool> {
-        let Some(pattern) = &self.contains else { return Ok(true) };
-        let pattern = Pattern::new(pattern)?;
-        let content = filesystem.read(path)?.unwrap_or_default();
-        Ok(String::from_utf8_lossy(&content).lines().any(|line| pattern.matches_start_of(line) == Ok(true)))
+/// As Python's `fnmatch`, to which two stars are one, and an open bracket is itself.
+pub fn glob_matches(pattern: &str, name: &str) -> bool {
+    let mut single = pattern.to_owned();
+    while single.contains("**") {
+        single = single.replace("**", "*");
     }
+    let glob = glob::Pattern::new(&single).or_else(|_| glob::Pattern::new(&single.replace('[', "[[]")));
+    glob.is_ok_and(|glob| glob.matches(name))
 }
 
 /// On an age or a size.

@@ -3,24 +3,17 @@
 use rackwright_clients::Permit;
 use rackwright_core::value::words::shell_quote;
 use rackwright_core::value::{Map, MapExt, Value, map, secret};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
+pub use super::attributes::Attributes;
 use super::entry::{Entry, Kind};
 use super::filesystem::Filesystem;
-use super::operation::Operation;
-use super::permissions::parse_mode;
+use super::labels::set_labels;
+use super::operation::{Operation, Settings};
+use super::permissions::parse_mode_under;
+use super::times::Time;
 use crate::modules::file_source::{LARGEST_SHOWN, checksum};
 use crate::modules::resource::{Resource, converge};
-use crate::modules::{Change, ModuleCall, Result};
-
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-pub struct Attributes {
-    /// Octal, as `"0644"`, or symbolic, as `u=rw,go=r`.
-    pub mode: Option<Value>,
-    pub owner: Option<String>,
-    pub group: Option<String>,
-}
+use crate::modules::{Change, Mode, ModuleCall, Result};
 
 pub struct Goal<'a> {
     call: &'a ModuleCall<'a>,
@@ -51,21 +44,28 @@ impl<'a> Goal<'a> {
 
     /// Converges, and describes the path as Ansible's file modules do.
     pub fn reach(&self) -> Result<Map> {
-        let Some(entry) = converge(self.call, self)? else { return Ok(map! { "state" => "absent" }) };
-        Ok(map! {
-            "state" => entry.state_name(),
-            "mode" => format!("{:04o}", entry.mode()),
-            "size" => entry.size,
-            "owner" => entry.owner,
-            "group" => entry.group,
-            "uid" => entry.uid,
-            "gid" => entry.gid,
+        if [&self.attributes.owner, &self.attributes.group].iter().any(|name| name.as_deref() == Some("")) {
+            return Err("`owner` and `group` cannot be empty".into());
+        }
+        let before = self.observe()?;
+        converge(self.call, self)?;
+        let removes = matches!(self.operation, Operation::Remove);
+        if self.attributes.has_labels() && !removes {
+            set_labels(self.call, &self.path, &self.attributes)?;
+            self.filesystem.forget(&self.path);
+        }
+        let described = if self.call.mode == Mode::Check { before } else { self.observe()? };
+        Ok(match described {
+            Some(entry) => entry.summary(),
+            None if removes => map! { "state" => "absent" },
+            None => Map::new(),
         })
     }
 
     /// What the operation makes of the path, attributes aside, and whether it has to be done for that.
     fn predict(&self, now: Option<&Entry>) -> Result<(Entry, bool)> {
-        let mut after = now.cloned().unwrap_or_else(|| Entry { raw_mode: 0o644, ..Entry::default() });
+        let unmasked = |mode: u32| mode & !self.filesystem.umask();
+        let mut after = now.cloned().unwrap_or_else(|| Entry { raw_mode: unmasked(0o666), ..Entry::default() });
         let is = |kind| now.is_some_and(|now| now.kind == kind);
         let is_needed = match &self.operation {
             Operation::Write { .. } if is(Kind::Directory) => {
@@ -81,12 +81,12 @@ impl<'a> Goal<'a> {
                     ..after
                 };
                 if is(Kind::Link) {
-                    after.raw_mode = 0o644;
+                    after.raw_mode = unmasked(0o666);
                 }
                 now.is_none_or(|now| now.checksum != after.checksum)
             }
             Operation::MakeDirectory if now.is_none() => {
-                after = Entry { kind: Kind::Directory, raw_mode: 0o755, ..after };
+                after = Entry { kind: Kind::Directory, raw_mode: unmasked(0o777), ..after };
                 true
             }
             Operation::MakeDirectory if !is(Kind::Directory) => {
@@ -97,7 +97,11 @@ impl<'a> Goal<'a> {
                 after = Entry { kind: Kind::Link, link_target: target.clone(), ..after };
                 differs
             }
-            Operation::Link { .. } | Operation::Touch { .. } | Operation::Remove => true,
+            Operation::Link { .. } => {
+                after = Entry { kind: Kind::File, link_target: String::new(), ..after };
+                true
+            }
+            Operation::Touch | Operation::Remove => true,
             Operation::SetAttributes if now.is_none() => {
                 return Err(format!("file ({}) is absent, cannot continue", self.path).into());
             }
@@ -109,11 +113,9 @@ impl<'a> Goal<'a> {
     /// The state to show for an operation whose effect no later look can tell.
     fn unseen_effect(&self) -> Option<String> {
         match &self.operation {
-            Operation::Touch { access, modification } if access.is_some() || modification.is_some() => {
-                Some("touched".into())
-            }
             Operation::Link { target, symbolic: false } => Some(format!("hard link to {target}")),
-            _ => None,
+            Operation::Remove => None,
+            _ => [self.attributes.accessed, self.attributes.modified].contains(&Time::Now).then(|| "touched".into()),
         }
     }
 
@@ -126,6 +128,12 @@ impl<'a> Goal<'a> {
         };
         if entry.kind != Kind::Link {
             shown.set("mode", format!("{:04o}", entry.mode()));
+            if let Time::At(_) = self.attributes.accessed {
+                shown.set("accessed", entry.accessed);
+            }
+            if let Time::At(_) = self.attributes.modified {
+                shown.set("modified", entry.modified);
+            }
         }
         if with_content && entry.kind == Kind::File {
             let content = match text_of(entry) {
@@ -159,7 +167,7 @@ impl Resource for Goal<'_> {
     fn diff(&self, now: &Option<Entry>) -> Result<Vec<(Change, Step)>> {
         let (mut after, is_needed) = self.predict(now.as_ref())?;
         let mode = match &self.attributes.mode {
-            Some(mode) if after.kind != Kind::Link => Some(parse_mode(mode, &after)?),
+            Some(mode) if after.kind != Kind::Link => Some(parse_mode_under(self.filesystem.umask(), mode, &after)?),
             _ => None,
         };
         after.raw_mode = mode.unwrap_or(after.raw_mode);
@@ -174,6 +182,12 @@ impl Resource for Goal<'_> {
             && !has_id(group, after.gid)
         {
             after.group = group.clone();
+        }
+        if let Time::At(seconds) = self.attributes.accessed {
+            after.accessed = seconds as f64;
+        }
+        if let Time::At(seconds) = self.attributes.modified {
+            after.modified = seconds as f64;
         }
         let after = (!matches!(self.operation, Operation::Remove)).then_some(after);
 
@@ -192,15 +206,19 @@ impl Resource for Goal<'_> {
     }
 
     fn apply(&self, permit: &Permit, step: &Step) -> Result<()> {
-        // Five digits also clear a folder's set-id bits.
-        let mode = step.mode.map(|mode| format!("{mode:05o}"));
-        let attributes =
-            [&mode, &self.attributes.owner, &self.attributes.group].map(|given| given.as_deref().unwrap_or_default());
-        self.filesystem.change(permit, &self.path, &step.operation, step.after.as_ref(), attributes)
+        let settings = Settings {
+            // Five digits also clear a folder's set-id bits.
+            mode: step.mode.map(|mode| format!("{mode:05o}")).unwrap_or_default(),
+            owner: self.attributes.owner.clone().unwrap_or_default(),
+            group: self.attributes.group.clone().unwrap_or_default(),
+            accessed: self.attributes.accessed.for_script(),
+            modified: self.attributes.modified.for_script(),
+        };
+        self.filesystem.change(permit, &self.path, &step.operation, step.after.as_ref(), &settings)
     }
 
     fn needs_reading_back(&self) -> bool {
-        !matches!(self.operation, Operation::Touch { .. } | Operation::Link { symbolic: false, .. })
+        self.unseen_effect().is_none()
     }
 }
 
@@ -222,18 +240,40 @@ pub fn write_file<'a>(
     attributes: &Attributes,
 ) -> Result<Map> {
     let sum = checksum(&content.bytes);
-    let will_replace = content.backup && filesystem.look(path)?.is_some_and(|now| now.checksum != sum);
-    let backup =
-        will_replace.then(|| format!("{path}.{}.{}~", std::process::id(), jiff::Zoned::now().strftime("%F@%T")));
-    let validate = content.validate.as_deref().map(validating_line).transpose()?;
-    let operation = Operation::Write { content: content.bytes, validate, backup: backup.clone() };
-    let goal = Goal { is_secret: content.is_secret, ..Goal::new(call, filesystem, path, operation, attributes) };
-    let mut result = goal.reach()?;
-    result.extend(map! { "dest" => path, "checksum" => sum });
-    if let Some(backup) = backup {
+    let before = filesystem.look(path)?;
+    let differs = before.as_ref().is_none_or(|now| now.checksum != sum);
+    let is_backed_up =
+        content.backup && differs && call.mode != Mode::Check && filesystem.look_through_link(path)?.is_some();
+    let backup = is_backed_up.then(|| backup_name(path));
+    let validate = content.validate.as_deref().filter(|line| !line.is_empty()).map(validating_line).transpose()?;
+    let mut result = map! { "dest" => path, "checksum" => sum };
+    if call.wants_diff && differs {
+        let old = before.as_ref().and_then(text_of).unwrap_or_default();
+        result.set("diff", vec![text_diff(path, old.as_bytes(), &content.bytes, content.is_secret)]);
+    }
+    if let Some(backup) = &backup {
         result.set("backup_file", backup);
     }
+    let may_overwrite = attributes.unsafe_writes;
+    let operation = Operation::Write { content: content.bytes, validate, backup, may_overwrite };
+    let goal = Goal { is_secret: content.is_secret, ..Goal::new(call, filesystem, path, operation, attributes) };
+    result.extend(goal.reach()?);
     Ok(result)
+}
+
+/// Where Ansible has its process id, a random number keeps two backups of one second apart.
+fn backup_name(path: &str) -> String {
+    format!("{path}.{}.{}~", rand::random_range(1..4_000_000), jiff::Zoned::now().strftime("%F@%T"))
+}
+
+/// A result's `diff`.
+pub fn text_diff(header: &str, before: &[u8], after: &[u8], is_secret: bool) -> Map {
+    let shown = |bytes: &[u8]| {
+        let is_small = bytes.len() as u64 <= LARGEST_SHOWN;
+        let text = Value::from(&*String::from_utf8_lossy(if is_small { bytes } else { &[] }));
+        if is_secret { secret::mark(&text) } else { secret::mark_by_name("", &text) }
+    };
+    map! { "before" => shown(before), "after" => shown(after), "before_header" => header, "after_header" => header }
 }
 
 /// The command as a shell's line, with the script's variable for the new file in the place of `%s`.
@@ -241,6 +281,7 @@ fn validating_line(command: &str) -> Result<String> {
     let words = shlex::split(command)
         .filter(|_| command.contains("%s"))
         .ok_or_else(|| format!("validate must contain %s: {command}"))?;
-    let quoted = |word: &String| word.split("%s").map(shell_quote).collect::<Vec<_>>().join("\"$t\"");
+    let literal = |part: &str| shell_quote(&part.replace("%%", "%"));
+    let quoted = |word: &String| word.split("%s").map(literal).collect::<Vec<_>>().join("\"$t\"");
     Ok(words.iter().map(quoted).collect::<Vec<_>>().join(" "))
 }

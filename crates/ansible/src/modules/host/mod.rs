@@ -1,5 +1,6 @@
 //! Modules that act on a POSIX host, through any connection. The host needs a shell and coreutils or BusyBox.
 
+mod attributes;
 mod command;
 mod copy;
 mod edit;
@@ -11,19 +12,26 @@ mod filesystem;
 mod find;
 mod goal;
 mod inspect;
+mod labels;
 mod operation;
 mod permissions;
+mod preconditions;
+mod reach;
 mod service;
+mod sockets;
 mod sysctl;
+mod tempfile;
+mod times;
 mod transfer;
 mod wait;
 
-pub(super) use command::{Launch, Launcher, already_done, command_through, delta_text, shell_through};
+pub(super) use command::{Launch, Launcher, command_through, delta_text, shell_through};
 pub(super) use entry::{Entry, Kind};
 pub(super) use filesystem::{Detail, Filesystem};
 pub(super) use goal::{Attributes, Content, Goal, write_file};
 pub(super) use operation::Operation;
 pub(super) use permissions::parse_mode;
+pub(super) use preconditions::already_done;
 
 use super::Foresight::{self, Exact, ReadOnly};
 use super::file_source::Template;
@@ -34,7 +42,7 @@ use crate::template::Syntax;
 pub static MODULES: &[Module] = &[
     Module {
         names: &["ansible.builtin.command"],
-        arguments: &[arguments::<command::Run>()],
+        arguments: &[arguments::<command::Run>(), arguments::<command::Shell>()],
         foresight: Foresight::None,
         run: command::command,
     },
@@ -68,6 +76,12 @@ pub static MODULES: &[Module] = &[
         run: copy::template,
     },
     Module {
+        names: &["ansible.builtin.assemble"],
+        arguments: &[arguments::<copy::Assemble>(), arguments::<Attributes>()],
+        foresight: Exact,
+        run: copy::assemble,
+    },
+    Module {
         names: &["ansible.builtin.file"],
         arguments: &[arguments::<file::File>(), arguments::<Attributes>()],
         foresight: Exact,
@@ -75,9 +89,9 @@ pub static MODULES: &[Module] = &[
     },
     Module {
         names: &["ansible.builtin.tempfile"],
-        arguments: &[arguments::<file::Tempfile>()],
+        arguments: &[arguments::<tempfile::Tempfile>()],
         foresight: Foresight::None,
-        run: file::tempfile,
+        run: tempfile::tempfile,
     },
     Module {
         names: &["ansible.builtin.stat"],
@@ -117,15 +131,15 @@ pub static MODULES: &[Module] = &[
     },
     Module {
         names: &["ansible.builtin.wait_for_connection"],
-        arguments: &[arguments::<wait::WaitForConnection>()],
+        arguments: &[arguments::<reach::WaitForConnection>()],
         foresight: ReadOnly,
-        run: wait::wait_for_connection,
+        run: reach::wait_for_connection,
     },
     Module {
         names: &["ansible.builtin.ping"],
-        arguments: &[arguments::<wait::Ping>()],
+        arguments: &[arguments::<reach::Ping>()],
         foresight: ReadOnly,
-        run: wait::ping,
+        run: reach::ping,
     },
     Module {
         names: &["ansible.builtin.setup", "ansible.builtin.gather_facts"],
@@ -152,8 +166,14 @@ pub static MODULES: &[Module] = &[
         run: find::find,
     },
     Module {
-        names: &["ansible.builtin.systemd", "ansible.builtin.systemd_service", "ansible.builtin.service"],
-        arguments: &[arguments::<service::Service>()],
+        names: &["ansible.builtin.systemd", "ansible.builtin.systemd_service"],
+        arguments: &[arguments::<service::Systemd>()],
+        foresight: Exact,
+        run: service::systemd,
+    },
+    Module {
+        names: &["ansible.builtin.service"],
+        arguments: &[arguments::<service::Service>(), arguments::<service::Systemd>()],
         foresight: Exact,
         run: service::service,
     },

@@ -1,26 +1,37 @@
 //! What can be done to a path, and the shell scripts that do it. Each ends by describing the path, which saves a round
 //! trip.
-//!
-//! In each script `$1` is the path and `$2` the limit for reading it. One that changes the path gets the mode, owner
-//! and group as `$3`, `$4` and `$5`, and its own arguments after those.
 
+use rackwright_core::value::map;
+
+use crate::connection::Output;
+use crate::modules::Failure;
 use crate::modules::file_source::checksum;
 
-/// Prints five fields that each end in NUL, then the content if the file has at most `$2` bytes.
+/// Takes the path, the limit for reading it and the five [`Settings`], and leaves the script's own arguments. Prints
+/// the umask on a line, then six fields that each end in NUL, then the content if the file is within the limit.
 macro_rules! then_describe {
     ($($script:literal),*) => {
         concat!(
-            "set -e; p=$1\n",
+            r#"set -e; p=$1 limit=$2 mode=$3 owner=$4${5:+:$5} accessed=$6 modified=$7; shift 7
+has_selinux() { [ -e /sys/fs/selinux/enforce ]; }
+stamp() { case $2 in "") ;; now) touch -c "$1" -- "$3";; *) touch -c "$1" -d "@$2" -- "$3";; esac; }
+dress() {
+  [ -z "$owner" ] || chown -h -- "$owner" "$1"; [ -z "$mode" ] || chmod -- "$mode" "$1"
+  stamp -a "$accessed" "$1"; stamp -m "$modified" "$1"
+}
+"#,
             $($script,)*
             r#"
-s=$(LC_ALL=C stat -c '%f %u %g %s %X %Y %Z %i %d %h %U %G' -- "$p" 2>&1) || "#,
+umask
+s=$(LC_ALL=C stat -c '%f %u %g %s %.9X %.9Y %.9Z %i %d %h %U %G' -- "$p" 2>&1) || "#,
             r#"case $s in *"No such file"*|*"Not a directory"*) exit 0;; *) echo "$s" >&2; exit 1;; esac
 a=; [ -r "$p" ] && a=r; [ -w "$p" ] && a=${a}w; [ -x "$p" ] && a=${a}x
-link= real= sum= limit=$2; set -- $s
-if [ -L "$p" ]; then link=$(readlink -- "$p"); real=$(readlink -f -- "$p" || :)
+link= real= sum= context=; set -- $s
+if has_selinux; then context=$(stat -c %C -- "$p" 2>/dev/null) || context=; fi
+if [ -L "$p" ]; then link=$(readlink -- "$p"); real=$(readlink -m -- "$p" 2>/dev/null || readlink -f -- "$p" || :)
 elif [ -f "$p" ] && [ -r "$p" ] && [ "$limit" -ge 0 ]; then sum=content; "#,
             r#"[ "$4" -le "$limit" ] || sum=$(sha1sum < "$p"); fi
-printf '%s\0' "$s" "$a" "$link" "$real" "$sum"
+printf '%s\0' "$s" "$a" "$link" "$real" "$context" "$sum"
 [ "$sum" != content ] || exec cat -- "$p""#
         )
     };
@@ -28,60 +39,80 @@ printf '%s\0' "$s" "$a" "$link" "$real" "$sum"
 
 pub const DESCRIBE: &str = then_describe!();
 
+/// The exit status of [`WRITE`] when `validate` says no.
+const REFUSED: i32 = 9;
+
 /// The new content gets its owner and mode, and is validated, before it takes the file's name.
 const WRITE: &str = then_describe!(
-    r#"case $p in */*) d=${p%/*}; d=${d:-/};; *) d=.;; esac
+    r#"sum=$1 validate=$2 backup=$3 in_place=$4 is_new=
+case $p in */*) d=${p%/*}; d=${d:-/};; *) d=.;; esac
 [ -d "$d" ] || { echo "Destination directory $d does not exist" >&2; exit 1; }
-t=$(mktemp -- "$d/.rackwright-XXXXXX"); trap 'rm -f -- "$t"' EXIT; cat > "$t"
-case $(sha1sum < "$t") in "$8"*) ;; *) echo "the content arrived incomplete" >&2; exit 1;; esac
-if [ -n "$6" ]; then (eval "$6") >&2 || { echo "failed to validate" >&2; exit 1; }; fi
+if [ -w "$d" ]; then t=$(mktemp -- "$d/.rackwright-XXXXXX"); elif [ -n "$in_place" ]; then t=$(mktemp)
+else echo "Destination $d not writable" >&2; exit 1; fi
+trap 'rm -f -- "$t"' EXIT; cat > "$t"
+case $(sha1sum < "$t") in "$sum"*) ;; *) echo "the content arrived incomplete" >&2; exit 1;; esac
 if [ -f "$p" ] && [ ! -L "$p" ]; then
-  o=$(stat -c '%u:%g %a' -- "$p"); chown -- "${o% *}" "$t" 2>/dev/null || :; chmod -- "${o#* }" "$t"
-  [ ! -e /sys/fs/selinux/enforce ] || chcon --reference="$p" -- "$t" 2>/dev/null || :
-  [ -z "$7" ] || cp -p -- "$p" "$7"
-elif [ -z "$3" ]; then chmod -- =rw "$t"; fi
-[ -z "$4$5" ] || chown -- "$4${5:+:$5}" "$t"; [ -z "$3" ] || chmod -- "$3" "$t"; mv -f -- "$t" "$p"; trap - EXIT"#
+  o=$(stat -c '%u:%g %a' -- "$p"); chown -- "${o% *}" "$t" 2>/dev/null || :
+  cp --attributes-only --preserve=mode,xattr -- "$p" "$t" 2>/dev/null || chmod -- "${o#* }" "$t"
+  if has_selinux; then chcon --reference="$p" -- "$t" 2>/dev/null || :; fi
+else is_new=yes; [ -n "$mode" ] || chmod -- =rw "$t"; fi
+dress "$t"
+if [ -n "$validate" ]; then
+  case ${p##*/} in ?*.*) mv -f -- "$t" "$t.${p##*.}"; t=$t.${p##*.};; esac
+  said=$(set +e; (eval "$validate") < /dev/null; echo " $?")
+  [ "${said##* }" = 0 ] || { printf %s "$said"; exit 9; }
+fi
+[ -z "$backup" ] || cp -p -- "$p" "$backup"
+if [ -z "$in_place" ]; then mv -f -- "$t" "$p"
+elif ! { [ -w "$d" ] && mv -f -- "$t" "$p" 2>/dev/null; }; then cat -- "$t" > "$p"; rm -f -- "$t"; dress "$p"; fi
+trap - EXIT
+if [ -n "$is_new" ] && has_selinux; then restorecon -F -- "$p" 2>/dev/null || :; fi"#
 );
 
 const MAKE_DIRECTORY: &str = then_describe!(
-    r#"make() { [ -d "$1" ] || { make "$(dirname -- "$1")" "$2" "$3"; mkdir -p -- "$1"; "#,
-    r#"[ -z "$3" ] || chown -- "$3" "$1"; [ -z "$2" ] || chmod "$2" -- "$1"; }; }
-if [ -z "$3$4$5" ]; then mkdir -p -- "$p"; else make "$p" "$3" "$4${5:+:$5}"; fi"#
+    r#"make() { [ -d "$1" ] || { make "$(dirname -- "$1")"; mkdir -p -- "$1"; dress "$1"; }; }
+if [ -z "$mode$owner$accessed$modified" ]; then mkdir -p -- "$p"; else make "$p"; fi"#
 );
 
-const LINK: &str = then_describe!(
-    r#"if [ -d "$p" ] && [ ! -L "$p" ]; then rmdir -- "$p"; fi; "#,
-    r#"ln "$7" -- "$6" "$p"; [ -z "$4$5" ] || chown -h -- "$4${5:+:$5}" "$p""#
-);
+const LINK: &str =
+    then_describe!(r#"if [ -d "$p" ] && [ ! -L "$p" ]; then rmdir -- "$p"; fi; ln "$1" -- "$2" "$p"; dress "$p""#);
 
+/// A new file that cannot be given its attributes does not stay.
 const TOUCH: &str = then_describe!(
-    r#"[ -e "$p" ] || [ -L "$p" ] || : > "$p"; "#,
-    r#"[ -z "$6" ] || touch -a $6 -- "$p"; [ -z "$7" ] || touch -m $7 -- "$p"
-[ -z "$4$5" ] || chown -h -- "$4${5:+:$5}" "$p"; [ -z "$3" ] || chmod "$3" -- "$p""#
+    r#"[ -e "$p" ] || [ -L "$p" ] || { : > "$p"; trap 'rm -f -- "$p"' EXIT; }; dress "$p"; trap - EXIT"#
 );
 
 const REMOVE: &str = then_describe!(r#"rm -rf -- "$p""#);
 
-/// What to do to a path. Mode, owner and group are set along with it.
+/// What to do to a path. Its [`Settings`] are made along with it.
 #[derive(Clone)]
 pub enum Operation {
     Write {
         content: Vec<u8>,
         validate: Option<String>,
         backup: Option<String>,
+        /// Overwrite the file itself if it cannot be replaced, as a mounted one cannot.
+        may_overwrite: bool,
     },
     MakeDirectory,
     Link {
         target: String,
         symbolic: bool,
     },
-    /// With the arguments of `touch` for each time to set.
-    Touch {
-        access: Option<String>,
-        modification: Option<String>,
-    },
+    /// Makes an empty file where there is nothing.
+    Touch,
     SetAttributes,
     Remove,
+}
+
+/// As the scripts take them. What is empty is left to the host.
+#[derive(Default)]
+pub struct Settings {
+    pub mode: String,
+    pub owner: String,
+    pub group: String,
+    pub accessed: String,
+    pub modified: String,
 }
 
 impl Operation {
@@ -89,14 +120,16 @@ impl Operation {
     pub fn script(&self) -> (&'static str, Vec<String>) {
         let text = |given: &Option<String>| given.clone().unwrap_or_default();
         match self {
-            Self::Write { content, validate, backup } => (WRITE, vec![text(validate), text(backup), checksum(content)]),
+            Self::Write { content, validate, backup, may_overwrite } => {
+                let in_place = if *may_overwrite { "yes" } else { "" };
+                (WRITE, vec![checksum(content), text(validate), text(backup), in_place.into()])
+            }
             Self::MakeDirectory => (MAKE_DIRECTORY, Vec::new()),
             Self::Link { target, symbolic } => {
                 let options = if *symbolic { "-sfn" } else { "-fn" };
-                (LINK, vec![target.clone(), options.into()])
+                (LINK, vec![options.into(), target.clone()])
             }
-            Self::Touch { access, modification } => (TOUCH, vec![text(access), text(modification)]),
-            Self::SetAttributes => (TOUCH, Vec::new()),
+            Self::Touch | Self::SetAttributes => (TOUCH, Vec::new()),
             Self::Remove => (REMOVE, Vec::new()),
         }
     }
@@ -108,5 +141,18 @@ impl Operation {
     /// Such a command may leave a process behind.
     pub fn runs_an_authored_command(&self) -> bool {
         matches!(self, Self::Write { validate: Some(_), .. })
+    }
+}
+
+/// What a script that did not succeed has to say.
+pub fn failure_of(output: &Output) -> Failure {
+    let printed = output.stdout_text();
+    match printed.rsplit_once(' ') {
+        Some((stdout, status)) if output.status == REFUSED => {
+            let status = status.parse::<i32>().ok();
+            let said = map! { "exit_status" => status, "stdout" => stdout, "stderr" => output.stderr_text() };
+            Failure::with("failed to validate", said)
+        }
+        _ => output.stderr_text().trim().into(),
     }
 }

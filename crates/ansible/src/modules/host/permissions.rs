@@ -6,16 +6,22 @@ use super::entry::{Entry, Kind};
 use crate::modules::Result;
 
 const ALL_BITS: u32 = 0o7777;
+pub const USUAL_UMASK: u32 = 0o022;
 
 /// A number is taken as it is, as in Ansible, so an unquoted `644` is not `0644`.
 pub fn parse_mode(mode: &Value, entry: &Entry) -> Result<u32> {
+    parse_mode_under(USUAL_UMASK, mode, entry)
+}
+
+pub fn parse_mode_under(umask: u32, mode: &Value, entry: &Entry) -> Result<u32> {
     let text = mode.to_string();
     let number = match mode.as_int() {
         Some(int) => int.try_into().ok(),
         None => u32::from_str_radix(text.trim_start_matches("0o"), 8).ok(),
     };
     let is_directory = entry.kind == Kind::Directory;
-    let symbolic = || text.split(',').try_fold(entry.mode(), |mode, clause| apply_clause(mode, clause, is_directory));
+    let apply = |mode, clause| apply_clause(mode, clause, is_directory, umask);
+    let symbolic = || text.split(',').try_fold(entry.mode(), apply);
     match number.or_else(symbolic) {
         Some(bits) if bits <= ALL_BITS => Ok(bits),
         _ => Err(format!("mode must be in octal or symbolic form, not {mode:?}").into()),
@@ -23,11 +29,11 @@ pub fn parse_mode(mode: &Value, entry: &Entry) -> Result<u32> {
 }
 
 /// One part of a symbolic mode, such as `go-w` or `u=rwX`.
-fn apply_clause(mut mode: u32, clause: &str, is_directory: bool) -> Option<u32> {
+fn apply_clause(mut mode: u32, clause: &str, is_directory: bool, umask: u32) -> Option<u32> {
     const OPERATORS: [char; 3] = ['+', '-', '='];
     let (who, mut rest) = clause.split_at(clause.find(OPERATORS)?);
-    // Where nobody is named, the usual umask limits what is set, but `=` clears every bit.
-    let mask = if who.is_empty() { 0o7755 } else { bits_of_users(who)? };
+    // Where nobody is named, the umask limits what is set, but `=` clears every bit.
+    let mask = if who.is_empty() { ALL_BITS & !umask } else { bits_of_users(who)? };
     let cleared = if who.is_empty() { ALL_BITS } else { mask };
     while let Some(operator) = rest.chars().next() {
         let tail = &rest[1..];

@@ -34,6 +34,7 @@ impl Background {
         let thread = runtime::spawn_deep(move || {
             let no_variables = Map::new();
             let call = ModuleCall {
+                wants_diff: false,
                 arguments: arguments.clone(),
                 written: &arguments,
                 templar: &Templar::new(&no_variables, &surroundings, &search_path),

@@ -4,10 +4,11 @@ use rackwright_core::value::{Map, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::text_file::{Anchor, IfMissing, edit, insert, insertion_point, lines_of, matching};
+use super::text_file::{Place, TextFile, end_line_before, lines_of, matching};
 use crate::modules::resource::Presence;
+use crate::modules::text_encoding::{bytewise, to_bytes};
 use crate::modules::{ModuleCall, Result};
-use crate::template::regex::Pattern;
+use crate::template::regex::{self, Pattern};
 
 /// Keeps a block of lines between two marker lines.
 #[derive(Deserialize, JsonSchema)]
@@ -16,10 +17,12 @@ pub struct Block {
     state: Presence,
     #[serde(default, alias = "content")]
     block: String,
-    /// Default `# {mark} ANSIBLE MANAGED BLOCK`.
-    marker: Option<String>,
-    marker_begin: Option<String>,
-    marker_end: Option<String>,
+    #[serde(default = "usual_marker")]
+    marker: String,
+    #[serde(default = "begin")]
+    marker_begin: String,
+    #[serde(default = "end")]
+    marker_end: String,
     insertafter: Option<String>,
     insertbefore: Option<String>,
     #[serde(default)]
@@ -32,20 +35,46 @@ pub struct Block {
     prepend_newline: bool,
 }
 
+fn usual_marker() -> String {
+    "# {mark} ANSIBLE MANAGED BLOCK".into()
+}
+
+fn begin() -> String {
+    "BEGIN".into()
+}
+
+fn end() -> String {
+    "END".into()
+}
+
 pub fn blockinfile(call: &ModuleCall<'_>) -> Result<Map> {
     let wanted: Block = call.parse()?;
-    edit(call, IfMissing::of(wanted.state, wanted.create), |old| wanted.edited(old))
+    let place = Place::of(wanted.insertafter.as_deref(), wanted.insertbefore.as_deref())?;
+    let file = TextFile::read(call)?;
+    let message = match file.content {
+        None if !wanted.create => return Err(file.missing("Path")),
+        None if wanted.state == Presence::Absent => {
+            return Ok(map! { "msg" => format!("File {} not present", file.name) });
+        }
+        None => "File created",
+        Some(_) if wanted.has_lines() => "Block inserted",
+        Some(_) => "Block removed",
+    };
+    file.save(to_bytes(&wanted.edited(&bytewise(file.old()), &place)?), message)
 }
 
 impl Block {
-    fn marker_line(&self, mark: &str) -> String {
-        let marker = self.marker.as_deref().unwrap_or("# {mark} ANSIBLE MANAGED BLOCK");
-        marker.replace("{mark}", mark) + "\n"
+    fn has_lines(&self) -> bool {
+        self.state == Presence::Present && !self.block.is_empty()
     }
 
-    fn edited(&self, old: &str) -> Result<(String, Map)> {
-        let begin = self.marker_line(self.marker_begin.as_deref().unwrap_or("BEGIN"));
-        let end = self.marker_line(self.marker_end.as_deref().unwrap_or("END"));
+    fn marker_line(&self, mark: &str) -> String {
+        bytewise(self.marker.replace("{mark}", mark)) + "\n"
+    }
+
+    fn edited(&self, old: &str, place: &Place) -> Result<String> {
+        let begin = self.marker_line(&self.marker_begin);
+        let end = self.marker_line(&self.marker_end);
         let mut lines = lines_of(old);
         let found = |marker: &str| lines.iter().rposition(|line| line == marker);
         let at = match found(&begin).zip(found(&end)) {
@@ -53,40 +82,36 @@ impl Block {
                 lines.drain(begin.min(end)..=begin.max(end));
                 begin.min(end)
             }
-            None => {
-                let find = |pattern: &str| anchor_of(&lines, pattern);
-                insertion_point(&lines, self.insertafter.as_deref(), self.insertbefore.as_deref(), find)?
-            }
+            None => insertion_point(&lines, place)?,
         };
-        let is_wanted = self.state == Presence::Present && !self.block.is_empty();
-        if is_wanted {
-            let blank = |is_asked: bool, neighbour: Option<&String>| {
-                if is_asked && neighbour.is_some_and(|line| line != "\n") { "\n" } else { "" }
-            };
-            let above = blank(self.prepend_newline, lines[..at].last());
-            let below = blank(self.append_newline, lines.get(at));
-            let body = self.block.strip_suffix('\n').unwrap_or(&self.block);
-            insert(&mut lines, at, format!("{above}{begin}{body}\n{end}{below}"));
-        }
-        let new = lines.concat();
-        let message = if new == old {
-            ""
-        } else if is_wanted {
-            "Block inserted"
-        } else {
-            "Block removed"
+        end_line_before(&mut lines, at);
+        let blank = |is_asked: bool, neighbour: Option<&String>| {
+            let is_needed = is_asked && self.state == Presence::Present && neighbour.is_some_and(|line| line != "\n");
+            if is_needed { "\n" } else { "" }
         };
-        Ok((new, map! { "msg" => message }))
+        let above = blank(self.prepend_newline, lines[..at].last());
+        let below = blank(self.append_newline, lines.get(at));
+        let body = bytewise(self.block.strip_suffix('\n').unwrap_or(&self.block));
+        let block = if self.has_lines() { format!("{begin}{body}\n{end}") } else { String::new() };
+        lines.insert(at, format!("{above}{block}{below}"));
+        Ok(lines.concat())
     }
 }
 
-/// The last line that matches. With `(?m)` it is the first match instead, which can span several lines.
-fn anchor_of(lines: &[String], pattern: &str) -> Result<Option<Anchor>> {
-    if !pattern.starts_with("(?m") {
-        return Ok(matching(lines, pattern)?.pop().map(Anchor::of_line));
-    }
-    let text = lines.concat();
-    let line_of = |offset: usize| text[..offset].matches('\n').count().min(lines.len().saturating_sub(1));
-    let first = Pattern::new(pattern)?.find_all(&text)?.first().and_then(|found| found.get(0));
-    Ok(first.map(|found| Anchor { first: line_of(found.start()), last: line_of(found.end()) }))
+/// By the last line that matches. With the flag `m` it is the first match instead, which can span several lines.
+fn insertion_point(lines: &[String], place: &Place) -> Result<usize> {
+    let (pattern, is_after) = match place {
+        Place::Start => return Ok(0),
+        Place::End => return Ok(lines.len()),
+        Place::After(pattern) => (pattern, true),
+        Place::Before(pattern) => (pattern, false),
+    };
+    let anchor = if Pattern::new(r"\(\?[a-z]*m[a-z]*\)")?.matches_start_of(pattern)? {
+        let text = lines.concat();
+        let span = Pattern::new(pattern)?.search(&text)?.as_ref().map(regex::span);
+        span.map(|span| text[..if is_after { span.end } else { span.start }].matches('\n').count())
+    } else {
+        matching(lines, pattern)?.pop()
+    };
+    Ok(anchor.map_or(lines.len(), |anchor| lines.len().min(anchor + usize::from(is_after))))
 }

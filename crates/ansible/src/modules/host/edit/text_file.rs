@@ -1,15 +1,16 @@
 //! What the editing modules share: reading and writing the file, and finding a place among its lines.
 
 use rackwright_core::files;
-use rackwright_core::value::{Map, map};
+use rackwright_core::value::{Map, MapExt, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::modules::host::entry::Entry;
 use crate::modules::host::filesystem::Filesystem;
-use crate::modules::host::goal::{Attributes, Content, Goal, write_file};
+use crate::modules::host::goal::{Attributes, Content, Goal, text_diff, write_file};
 use crate::modules::host::operation::Operation;
-use crate::modules::resource::Presence;
-use crate::modules::{Failure, ModuleCall, Result};
+use crate::modules::text_encoding::bytewise;
+use crate::modules::{Failure, FailureKind, ModuleCall, Result};
 use crate::template::regex::Pattern;
 
 #[derive(Deserialize, JsonSchema)]
@@ -22,51 +23,107 @@ pub struct Edited {
     validate: Option<String>,
 }
 
-pub enum IfMissing {
-    Fail,
-    Create,
-    Leave,
+/// The file that a task edits, as it was read.
+pub struct TextFile<'a> {
+    call: &'a ModuleCall<'a>,
+    filesystem: Filesystem<'a>,
+    arguments: Edited,
+    /// As the task names it.
+    pub name: String,
+    /// Where links lead.
+    path: String,
+    /// `None` if there is no such file.
+    pub content: Option<Vec<u8>>,
 }
 
-impl IfMissing {
-    pub fn of(state: Presence, create: bool) -> Self {
-        match state {
-            Presence::Absent => Self::Leave,
-            Presence::Present if create => Self::Create,
-            Presence::Present => Self::Fail,
+impl<'a> TextFile<'a> {
+    pub fn read(call: &'a ModuleCall<'a>) -> Result<Self> {
+        let arguments: Edited = call.parse()?;
+        let filesystem = Filesystem::new(call);
+        let name = filesystem.expand(&arguments.path)?;
+        // Ansible takes what it may not look at for missing, and then fails to make it.
+        let path = filesystem.resolve(&name).map_err(|failure| cannot_create(&name, failure))?;
+        if filesystem.is_folder(&path)? {
+            return Err(Failure::with(format!("Path {name} is a directory !"), map! { "rc" => 256 }));
         }
+        let content = filesystem.read(&path)?;
+        Ok(Self { call, filesystem, arguments, name, path, content })
+    }
+
+    /// `noun` is the module's word for the file.
+    pub fn missing(&self, noun: &str) -> Failure {
+        Failure::with(format!("{noun} {} does not exist !", self.name), map! { "rc" => 257 })
+    }
+
+    pub fn old(&self) -> &[u8] {
+        self.content.as_deref().unwrap_or_default()
+    }
+
+    /// Gives the file this content and the task's attributes. `message` tells what is new in the content.
+    pub fn save(&self, new: Vec<u8>, message: &str) -> Result<Map> {
+        let Self { call, filesystem, path, .. } = self;
+        let attributes: Attributes = call.parse()?;
+        let before = filesystem.look(path)?;
+        let differs = self.content.as_ref() != Some(&new);
+        let mut result = map! { "diff" => self.diff(&new) };
+        if before.is_none() {
+            self.make_folder()?;
+        }
+        let changes_before = call.journal.change_count();
+        if differs {
+            let Edited { validate, backup, .. } = &self.arguments;
+            let content = Content { bytes: new, validate: validate.clone(), backup: *backup, is_secret: false };
+            let written = write_file(call, filesystem, path, content, &attributes).map_err(with_verdict)?;
+            result.extend(written.into_iter().filter(|(key, _)| key.as_str() == Some("backup_file")));
+        } else {
+            Goal::new(call, filesystem, path, Operation::SetAttributes, &attributes).reach()?;
+        }
+        let has_other_changes = call.journal.change_count() > changes_before + usize::from(differs);
+        let mut told = if differs { vec![message] } else { Vec::new() };
+        if has_other_changes || self.has_other_attributes_than(before)? {
+            told.push("ownership, perms or SE linux context changed");
+        }
+        result.set("msg", told.join(" and "));
+        Ok(result)
+    }
+
+    fn make_folder(&self) -> Result<()> {
+        let parent = files::normalize(files::parent(self.path.as_ref()));
+        let folder = self.filesystem.resolve(&parent.to_string_lossy())?;
+        let goal = Goal::new(self.call, &self.filesystem, &folder, Operation::MakeDirectory, &Attributes::default());
+        goal.reach().map(drop).map_err(|failure| cannot_create(&folder, failure))
+    }
+
+    fn has_other_attributes_than(&self, before: Option<Entry>) -> Result<bool> {
+        let now = self.filesystem.look(&self.path)?.unwrap_or_default();
+        Ok(match before {
+            Some(before) => (before.mode(), &before.owner, &before.group) != (now.mode(), &now.owner, &now.group),
+            None => self.call.rehearsal.is_none() && now.mode() != 0o666 & !self.filesystem.umask(),
+        })
+    }
+
+    /// Has the texts only if the task asks for differences.
+    fn diff(&self, new: &[u8]) -> Value {
+        let (old, new) = if self.call.wants_diff { (self.old(), new) } else { (&[][..], &[][..]) };
+        let header = format!("{} (file attributes)", self.name);
+        let of_attributes = map! { "before_header" => &header, "after_header" => &header };
+        vec![text_diff(&format!("{} (content)", self.name), old, new, false), of_attributes].into()
     }
 }
 
-/// `change` gives the new text and the module's own part of the result.
-pub fn edit(
-    call: &ModuleCall<'_>,
-    if_missing: IfMissing,
-    change: impl FnOnce(&str) -> Result<(String, Map)>,
-) -> Result<Map> {
-    let edited: Edited = call.parse()?;
-    let filesystem = Filesystem::new(call);
-    let path = filesystem.resolve(&filesystem.expand(&edited.path)?)?;
-    let old = match (filesystem.read(&path)?, if_missing) {
-        (Some(old), _) => String::from_utf8(old).map_err(|_| format!("{path} is not UTF-8 text"))?,
-        (None, IfMissing::Leave) => return Ok(map! { "msg" => "file not present" }),
-        (None, IfMissing::Fail) => {
-            return Err(Failure::with(format!("Destination {path} does not exist !"), map! { "rc" => 257 }));
-        }
-        (None, IfMissing::Create) => {
-            let parent = files::normalize(files::parent(path.as_ref()));
-            let folder = filesystem.resolve(&parent.to_string_lossy())?;
-            Goal::new(call, &filesystem, &folder, Operation::MakeDirectory, &Attributes::default()).reach()?;
-            String::new()
-        }
-    };
-    let (new, mut result) = change(&old)?;
-    let content = Content { bytes: new.into(), validate: edited.validate, backup: edited.backup, is_secret: false };
-    let written = write_file(call, &filesystem, &path, content, &call.parse()?)?;
-    if let Some(backup) = written.get("backup_file") {
-        result.extend(map! { "backup" => backup, "backup_file" => backup });
+fn cannot_create(path: &str, failure: Failure) -> Failure {
+    if failure.kind != FailureKind::Failed {
+        return failure;
     }
-    Ok(result)
+    format!("Error creating or reading {path}: {}", failure.message).into()
+}
+
+/// These modules tell in their message what `validate` said.
+fn with_verdict(failure: Failure) -> Failure {
+    match (failure.result.get("exit_status"), failure.result.get("stderr")) {
+        (Some(status), Some(said)) => format!("failed to validate: rc:{status} error:{said}").into(),
+        _ => failure,
+    }
 }
 
 /// Each with its line end.
@@ -86,40 +143,32 @@ pub fn matching(lines: &[String], pattern: &str) -> Result<Vec<usize>> {
     Ok(found)
 }
 
-/// The lines in which a match starts and ends.
-pub struct Anchor {
-    pub first: usize,
-    pub last: usize,
+/// Where new lines go, as the task says it.
+pub enum Place {
+    Start,
+    End,
+    After(String),
+    Before(String),
 }
 
-impl Anchor {
-    pub fn of_line(at: usize) -> Self {
-        Self { first: at, last: at }
+impl Place {
+    /// The patterns come out bytewise.
+    pub fn of(after: Option<&str>, before: Option<&str>) -> Result<Self> {
+        Ok(match (after, before) {
+            (Some(_), Some(_)) => return Err("parameters are mutually exclusive: insertbefore|insertafter".into()),
+            (_, Some("BOF")) => Self::Start,
+            (None | Some("EOF" | ""), None | Some("")) => Self::End,
+            (Some(after), _) => Self::After(bytewise(after)),
+            (_, Some(before)) => Self::Before(bytewise(before)),
+        })
     }
 }
 
-/// Where new lines go: by what `find` finds for the pattern `after` or `before`, else at the end.
-pub fn insertion_point(
-    lines: &[String],
-    after: Option<&str>,
-    before: Option<&str>,
-    find: impl Fn(&str) -> Result<Option<Anchor>>,
-) -> Result<usize> {
-    let at = match (after, before) {
-        (Some(_), Some(_)) => return Err("give `insertafter` or `insertbefore`, not both".into()),
-        (Some("BOF"), _) | (_, Some("BOF")) => Some(0),
-        (None | Some("EOF"), None) => None,
-        (Some(after), _) => find(after)?.map(|anchor| (anchor.last + 1).min(lines.len())),
-        (_, Some(before)) => find(before)?.map(|anchor| anchor.first),
-    };
-    Ok(at.unwrap_or(lines.len()))
-}
-
-pub fn insert(lines: &mut Vec<String>, at: usize, new: String) {
+/// Lets what is put at `at` start on a line of its own.
+pub fn end_line_before(lines: &mut [String], at: usize) {
     if let Some(previous) = lines[..at].last_mut()
         && !previous.ends_with('\n')
     {
         previous.push('\n');
     }
-    lines.insert(at, new);
 }
