@@ -11,6 +11,8 @@ use rackwright_osac::hub::{HYPERSHIFT_API, OSAC_API as OSAC};
 
 /// The fields that are kept of every object, beside some of its annotations.
 const IDENTITY: [&str; 5] = ["apiVersion", "kind", "metadata.namespace", "metadata.name", "metadata.labels"];
+/// Of each job in a resource's status. Its message may quote anything.
+const OF_A_JOB: [&str; 4] = ["jobID", "type", "state", "timestamp"];
 
 /// The version and kind, the one name to look for if any, and the fields to keep.
 type Wanted = (&'static str, &'static str, Option<&'static str>, &'static [&'static str]);
@@ -108,7 +110,15 @@ fn reduced(object: &Value, fields: &[&str]) -> Value {
     for path in fields {
         keep(&mut kept, path, field_at(object, path).clone());
     }
+    for path in ["status.provisioningJobs", "status.jobs"] {
+        let jobs = field_at(object, path).as_list().map(|jobs| jobs.iter().map(reduced_job).collect::<Value>());
+        keep(&mut kept, path, jobs.into());
+    }
     secret::hide(&kept.into())
+}
+
+fn reduced_job(job: &Value) -> Map {
+    OF_A_JOB.iter().filter_map(|key| Some(((*key).into(), job.get(key)?.clone()))).collect()
 }
 
 fn is_read_by_roles(annotation: &str) -> bool {

@@ -19,6 +19,9 @@ fn the_demo_needs_nothing_and_ignores_the_environment() {
     let stdout = ran.succeeds().says("+ NAT rule shop-dnat").says("- NAT rule shop-dnat").stdout;
     let vips = "  osac.openshift.io/api-endpoint: 10.20.0.15\n  osac.openshift.io/ingress-endpoint: 192.168.101.28\n";
     assert!(stdout.ends_with(vips), "{stdout}");
+    assert!(stdout.contains("1 drift") && stdout.contains("broken at the NAT rule"), "{stdout}");
+    assert!(stdout.lines().count() <= 36, "it no longer fits a screen: {stdout}");
+    folder.rackwright(&["demo", "-v"]).succeeds().says("PLAY RECAP").says("target is 10.20.0.99:6443, not 10.20.0.15");
 }
 
 #[test]

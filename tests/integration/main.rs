@@ -5,6 +5,7 @@
 mod adhoc;
 mod agentless;
 mod attach;
+mod audit;
 mod bare_metal;
 mod claims;
 mod cluster;

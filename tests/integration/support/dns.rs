@@ -14,6 +14,11 @@ pub const KEY_SECRET: &str = "dGVzdC1vbmx5LXRzaWcta2V5LWZvci1yYWNrd3JpZ2h0";
 
 /// Serves [`ZONE`] with `records` in it, and points the folder's environment at it.
 pub fn start_knot(folder: &mut Folder, records: &str) -> Server {
+    start_knot_allowing("update, transfer", folder, records)
+}
+
+/// `actions` are what the key may do.
+pub fn start_knot_allowing(actions: &str, folder: &mut Folder, records: &str) -> Server {
     let port = free_port();
     let dir = folder.path("knot").display().to_string();
     let zone = format!("$ORIGIN {ZONE}.\n$TTL 60\n@ SOA ns admin 1 60 60 60 1\n@ NS ns\nns A 127.0.0.1\n{records}\n");
@@ -35,7 +40,7 @@ pub fn start_knot(folder: &mut Folder, records: &str) -> Server {
         acl:
           - id: updates
             key: updater
-            action: update
+            action: [{actions}]
         zone:
           - domain: {ZONE}
             file: {dir}/zone

@@ -20,8 +20,8 @@ use serde::Serialize;
 pub use self::finding::{Choice, Difference, Finding, Kind};
 pub use self::pools::Pool;
 pub use self::repair::Repairs;
-pub use crate::survey::Reach;
 use crate::survey::{Guests, Holder, Holdings, Survey};
+pub use crate::survey::{Reach, listed_cluster_records};
 
 pub const FORMAT_VERSION: u32 = 1;
 

@@ -28,7 +28,7 @@ pub use self::hub::{ApiService, Hub, list};
 pub use self::metallb::MetalLb;
 pub use self::nico::NicoSite;
 pub use self::reach::Reach;
-pub use self::records::{Records, cluster_names, open_zone};
+pub use self::records::{Records, cluster_names, listed_cluster_records, open_zone};
 pub use self::resource::{Resource, reference_to};
 pub use self::settings::Settings;
 pub use self::signs::{Object, Stored};

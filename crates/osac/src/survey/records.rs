@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use rackwright_ansible::modules::Result;
+use rackwright_clients::Gate;
 use rackwright_clients::dns::query::NameServer;
 use rackwright_clients::dns::rfc2136::{self, Rfc2136};
 use rackwright_clients::dns::route53::{Route53, ZoneChoice};
 use rackwright_clients::dns::{RecordSet, Zone, canonical};
+use rackwright_core::Environment;
 use rackwright_core::runtime::in_parallel;
 use rackwright_core::value::{Map, coerce};
 
@@ -66,6 +68,14 @@ pub fn open_zone(reach: &Reach<'_>, settings: &Settings) -> Result<Option<Box<dy
         Provider::Route53 => Some(Box::new(open_route53(reach, &name)?)),
         Provider::Rfc2136 => Some(Box::new(Rfc2136::new(&name, &update_settings(&site), reach.gate)?)),
     })
+}
+
+/// The records that are named as a cluster's are, whether or not it exists. `None` if the zone cannot be listed.
+pub fn listed_cluster_records(environment: &Environment, gate: &Gate) -> Option<Vec<RecordSet>> {
+    let reach = Reach { environment, gate: &gate.impatient(), rehearsal: None, namespace: None };
+    let records = Records::read(&reach, &Settings::of(environment), &Unreadable::default()).ok()??;
+    let of_clusters = records.all().filter(|set| records.cluster_in(&set.name).is_some());
+    records.sets.is_some().then(|| of_clusters.cloned().collect())
 }
 
 fn by_name(sets: impl IntoIterator<Item = RecordSet>) -> BTreeMap<String, Vec<RecordSet>> {

@@ -5,8 +5,8 @@ use std::net::IpAddr;
 use rackwright_core::value::{Value, map};
 
 use super::comparison::Comparison;
+use super::prefixes::compare_prefixes;
 use super::rules::{Shape, WantedRule};
-use super::tenant::compare_prefixes;
 use crate::audit::pools::networks_in;
 use crate::hub::ExternalIp;
 use crate::hub::metallb::held_by;

@@ -4,6 +4,7 @@ mod cluster;
 mod comparison;
 mod external;
 mod hosts;
+mod prefixes;
 mod rules;
 mod tenant;
 

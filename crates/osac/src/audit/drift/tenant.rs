@@ -7,11 +7,12 @@ use rackwright_core::value::{Map, MapExt, Value, map};
 
 use super::comparison::Comparison;
 use super::external::{lender, lent_address};
+use super::prefixes::compare_prefixes;
 use super::rules::{Shape, WantedRule};
 use crate::netris::acls::content;
 use crate::netris::ipam::prefix_of;
 use crate::netris::security_group::acls_for;
-use crate::survey::{ByName, Fabric, Ipam, Resource, Stored};
+use crate::survey::{Fabric, Ipam, Resource, Stored};
 
 fn prefixes_of(resource: &Resource) -> Vec<(String, IpNet)> {
     let named = |(field, ending): (&str, &str)| {
@@ -19,22 +20,6 @@ fn prefixes_of(resource: &Resource) -> Vec<(String, IpNet)> {
         Some((format!("{}{ending}", resource.name()), prefix))
     };
     [("ipv4Cidr", ""), ("ipv6Cidr", "-ipv6")].into_iter().filter_map(named).collect()
-}
-
-pub fn compare_prefixes(
-    comparison: &mut Comparison<'_>,
-    kind: &str,
-    found: &ByName<Value>,
-    wanted: &[(String, IpNet)],
-) {
-    let shown = |prefix: Option<IpNet>| map! { "prefix" => prefix.map(|prefix| prefix.to_string()) };
-    for (name, prefix) in wanted {
-        let object = format!("the {kind} {name}");
-        match found.named(name).first() {
-            Some(node) => comparison.fields(&object, None, shown(prefix_of(node)), shown(Some(*prefix))),
-            None => comparison.missing(&object, None),
-        }
-    }
 }
 
 fn vpc_of<'f>(fabric: &'f Fabric, network: &Resource) -> Option<(i64, &'f Ipam)> {
