@@ -110,6 +110,9 @@ fn reduced(object: &Value, fields: &[&str]) -> Value {
     for path in fields {
         keep(&mut kept, path, field_at(object, path).clone());
     }
+    for path in ["status.taskInput", "status.networkManagers", "status.networkType"] {
+        keep(&mut kept, path, field_at(object, path).clone());
+    }
     for path in ["status.provisioningJobs", "status.jobs"] {
         let jobs = field_at(object, path).as_list().map(|jobs| jobs.iter().map(reduced_job).collect::<Value>());
         keep(&mut kept, path, jobs.into());

@@ -38,7 +38,8 @@ impl Execution {
         }
         contract::note_launch(&library.extra_vars);
         if let Some(given) = &flags.resource {
-            resource::add(&mut library, given, flags.namespace.as_deref())?;
+            let role = flags.targets.first().map_or("", |first| target::short_name(first));
+            resource::add(&mut library, given, flags.namespace.as_deref(), role)?;
         }
         let has_inventory = !flags.inputs.inventory.is_empty();
         let (plays, problems) = match &flags.given_play {

@@ -5,12 +5,13 @@ use rackwright_ansible::template::Surroundings;
 use rackwright_clients::kubernetes::{Cluster, Credentials};
 use rackwright_core::files;
 use rackwright_core::value::{MapExt, Value, map, merge_patch, secret, yaml};
+use rackwright_osac::contract::stored_input;
 use rackwright_osac::hub::OSAC_API;
 
 use super::stopped::{Result, Stopped};
 
 /// Reads the resource, and puts it where the operator would.
-pub fn add(library: &mut Library, given: &str, namespace: Option<&str>) -> Result<()> {
+pub fn add(library: &mut Library, given: &str, namespace: Option<&str>, role: &str) -> Result<()> {
     let resource = match kind_and_name(given) {
         Some((kind, name)) => from_hub(&library.surroundings, kind, name, namespace)?,
         None => from_file(library, given, namespace)?,
@@ -20,6 +21,9 @@ pub fn add(library: &mut Library, given: &str, namespace: Option<&str>) -> Resul
     }
     let mut job = library.extra_vars.get("osac_job_vars").and_then(Value::as_map).cloned().unwrap_or_default();
     job.set("resource", secret::mark_by_name("", &resource));
+    let state = library.extra_vars.get(format!("{role}_state").as_str());
+    let is_removal = state.is_some_and(|state| state.to_string().trim().eq_ignore_ascii_case("absent"));
+    job.extend(stored_input(&resource, role, is_removal).unwrap_or_default());
     library.extra_vars.set("osac_job_vars", job);
     Ok(())
 }

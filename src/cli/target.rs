@@ -56,7 +56,7 @@ pub fn load(targets: &[String], library: &mut Library, has_inventory: bool) -> (
     (plays, loader.problems)
 }
 
-fn short_name(target: &str) -> &str {
+pub fn short_name(target: &str) -> &str {
     target.strip_prefix(COLLECTION).and_then(|rest| rest.strip_prefix('.')).unwrap_or(target)
 }
 

@@ -90,7 +90,7 @@ impl Demo {
         let run = if self.is_verbose { run::run } else { run_briefly };
         match RunContext::current().separate_pass().enter(|| run(&flags, environment, &summary))? {
             exit::OK => Ok(()),
-            _ => Err(Stopped::because(summary.cause().unwrap_or_default())),
+            _ => Err(Stopped::because(summary.cause().map(|cause| cause.text).unwrap_or_default())),
         }
     }
 

@@ -85,8 +85,10 @@ impl Cluster {
             rule
         };
         let record = |label: &str, address: &str| json!({"name": format!("{label}.{name}.{ZONE}"), "address": address, "ttl": 1800});
-        let annotations =
-            json!({format!("{OSAC}/api-endpoint"): vip, format!("{OSAC}/ingress-endpoint"): "192.168.101.28"});
+        let annotations = json!({
+            format!("{OSAC}/api-endpoint"): vip,
+            format!("{OSAC}/ingress-endpoint"): "192.168.101.28",
+        });
         Self {
             name: name.to_owned(),
             number,

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{apply, assert_clean, audit, edit_rule, findings, repair, report, set_of};
 use crate::support::site::{Parts, Site};
+use crate::support::tasks::{ATTACHMENT, GATEWAY, SUBNET};
 
 const TENANT: [&str; 7] =
     ["external_ip_pool", "external_ip", "virtual_network", "subnet", "security_group", "attach", "nat_gateway"];
@@ -164,4 +165,50 @@ fn a_saved_repair_does_nothing_once_the_site_has_moved() {
     attachment["metadata"].as_object_mut().unwrap().remove("resourceVersion");
     site.hub.put(&attachment);
     changes_nothing("does not hold");
+}
+
+#[test]
+fn resources_of_the_task_contract_are_known_by_their_ids() {
+    let site = Site::empty(Parts::Simulated, "netris", |site, _| site["controllers"] = json!(false));
+    TENANT.iter().chain(&["cluster"]).for_each(|role| delete(&site, &site.resource_path(role)));
+    for role in TENANT {
+        let task = if role == "attach" { "attach_external_ip".to_owned() } else { format!("create_{role}") };
+        site.hub.put(&as_the_operator_keeps_it(site.task_input(&task)));
+    }
+    site.run_all(&TENANT);
+    assert_eq!(site.names_in("netris", "nat"), [format!("osac-eipa-{ATTACHMENT}"), format!("osac-natgw-{GATEWAY}")]);
+    assert_clean(&site);
+    site.folder.rackwright(&["trace", &site.attachment, "--detailed-exitcode"]).succeeds().says("-> 10.7.1.9");
+
+    remove_from_netris(&site, "nat", ATTACHMENT);
+    remove_from_netris(&site, "vnet", SUBNET);
+    delete(&site, &site.registry_path());
+    let expected = ["drift externalipattachment/osac/A", "drift subnet/osac/A-web", "unclaimed externalip/osac/A-ip"];
+    assert_eq!(findings(&site, &[]), set_of(&expected));
+    repair(&site, &[]);
+    assert_clean(&site);
+    assert!(site.writes_during(|| site.run_all(&TENANT)).is_empty());
+
+    TENANT.iter().for_each(|role| delete(&site, &site.resource_path(role)));
+    repair(&site, &["--delete-orphans"]);
+    assert_clean(&site);
+    assert_eq!(site.names_in("netris", "vpc"), ["Default", "management"]);
+}
+
+fn as_the_operator_keeps_it(mut input: Value) -> Value {
+    let stored = input.as_object_mut().unwrap();
+    stored.retain(|key, _| !["task", "manager", "network_type"].contains(&key.as_str()));
+    let snapshot = &input["resource"];
+    let label = format!("osac.openshift.io/{}-uuid", snapshot["kind"].as_str().unwrap().to_lowercase());
+    let mut spec = snapshot["spec"].clone();
+    spec["virtualNetwork"] = input["virtual_network"]["id"].clone();
+    spec["externalIP"] = input["external_ip"]["id"].clone();
+    let managers = json!({"fabric": {"name": "netris", "ansibleRole": "osac.templates.netris"}});
+    json!({
+        "apiVersion": snapshot["apiVersion"],
+        "kind": snapshot["kind"],
+        "metadata": {"namespace": "osac", "name": snapshot["metadata"]["name"], "labels": {label: snapshot["id"]}},
+        "spec": spec,
+        "status": {"taskInput": input, "networkManagers": managers, "networkType": "evpn"},
+    })
 }

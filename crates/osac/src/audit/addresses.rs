@@ -9,7 +9,7 @@ use crate::backend::Backend;
 use crate::hub::ExternalIp;
 use crate::keys::{ALLOCATED_ADDRESS, INGRESS_ENDPOINT};
 use crate::owner::Owner;
-use crate::survey::{Holder, Holding, Holdings, Resource, Survey, reference_to};
+use crate::survey::{Holder, Holding, Holdings, Resource, Survey};
 
 /// One of those who use an address.
 struct User<'a> {
@@ -167,17 +167,19 @@ pub fn unclaimed(survey: &Survey, holdings: &Holdings<'_>, shared: &[Finding]) -
             let of_nico = resource.address_in(INGRESS_ENDPOINT).filter(|_| is_of_nico && purpose == "ingress");
             let Some(address) = holdings.in_use(resource, purpose).or(of_nico) else { continue };
             if ledger.is_some() && holdings.claimed(resource, purpose).is_none() && !disputed.contains(&address) {
-                findings.push(lacks_a_claim(resource.owner.for_purpose(purpose), address, is_of_nico));
+                let holder = Owner { name: holdings.name_for(resource), ..resource.owner.for_purpose(purpose) };
+                findings.push(lacks_a_claim(resource, holder, address, is_of_nico));
             }
         }
     }
     findings
 }
 
-fn lacks_a_claim(holder: Owner, address: IpAddr, is_of_nico: bool) -> Finding {
+fn lacks_a_claim(resource: &Resource, holder: Owner, address: IpAddr, is_of_nico: bool) -> Finding {
     let as_what =
         if holder.purpose == ExternalIp::PURPOSE { String::new() } else { format!(" for {}", holder.purpose) };
-    let detail = format!("{} uses {address}{as_what}, and has not claimed it", reference_to(&holder));
-    let finding = Finding::about(Kind::Unclaimed, &holder, detail, repair_command(Kind::Unclaimed.word(), false));
+    let detail = format!("{} uses {address}{as_what}, and has not claimed it", resource.reference());
+    let finding =
+        Finding::about(Kind::Unclaimed, &resource.owner, detail, repair_command(Kind::Unclaimed.word(), false));
     Finding { address: Some(address), repair: Some(Repair::Claim { holder, is_of_nico }), ..finding }
 }

@@ -4,6 +4,7 @@ use rackwright_core::value::words::shell_quote;
 use rackwright_core::value::{Map, MapExt, Value, map};
 
 use crate::backend::Backend;
+use crate::contract::stored_input;
 use crate::owner::Owner;
 use crate::survey::{Resource, Survey};
 
@@ -42,6 +43,12 @@ impl Job {
             return self;
         }
         self.with("network_steps_collection", format!("{}.steps", backend.name()))
+    }
+
+    /// Its `osac_job_vars`.
+    pub fn input(&self) -> Map {
+        stored_input(&self.resource, self.role, self.is_removal)
+            .unwrap_or_else(|| map! { "resource" => &self.resource })
     }
 
     /// As a person would type it. Variables that start with `_` are the roles' own.

@@ -38,6 +38,9 @@ pub fn reason_to_keep(
     holding: &Holding<'_>,
     owner: &Owner,
 ) -> Option<String> {
+    if owner.api_kind() == "FabricDomain" {
+        return Some("its servers may still be at work in it. Delete it in Netris".into());
+    }
     if owner.kind == Owner::CLUSTER {
         let hosted = &survey.hub.hosted_clusters(&owner.name).first()?["metadata"];
         return Some(format!("the HostedCluster {}/{} is still there", hosted["namespace"], hosted["name"]));

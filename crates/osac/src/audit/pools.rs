@@ -3,8 +3,7 @@
 use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
-use rackwright_core::value::Value;
-use rackwright_core::value::address::{all_numbers, host_numbers, parse_network};
+use rackwright_core::value::address::{all_numbers, host_numbers};
 use serde::Serialize;
 
 use crate::survey::{Holdings, Survey};
@@ -34,15 +33,11 @@ pub fn of(survey: &Survey, holdings: &Holdings<'_>) -> Vec<Pool> {
     pools.extend(nat_pools.map(|pool| Pool::of(&pool.subnet.name, "netris", vec![pool.subnet.prefix], &taken)));
     for resource in ["ExternalIPPool", "PublicIPPool"].iter().flat_map(|kind| survey.hub.all(kind)) {
         let backend = if resource.strategy().as_deref() == Some("netris") { "netris" } else { "metallb" };
-        let pool = Pool::of(resource.name(), backend, networks_in(&resource.spec()["cidrs"]), &taken);
+        let pool = Pool::of(resource.name(), backend, resource.cidrs(), &taken);
         pools.push(Pool { resource: Some(resource.reference()), ..pool });
     }
     pools.extend(survey.settings.nico_ingress.map(|cidr| Pool::of("ingress", "nico", vec![cidr], &taken)));
     pools
-}
-
-pub fn networks_in(list: &Value) -> Vec<IpNet> {
-    list.listed().iter().filter_map(|cidr| parse_network(cidr.to_string().trim())).collect()
 }
 
 impl Pool {
@@ -81,6 +76,8 @@ fn covered(range: &RangeInclusive<u128>, parts: impl Iterator<Item = RangeInclus
 
 #[cfg(test)]
 mod tests {
+    use rackwright_core::value::address::parse_network;
+
     use super::*;
 
     fn pool(cidrs: &str, taken: &str) -> (u64, u64, u64) {

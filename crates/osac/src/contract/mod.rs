@@ -7,13 +7,16 @@ mod error;
 mod field;
 mod result;
 mod routing;
+mod stored;
 mod task;
 
 pub use error::{error_artifact, note_launch};
 pub(crate) use field::{Field, Snapshot};
 use rackwright_ansible::modules::Foresight::ReadOnly;
 use rackwright_ansible::modules::{Module, arguments};
+pub(crate) use routing::NETRIS;
 pub use routing::{Route, names_another_manager, route};
+pub use stored::stored_input;
 pub(crate) use task::Task;
 
 /// The variable that holds a job's input.

@@ -8,7 +8,7 @@ use super::field::Field;
 use super::task::{OF_NO_MANAGER, Task, is_a_task, tasks_of};
 
 /// The manager that the built-in roles stand in for.
-const NETRIS: &str = "osac.templates.netris";
+pub const NETRIS: &str = "osac.templates.netris";
 
 pub enum Route {
     /// The built-in role, with these variables.

@@ -59,6 +59,13 @@ pub fn tasks_of(role: &str) -> Vec<&'static str> {
     TASKS.iter().filter(|(_, own, _)| *own == role).map(|(name, ..)| *name).collect()
 }
 
+/// A role without a state has one task.
+pub fn task_of(role: &str, is_removal: bool) -> Option<&'static str> {
+    let state = if is_removal { ABSENT } else { PRESENT };
+    let found = TASKS.iter().find(|(_, own, own_state)| *own == role && (own_state.is_none() || *own_state == state));
+    found.map(|(name, ..)| *name)
+}
+
 impl<'a> Task<'a> {
     /// `None` for the input of an older contract.
     pub fn of(input: &'a Value) -> Result<Option<Self>> {

@@ -97,7 +97,7 @@ impl Testimony {
 /// Of several namesakes, the oldest that a job has worked on.
 fn resource_of<'s>(owner: &Owner, address: Option<IpAddr>, hub: &'s Hub) -> Option<&'s Resource> {
     let mut named = hub.named(owner.api_kind(), &owner.name);
-    named.retain(|resource| owner.may_be_resource(&resource.owner));
+    named.retain(|resource| owner.namesake_in(Some(resource.namespace())).is_none());
     let has_the_address = |resource: &Resource| address.is_some() && resource.address_in(ALLOCATED_ADDRESS) == address;
     let worked_on = named.iter().find(|resource| has_vips(&resource.object) || has_the_address(resource));
     worked_on.or(named.first()).copied()
@@ -134,6 +134,23 @@ impl<'s> Holdings<'s> {
 
     pub fn left_by(&self, owner: &Owner) -> Vec<&Holding<'s>> {
         self.by_resource.get(&reference_to(owner)).into_iter().flatten().map(|at| &self.all[*at]).collect()
+    }
+
+    /// What the resource's objects are named after: its id, unless an older contract has made some under its name.
+    pub fn name_for(&self, resource: &Resource) -> String {
+        let is_under = |name: &str| {
+            let own = self.of_resource(resource);
+            own.iter().flat_map(|own| &own.object.candidates).any(|candidate| candidate.name == name)
+        };
+        let is_by_id =
+            |by_id: &String| is_under(by_id) || (resource.task_input().truthy() && !is_under(resource.name()));
+        resource.name_by_id().filter(is_by_id).unwrap_or(resource.name().to_owned())
+    }
+
+    /// Of an attachment, a gateway, or a cluster's way out.
+    pub fn rule_name_for(&self, resource: &Resource, ending: &str) -> String {
+        let name = self.name_for(resource);
+        if name == resource.name() { format!("{name}{ending}") } else { name }
     }
 
     pub fn claimed(&self, resource: &Resource, purpose: &str) -> Option<IpAddr> {

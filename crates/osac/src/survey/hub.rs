@@ -17,7 +17,7 @@ use crate::hub::HYPERSHIFT_API;
 use crate::hub::metallb::assigned;
 use crate::keys::{ORDER_LABEL, OSAC_API};
 
-const KINDS: [&str; 12] = [
+const KINDS: [&str; 14] = [
     "ClusterOrder",
     "ExternalIPPool",
     "ExternalIP",
@@ -27,6 +27,8 @@ const KINDS: [&str; 12] = [
     "Subnet",
     "SecurityGroup",
     "BareMetalInstance",
+    "NetworkAttachment",
+    "FabricDomain",
     "PublicIPPool",
     "PublicIP",
     "PublicIPAttachment",
@@ -114,7 +116,7 @@ impl Hub {
         KINDS.iter().flat_map(|kind| self.all(kind))
     }
 
-    /// Of every namespace, the oldest first.
+    /// By their own name, or the one made of their id. Of every namespace, the oldest first.
     pub fn named(&self, kind: &str, name: &str) -> Vec<&Resource> {
         let Some(listed) = self.kinds.get(kind) else { return Vec::new() };
         listed.by_name.get(name).into_iter().flatten().map(|at| &listed.all[*at]).collect()
@@ -208,7 +210,14 @@ impl OfKind {
         let mut listed = Self::default();
         for (at, object) in objects.into_iter().enumerate() {
             let resource = Resource::of(kind, object);
-            listed.by_name.entry(resource.name().to_owned()).or_default().push(at);
+            for name in resource
+                .name_by_id()
+                .into_iter()
+                .filter(|name| name != resource.name())
+                .chain([resource.name().to_owned()])
+            {
+                listed.by_name.entry(name).or_default().push(at);
+            }
             listed.by_uuid.extend(resource.uuid().map(|uuid| (uuid.to_owned(), at)));
             listed.all.push(resource);
         }

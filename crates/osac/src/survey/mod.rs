@@ -110,6 +110,12 @@ impl Survey {
         if self.fabric.as_ref().is_some_and(has_rule) { Backend::Netris } else { self.settings.backend }
     }
 
+    /// The operator publishes a cluster whose workers it supplies, through ExternalIPs and attachments of their own.
+    pub fn is_supplied(&self, order: &Resource, holdings: &Holdings<'_>) -> bool {
+        let has_node_sets = order.spec()["nodeRequests"].listed().iter().any(|request| request["nodeSet"].truthy());
+        has_node_sets && self.backend_of(order) == Backend::Netris && holdings.in_use(order, "api").is_none()
+    }
+
     pub fn holdings(&self) -> Holdings<'_> {
         let mut objects = Vec::new();
         if let Some(fabric) = &self.fabric {
@@ -126,6 +132,7 @@ impl Survey {
         if let Some(records) = &self.records {
             let mut pools = self.fabric.as_ref().map(Fabric::public_networks).unwrap_or_default();
             pools.extend(self.settings.nico_ingress);
+            pools.extend(self.hub.all("ExternalIPPool").iter().flat_map(Resource::cidrs));
             objects.extend(signs::in_zone(records, &pools));
         }
         Holdings::of(objects, &self.hub)

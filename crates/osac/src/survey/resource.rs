@@ -2,9 +2,13 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use rackwright_core::value::Value;
+use rackwright_core::value::address::parse_network;
 
+use crate::contract::NETRIS;
 use crate::keys::ALLOCATED_ADDRESS;
+use crate::names;
 use crate::owner::Owner;
 use crate::request::strategy_of;
 
@@ -48,6 +52,11 @@ impl Resource {
         &self.object["spec"]
     }
 
+    /// A pool's.
+    pub fn cidrs(&self) -> Vec<IpNet> {
+        self.spec()["cidrs"].listed().iter().filter_map(|cidr| parse_network(cidr.to_string().trim())).collect()
+    }
+
     /// How other resources name it.
     pub fn uuid(&self) -> Option<&str> {
         let label = format!("osac.openshift.io/{}-uuid", self.owner.api_kind().to_lowercase());
@@ -69,7 +78,21 @@ impl Resource {
     }
 
     pub fn strategy(&self) -> Option<String> {
-        strategy_of(&self.object, None)
+        match self.object["status"]["networkManagers"]["fabric"]["ansibleRole"].as_str() {
+            Some(NETRIS) => Some("netris".into()),
+            Some(manager) => Some(manager.to_owned()),
+            None => strategy_of(&self.object, None),
+        }
+    }
+
+    /// What the operator's newest contract gives its tasks. Null under the older ones.
+    pub fn task_input(&self) -> &Value {
+        &self.object["status"]["taskInput"]
+    }
+
+    /// What that contract calls its objects.
+    pub fn name_by_id(&self) -> Option<String> {
+        self.uuid().filter(|id| names::is_id(id)).map(|id| names::of(self.owner.api_kind(), id))
     }
 
     /// Its owner has told the operator to keep its hands off.

@@ -18,6 +18,7 @@ use super::records::Records;
 use crate::claims::Ledger;
 use crate::hub::ExternalIp;
 use crate::hub::metallb::{held_by, noted_namespace};
+use crate::names;
 use crate::netris::ipam::{description_of, prefix_of};
 use crate::netris::vpc::is_of_site;
 use crate::netris::{acls, description};
@@ -92,8 +93,12 @@ impl Object {
         Self { candidates: vec![owner], is_surely_osacs: true, ..self }
     }
 
+    /// A name that is made of an id is no coincidence.
     fn perhaps_of(self, candidates: impl IntoIterator<Item = Owner>) -> Self {
-        Self { candidates: candidates.into_iter().collect(), ..self }
+        let candidates: Vec<Owner> = candidates.into_iter().collect();
+        let is_by_id =
+            |owner: &Owner| names::id_in(&owner.name).is_some_and(|id| names::of(owner.api_kind(), id) == owner.name);
+        Self { is_surely_osacs: candidates.first().is_some_and(is_by_id), candidates, ..self }
     }
 
     pub fn address(&self) -> Option<IpAddr> {
@@ -160,6 +165,10 @@ fn of_rule(StoredRule { id, rule }: &StoredRule, site: i64) -> Object {
     if rule.site != site {
         return object;
     }
+    if let Some(id) = names::id_in(&rule.name) {
+        let kind = ["ExternalIPAttachment", "NATGateway"].into_iter().find(|kind| names::of(kind, id) == rule.name);
+        return object.perhaps_of(kind.map(|kind| Owner::new(kind, None, &rule.name)));
+    }
     let old = OLD_RULE_ENDINGS.iter().find_map(|ending| rule.name.strip_suffix(ending)).map(cluster);
     match old {
         Some(owner) if rule.comment.starts_with("OSAC ") => object.surely_of(owner),
@@ -194,8 +203,12 @@ fn of_acl(acl: &Value) -> Object {
 
 fn of_server_cluster(listed: &Value, fabric: &Fabric) -> Object {
     let name = listed["name"].to_string();
-    let owner = fabric.is_on_site(listed).then(|| cluster(&name));
-    Object::new("server cluster", &name, Stored::ByRole("cluster_infra")).perhaps_of(owner)
+    let (kind, role) = match names::id_in(&name) {
+        Some(_) => ("FabricDomain", "fabric_domain"),
+        None => ("ClusterOrder", "cluster_infra"),
+    };
+    let owner = fabric.is_on_site(listed).then(|| Owner::new(kind, None, &name));
+    Object::new("server cluster", &name, Stored::ByRole(role)).perhaps_of(owner)
 }
 
 /// By its description, or else perhaps of the resource of this kind that has one of these names.

@@ -3,8 +3,10 @@
 use std::net::IpAddr;
 
 use rackwright_clients::netris::id_of;
+use rackwright_core::value::Value;
 
 use super::fabric::Fabric;
+use super::holdings::Holdings;
 use super::hub::Hub;
 use super::resource::Resource;
 use crate::request::primary_port;
@@ -20,7 +22,10 @@ pub struct Target<'s> {
 
 impl<'s> Target<'s> {
     /// As the role `attach` finds it.
-    pub fn of(attachment: &Resource, hub: &'s Hub, fabric: &Fabric) -> Self {
+    pub fn of(attachment: &Resource, hub: &'s Hub, fabric: &Fabric, holdings: &Holdings<'_>) -> Self {
+        if let Some(destination) = attachment.task_input().get("destination") {
+            return Self::of_task(attachment, destination, hub, fabric, holdings);
+        }
         let spec = attachment.spec();
         let by_uuid = |kind, field: &str| {
             hub.referred(kind, attachment, &spec[field]).filter(|found| found.uuid() == spec[field].as_str())
@@ -38,11 +43,34 @@ impl<'s> Target<'s> {
         if let Some(instance) = by_uuid("BareMetalInstance", "baremetalInstance") {
             let port = primary_port(&instance.object).unwrap_or_default();
             let subnet = hub.referred("Subnet", attachment, &port["subnetRef"]);
-            let vnet = subnet.and_then(|subnet| fabric.vnets.named(subnet.name()).first());
+            let vnet = subnet.and_then(|subnet| fabric.vnets.named(&holdings.name_for(subnet)).first());
             target.address = target.address.or(port["ipAddress"].as_str().and_then(|text| text.parse().ok()));
             target.vpc = vnet.and_then(|vnet| id_of(&vnet["vpc"]));
             target.instance = Some((instance, subnet));
         }
         target
+    }
+
+    /// Under the newest contract, the operator has worked it out.
+    fn of_task(
+        attachment: &Resource,
+        destination: &Value,
+        hub: &'s Hub,
+        fabric: &Fabric,
+        holdings: &Holdings<'_>,
+    ) -> Self {
+        let domain = &destination["routing_domain"];
+        let network = hub.referred("VirtualNetwork", attachment, &domain["virtual_network_id"]);
+        let vpc = match domain["type"].as_str() {
+            Some("provider_management") => fabric.management_vpc,
+            _ => network.and_then(|network| fabric.tenant_vpc(&holdings.name_for(network))),
+        };
+        let instance = hub.referred("BareMetalInstance", attachment, &attachment.spec()["baremetalInstance"]);
+        Self {
+            address: destination["address"].as_str().and_then(|text| text.parse().ok()),
+            vpc,
+            cluster: hub.referred("ClusterOrder", attachment, &attachment.spec()["cluster"]),
+            instance: instance.map(|instance| (instance, hub.referred("Subnet", attachment, &domain["subnet_id"]))),
+        }
     }
 }

@@ -120,7 +120,7 @@ impl InNetris<'_> {
     }
 
     pub fn way_out(&self, resource: &Resource, public: Option<IpAddr>) -> Vec<Link> {
-        let name = format!("{}-snat", resource.name());
+        let name = self.holdings.rule_name_for(resource, "-snat");
         let link = Link::new("NAT rule", &name, Some(resource.reference()));
         let Some(rule) = self.fabric.rules.named(&name).first().map(|stored| &stored.rule) else {
             return vec![link.broken("does not exist")];
@@ -165,7 +165,7 @@ impl InNetris<'_> {
         let Some(subnet) = subnet else {
             return vec![Link::new("V-Net", "", None).broken("its Subnet does not exist")];
         };
-        let name = subnet.name();
+        let name = &self.holdings.name_for(subnet);
         let Some(listed) = self.fabric.vnets.named(name).first() else {
             return vec![Link::new("V-Net", name, Some(subnet.reference())).broken("does not exist")];
         };

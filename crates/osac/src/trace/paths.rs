@@ -214,13 +214,15 @@ impl<'a> Tracer<'a> {
         let Some(netris) = self.netris().filter(|_| resource.strategy().as_deref() == Some("netris")) else {
             return Path::new(title, self.through_metallb(ip, true));
         };
-        let target = Target::of(resource, &self.survey.hub, netris.fabric);
-        let rule = format!("{}-dnat", resource.name());
+        let target = Target::of(resource, &self.survey.hub, netris.fabric, self.holdings);
+        let rule = self.holdings.rule_name_for(resource, "-dnat");
         let forwarding = Forwarding { rule, port: None, target: target.address, target_port: None, vpc: target.vpc };
         let mut links = netris.forwarding(ip, self.address_of(ip), &[forwarding]);
         if let Some((instance, subnet)) = target.instance {
             links.extend(netris.instance(instance, subnet, target.address));
-        } else if let Some(order) = target.cluster.filter(|_| target.vpc != netris.fabric.management_vpc) {
+        } else if let Some(order) = target.cluster.filter(|order| netris.fabric.server_cluster(order.name()).is_some())
+            && target.vpc != netris.fabric.management_vpc
+        {
             links.extend(self.hosts(order, target.address));
         }
         Path::new(title, links)

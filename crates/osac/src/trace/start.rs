@@ -25,13 +25,16 @@ fn of_resource(tracer: &Tracer<'_>, resource: &Resource) -> Vec<Path> {
         || ["ExternalIPAttachment", "PublicIPAttachment", "NATGateway"].iter().flat_map(|kind| hub.all(kind));
     let is_it = |other: Option<&Resource>| other.is_some_and(|other| other.owner == resource.owner);
     let leads_to_it = |attachment: &&Resource| {
-        let target = tracer.survey.fabric.as_ref().map(|fabric| Target::of(attachment, hub, fabric));
+        let target = tracer.survey.fabric.as_ref().map(|fabric| Target::of(attachment, hub, fabric, tracer.holdings));
         target.is_some_and(|to| {
             is_it(to.cluster) || to.instance.is_some_and(|(host, subnet)| is_it(Some(host)) || is_it(subnet))
         })
     };
     let attached = || borrowers().filter(leads_to_it).map(|attachment| tracer.borrower(attachment));
     match resource.owner.api_kind() {
+        "ClusterOrder" if tracer.survey.is_supplied(resource, tracer.holdings) => {
+            [tracer.objects_of(&resource.owner)].into_iter().chain(attached()).collect()
+        }
         "ClusterOrder" => tracer.cluster(resource, &[Side::Api, Side::Ingress]).into_iter().chain(attached()).collect(),
         "ExternalIPAttachment" | "PublicIPAttachment" | "NATGateway" => vec![tracer.borrower(resource)],
         "ExternalIP" | "PublicIP" => {
@@ -73,7 +76,11 @@ fn from_name(tracer: &Tracer<'_>, query: &str) -> Vec<Path> {
         return from_leftovers(tracer, cluster);
     }
     let side = if within.starts_with("api-int.") { Side::InternalApi } else { side };
-    orders.into_iter().flat_map(|order| tracer.cluster(order, &[side])).collect()
+    let of_order = |order: &Resource| match tracer.survey.is_supplied(order, tracer.holdings) {
+        true => of_resource(tracer, order),
+        false => tracer.cluster(order, &[side]),
+    };
+    orders.into_iter().flat_map(of_order).collect()
 }
 
 /// A server in Netris, an instance in NICo, or an Agent.
@@ -128,6 +135,7 @@ fn from_address(tracer: &Tracer<'_>, address: IpAddr) -> Vec<Path> {
     for holding in &on_it {
         let Holder::Live(resource) = holding.holder else { continue };
         paths.extend(match (resource.owner.api_kind(), holding.purpose.as_str()) {
+            ("ClusterOrder", _) if tracer.survey.is_supplied(resource, tracer.holdings) => Vec::new(),
             ("ClusterOrder", "snat") => vec![tracer.way_out(resource)],
             ("ClusterOrder", "ingress") => tracer.cluster(resource, &[Side::Ingress]),
             ("ClusterOrder", _) if holding.object.name.starts_with('*') => tracer.cluster(resource, &[Side::Ingress]),
@@ -161,7 +169,8 @@ fn from_inner_address(tracer: &Tracer<'_>, address: IpAddr) -> Vec<Path> {
     }
     let Some(fabric) = &tracer.survey.fabric else { return paths };
     let attachments = hub.all("ExternalIPAttachment").iter();
-    let leading_there = attachments.filter(|own| Target::of(own, hub, fabric).address == Some(address));
+    let leading_there =
+        attachments.filter(|own| Target::of(own, hub, fabric, tracer.holdings).address == Some(address));
     paths.extend(leading_there.map(|attachment| tracer.borrower(attachment)));
     paths
 }

@@ -41,17 +41,10 @@ pub fn compare(comparison: &mut Comparison<'_>) {
     if backend == Backend::Netris && comparison.fabric().is_none() {
         return;
     }
-    if !is_supplied(comparison, backend) {
+    if !comparison.site.survey.is_supplied(order, comparison.site.holdings) {
         compare_access(comparison, backend, &service);
         hosts::compare(comparison, backend);
     }
-}
-
-/// The operator publishes a cluster whose workers it supplies, through ExternalIPs and attachments of their own.
-fn is_supplied(comparison: &Comparison<'_>, backend: Backend) -> bool {
-    let requests = comparison.resource.spec()["nodeRequests"].listed();
-    let has_rules = comparison.site.holdings.in_use(comparison.resource, "api").is_some();
-    backend == Backend::Netris && !has_rules && requests.iter().any(|request| request["nodeSet"].truthy())
 }
 
 fn compare_access(comparison: &mut Comparison<'_>, backend: Backend, service: &ApiService) {

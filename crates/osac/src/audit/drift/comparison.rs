@@ -38,8 +38,11 @@ impl<'a> Comparison<'a> {
         self.site.survey.fabric.as_ref()
     }
 
-    /// Objects are named without their namespace, so only one of several namesakes can have any.
+    /// Objects that are not named by an id are named without their namespace, so only one namesake has any.
     pub fn has_its_name(&mut self) -> bool {
+        if self.resource.task_input().truthy() {
+            return true;
+        }
         let owner = &self.resource.owner;
         let has_objects = |resource: &Resource| !self.site.holdings.of_resource(resource).is_empty();
         let namesakes = self.hub.named(owner.api_kind(), &owner.name);
@@ -47,6 +50,10 @@ impl<'a> Comparison<'a> {
         let Some(first) = first.filter(|_| !has_objects(self.resource)) else { return true };
         self.needs_a_person(None, owner.refused_for(&first.owner).message);
         false
+    }
+
+    pub fn name_for(&self, resource: &Resource) -> String {
+        self.site.holdings.name_for(resource)
     }
 
     pub fn missing(&mut self, object: &str, address: Option<IpAddr>) {

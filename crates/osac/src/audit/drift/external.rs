@@ -7,7 +7,6 @@ use rackwright_core::value::{Value, map};
 use super::comparison::Comparison;
 use super::prefixes::compare_prefixes;
 use super::rules::{Shape, WantedRule};
-use crate::audit::pools::networks_in;
 use crate::hub::ExternalIp;
 use crate::hub::metallb::held_by;
 use crate::keys::ALLOCATED_ADDRESS;
@@ -15,8 +14,8 @@ use crate::survey::{Resource, Target};
 
 pub fn pool_in_netris(comparison: &mut Comparison<'_>) {
     let Some(fabric) = comparison.fabric() else { return };
-    let name = comparison.resource.name();
-    let cidrs = networks_in(&comparison.resource.spec()["cidrs"]);
+    let name = comparison.name_for(comparison.resource);
+    let cidrs = comparison.resource.cidrs();
     let name_of = |index| if cidrs.len() == 1 { name.to_owned() } else { format!("{name}-{index}") };
     let wanted: Vec<_> = cidrs.iter().enumerate().map(|(index, cidr)| (name_of(index), *cidr)).collect();
     compare_prefixes(comparison, "IPAM allocation", &fabric.public_ipam().allocations, &wanted);
@@ -44,6 +43,13 @@ fn compare_claim(comparison: &mut Comparison<'_>, held: IpAddr) {
     }
 }
 
+/// Only the operator writes a status.
+fn compare_status(comparison: &mut Comparison<'_>, held: IpAddr) {
+    if let Some(told) = comparison.resource.allocated_address().filter(|told| *told != held) {
+        comparison.needs_a_person(Some(held), format!("its status has {told}, and it holds {held}"));
+    }
+}
+
 pub fn address_in_netris(comparison: &mut Comparison<'_>) {
     if comparison.fabric().is_none() {
         return;
@@ -51,10 +57,15 @@ pub fn address_in_netris(comparison: &mut Comparison<'_>) {
     let ip = comparison.resource;
     let told = ip.allocated_address();
     let Some(reserved) = comparison.site.holdings.in_use(ip, ExternalIp::PURPOSE) else {
-        return comparison.missing(&format!("the IPAM subnet {}, which reserves its address,", ip.name()), told);
+        return comparison
+            .missing(&format!("the IPAM subnet {}, which reserves its address,", comparison.name_for(ip)), told);
     };
-    let object = format!("the annotation {ALLOCATED_ADDRESS}");
-    comparison.fields(&object, Some(reserved), shown(told), shown(Some(reserved)));
+    if ip.task_input().truthy() {
+        compare_status(comparison, reserved);
+    } else {
+        let object = format!("the annotation {ALLOCATED_ADDRESS}");
+        comparison.fields(&object, Some(reserved), shown(told), shown(Some(reserved)));
+    }
     compare_claim(comparison, reserved);
 }
 
@@ -68,9 +79,7 @@ pub fn address_in_metallb(comparison: &mut Comparison<'_>) {
         comparison.repairable(ip.allocated_address(), detail);
         return;
     };
-    if let Some(told) = ip.allocated_address().filter(|told| *told != held) {
-        comparison.needs_a_person(Some(held), format!("its status has {told}, and its Service {held}"));
-    }
+    compare_status(comparison, held);
     compare_claim(comparison, held);
 }
 
@@ -95,8 +104,8 @@ pub fn lent_address(comparison: &Comparison<'_>, ip: &Resource) -> Option<IpAddr
 pub fn attachment_in_netris(comparison: &mut Comparison<'_>) {
     let Some(fabric) = comparison.fabric() else { return };
     let Some(ip) = lender(comparison) else { return };
-    let target = Target::of(comparison.resource, comparison.hub, fabric);
-    let name = format!("{}-dnat", comparison.resource.name());
+    let target = Target::of(comparison.resource, comparison.hub, fabric, comparison.site.holdings);
+    let name = comparison.site.holdings.rule_name_for(comparison.resource, "-dnat");
     let shape = Shape::Whole { target: target.address };
     comparison.rule(fabric, &WantedRule { name, public: lent_address(comparison, ip), vpc: target.vpc, shape });
 }

@@ -14,25 +14,27 @@ use crate::netris::ipam::prefix_of;
 use crate::netris::security_group::acls_for;
 use crate::survey::{Fabric, Ipam, Resource, Stored};
 
-fn prefixes_of(resource: &Resource) -> Vec<(String, IpNet)> {
+fn prefixes_of(comparison: &Comparison<'_>, resource: &Resource) -> Vec<(String, IpNet)> {
+    let name = comparison.name_for(resource);
     let named = |(field, ending): (&str, &str)| {
         let prefix = parse_network(resource.spec()[field].as_str()?.trim())?;
-        Some((format!("{}{ending}", resource.name()), prefix))
+        Some((format!("{name}{ending}"), prefix))
     };
     [("ipv4Cidr", ""), ("ipv6Cidr", "-ipv6")].into_iter().filter_map(named).collect()
 }
 
-fn vpc_of<'f>(fabric: &'f Fabric, network: &Resource) -> Option<(i64, &'f Ipam)> {
-    let vpc = fabric.tenant_vpc(network.name())?;
+fn vpc_of<'f>(fabric: &'f Fabric, name: &str) -> Option<(i64, &'f Ipam)> {
+    let vpc = fabric.tenant_vpc(name)?;
     Some((vpc, fabric.ipam.get(&vpc)?))
 }
 
 pub fn network(comparison: &mut Comparison<'_>) {
     let Some(fabric) = comparison.fabric() else { return };
-    let network = comparison.resource;
-    match vpc_of(fabric, network) {
-        Some((_, ipam)) => compare_prefixes(comparison, "IPAM allocation", &ipam.allocations, &prefixes_of(network)),
-        None => comparison.missing(&format!("the VPC {}", network.name()), None),
+    let name = comparison.name_for(comparison.resource);
+    let wanted = prefixes_of(comparison, comparison.resource);
+    match vpc_of(fabric, &name) {
+        Some((_, ipam)) => compare_prefixes(comparison, "IPAM allocation", &ipam.allocations, &wanted),
+        None => comparison.missing(&format!("the VPC {name}"), None),
     }
 }
 
@@ -45,8 +47,9 @@ fn home<'a>(comparison: &mut Comparison<'a>, fabric: &'a Fabric) -> Option<(&'a 
         }
         return None;
     };
-    let Some((vpc, ipam)) = vpc_of(fabric, network) else {
-        comparison.missing(&format!("the VPC {}, and so all of it,", network.name()), None);
+    let name = comparison.name_for(network);
+    let Some((vpc, ipam)) = vpc_of(fabric, &name) else {
+        comparison.missing(&format!("the VPC {name}, and so all of it,"), None);
         return None;
     };
     Some((network, vpc, ipam))
@@ -55,8 +58,8 @@ fn home<'a>(comparison: &mut Comparison<'a>, fabric: &'a Fabric) -> Option<(&'a 
 pub fn subnet(comparison: &mut Comparison<'_>) {
     let Some(fabric) = comparison.fabric() else { return };
     let Some((_, vpc, ipam)) = home(comparison, fabric) else { return };
-    let name = comparison.resource.name();
-    let wanted = prefixes_of(comparison.resource);
+    let name = &comparison.name_for(comparison.resource);
+    let wanted = prefixes_of(comparison, comparison.resource);
     compare_prefixes(comparison, "IPAM subnet", &ipam.subnets, &wanted);
     let object = format!("the V-Net {name}");
     let Some(vnet) = fabric.vnets.named(name).first() else { return comparison.missing(&object, None) };
@@ -70,7 +73,9 @@ pub fn subnet(comparison: &mut Comparison<'_>) {
         let field = format!("gateway of {prefix}");
         let own = gateways.iter().find(|gateway| gateway.trunc() == prefix);
         is.set(&field, own.map(|gateway| gateway.addr().to_string()));
-        should_be.set(&field, from_number(*host_numbers(prefix).start(), prefix.addr()).map(|first| first.to_string()));
+        let given = comparison.resource.task_input()["ipam"]["gateway_ipv4"].as_str().map(str::to_owned);
+        let first = from_number(*host_numbers(prefix).start(), prefix.addr()).map(|first| first.to_string());
+        should_be.set(&field, given.or(first));
     }
     comparison.fields(&object, None, is, should_be);
 }
@@ -83,9 +88,9 @@ pub fn gateway(comparison: &mut Comparison<'_>) {
     let of_network = network.and_then(|network| network.spec()["ipv4Cidr"].as_str());
     let source = gateway.annotation("osac.openshift.io/vn-ipv4-cidr").or(of_network);
     let wanted = WantedRule {
-        name: format!("{}-snat", gateway.name()),
+        name: comparison.site.holdings.rule_name_for(gateway, "-snat"),
         public: lent_address(comparison, ip),
-        vpc: network.map_or(fabric.management_vpc, |network| fabric.tenant_vpc(network.name())),
+        vpc: network.map_or(fabric.management_vpc, |network| fabric.tenant_vpc(&comparison.name_for(network))),
         shape: Shape::WayOut { source: source.and_then(|source| parse_network(source.trim())) },
     };
     comparison.rule(fabric, &wanted);
@@ -100,9 +105,14 @@ fn acl_view(acl: &Value) -> Map {
 pub fn security_group(comparison: &mut Comparison<'_>) {
     let Some(fabric) = comparison.fabric() else { return };
     let Some(acls) = &fabric.acls else { return };
+    // Under the newest contract Netris does not enforce a group, unless it did before.
+    let is_enforced = !comparison.site.holdings.of_resource(comparison.resource).is_empty();
+    if comparison.resource.task_input().truthy() && !is_enforced {
+        return;
+    }
     let Some((network, vpc, ipam)) = home(comparison, fabric) else { return };
     let group = comparison.resource;
-    let cidrs: Vec<IpNet> = prefixes_of(network).into_iter().map(|(_, prefix)| prefix).collect();
+    let cidrs: Vec<IpNet> = prefixes_of(comparison, network).into_iter().map(|(_, prefix)| prefix).collect();
     let mut subnets: Vec<IpNet> = ipam.subnets.all().filter_map(prefix_of).collect();
     subnets.sort();
     let wanted = match acls_for(group.name(), group.spec(), &cidrs, &subnets, vpc) {

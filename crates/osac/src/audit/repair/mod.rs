@@ -95,7 +95,7 @@ impl Repairs {
 
     fn add_job(&mut self, job: &Job) {
         let mut variables = map! {
-            "osac_job_vars" => self.refer_to(map! { "resource" => &job.resource }),
+            "osac_job_vars" => self.refer_to(job.input()),
             "external_access_wait_timeout" => PATIENCE,
         };
         for (name, value) in &job.variables {
