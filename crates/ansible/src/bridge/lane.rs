@@ -42,6 +42,8 @@ enum Message {
     Warning(String),
     Remark(String),
     Done(Json),
+    /// The same, and the lane is to take no other request.
+    Last(Json),
     Failed(String),
     Undefined(String),
     Held(String),
@@ -73,6 +75,7 @@ impl From<Interrupted> for Breakdown {
 pub struct Lane {
     stream: BufReader<UnixStream>,
     group: Option<Pid>,
+    pub is_spent: bool,
 }
 
 impl Drop for Lane {
@@ -86,7 +89,7 @@ impl Drop for Lane {
 impl Lane {
     pub fn open(socket: &Path, patience: Duration) -> Result<Self, Breakdown> {
         let stream = within(patience, UnixStream::connect(socket))?;
-        let mut lane = Self { stream: BufReader::new(stream), group: None };
+        let mut lane = Self { stream: BufReader::new(stream), group: None, is_spent: false };
         match lane.receive(patience)?.0 {
             Message::Ready(pid) if pid > 1 => lane.group = Some(Pid::from_raw(pid)),
             Message::Ended(how) => return Err(Breakdown::Python(how)),
@@ -125,6 +128,10 @@ impl Lane {
                     continue;
                 }
                 Message::Done(result) => return Ok(Ok(result)),
+                Message::Last(result) => {
+                    self.is_spent = true;
+                    return Ok(Ok(result));
+                }
                 Message::Failed(why) => return Ok(Err(Error::Failed(why))),
                 Message::Undefined(why) => return Ok(Err(Error::Undefined(why))),
                 Message::Held(deed) => return Ok(Err(Error::HeldBack(deed))),

@@ -48,6 +48,7 @@ const SHIM: &[(&str, &str)] = &shim!(
     "foresight.py",
     "guard.py",
     "inventory.py",
+    "job.py",
     "lane.py",
     "link.py",
     "payload.py",
@@ -123,7 +124,9 @@ impl Worker {
     pub fn request(&self, request: &Json, reach: &Reach<'_>) -> Result<Json, Error> {
         let conversation = self.lane().and_then(|mut lane| {
             let outcome = lane.converse(request, reach, self.patience)?;
-            self.idle.lock().push(lane);
+            if !lane.is_spent {
+                self.idle.lock().push(lane);
+            }
             Ok(outcome)
         });
         conversation.unwrap_or_else(|breakdown| match breakdown {

@@ -12,6 +12,7 @@ use super::Change;
 use super::call::ModuleCall;
 use super::definition::{FREE_FORM, Foresight, Module, arguments};
 use super::failure::{Failure, FailureKind, Result};
+use super::job::Job;
 use super::journal::Effect;
 use super::mode::Mode;
 use crate::bridge::{self, Bridge, Crossed, Kind, Reach, describe_host, encode};
@@ -90,8 +91,16 @@ pub struct Task<'a> {
     pub is_implicit_localhost: bool,
     pub shows_diff: bool,
     pub no_log: bool,
+    /// Ansible's own wrapper runs it on the host, and leaves the record that `async_status` reads.
+    pub job: Option<Job<'a>>,
     /// In a dry run: the host is not as this task will find it.
     pub follows_changes: bool,
+}
+
+impl Task<'_> {
+    fn is_left_running(&self) -> bool {
+        self.job.as_ref().is_some_and(|job| job.poll == 0)
+    }
 }
 
 #[derive(Deserialize)]
@@ -179,6 +188,9 @@ impl Bridged<'_> {
         } else {
             let verdict = if checked.says("changed") { "a change" } else { "no change" };
             call.journal.report(Effect::Unverified(format!("`{}` predicts {verdict} in its check mode", task.name)));
+            if task.is_left_running() {
+                checked.result.set("ansible_job_id", Value::unknown(format!("the job that runs `{}`", task.name)));
+            }
             return Ok(checked);
         };
         call.journal.report(Effect::Hole(hole));
@@ -199,6 +211,7 @@ impl Bridged<'_> {
         let done = self.act(Manner::Real)?;
         if done.says("changed")
             && !checked.may_change()
+            && !self.task.is_left_running()
             && let Err(refusal) = (self.call.journal.review)(&change)
         {
             let message = format!("`{}` has made a change that its check mode did not predict", self.task.name);
@@ -218,6 +231,7 @@ impl Bridged<'_> {
         let connection = (call.host.connect)()?;
         let reader = Reader::new(call.templar, task.of_delegate);
         let given = Value::from(call.arguments.clone());
+        let job = task.job.as_ref().filter(|_| manner != Manner::Rehearsal);
         let request = json!({
             "do": "act",
             "name": task.name,
@@ -232,6 +246,7 @@ impl Bridged<'_> {
             "is_implicit_localhost": task.is_implicit_localhost,
             "check_mode": manner != Manner::Real,
             "is_rehearsal": manner == Manner::Rehearsal,
+            "job": job.map(|job| json!({ "seconds": job.seconds, "poll": job.poll })),
             "diff": task.shows_diff,
             // This also keeps the arguments out of the host's syslog.
             "no_log": task.no_log || secret::holds_secret(&given),

@@ -11,6 +11,10 @@ use super::function::{Arguments, Function};
 use super::{Result, Templar, Variables, error};
 use crate::bridge::{self, Crossed, Kind, Reach, Scope, Scopes, encode};
 
+/// What a lookup gives is secret if its name has one of these.
+const SECRET_STORES: [&str; 9] =
+    ["vault", "secret", "password", "lastpass", "bitwarden", "keyring", "sops", "cyberark", "credstash"];
+
 /// A filter, test or lookup, wherever it runs.
 #[derive(Clone, Copy)]
 pub struct Chosen<'n> {
@@ -48,12 +52,17 @@ impl Chosen<'_> {
             return Ok(self.hold_back(templar, "write anywhere"));
         }
         match self.call_in_python(templar, &input, arguments) {
+            Ok(result) if self.reads_secrets() => Ok(secret::mark(&result)),
             Ok(result) => Ok(result),
             Err(bridge::Error::Undefined(why)) => Ok(Value::undefined(why)),
             Err(bridge::Error::Unknown(why)) => Ok(Value::unknown(why)),
             Err(bridge::Error::HeldBack(deed)) => Ok(self.hold_back(templar, &deed)),
             Err(other) => Err(error(format!("{name}: {other}"))),
         }
+    }
+
+    fn reads_secrets(&self) -> bool {
+        self.kind == Kind::Lookup && SECRET_STORES.iter().any(|word| self.name.contains(word))
     }
 
     /// For an argument that only Python's version has.

@@ -8,13 +8,23 @@ use super::keywords::Keywords;
 use crate::bridge::Kind;
 use crate::engine::variables::Scope;
 use crate::modules::bridged::{self, is_bridged, works_only_locally};
+use crate::modules::job::Job;
 use crate::modules::{self, Failure, Module, ModuleCall};
 use crate::playbook::Keyword;
 use crate::template::Variables;
 
-pub fn run(host_task: &HostTask<'_>, module: &Module, call: &ModuleCall<'_>, report: &Report) -> Result<Map, Failure> {
+/// For a Windows host, Ansible has these in PowerShell.
+const ALSO_FOR_WINDOWS: [&str; 2] = ["async_status", "slurp"];
+
+pub fn run(
+    host_task: &HostTask<'_>,
+    module: &Module,
+    call: &ModuleCall<'_>,
+    job: Option<Job<'_>>,
+    report: &Report,
+) -> Result<Map, Failure> {
     if !needs_python(module, call)? {
-        return (module.run)(call);
+        return job.map_or_else(|| (module.run)(call), |job| job.run(call, module));
     }
     let HostTask { batch, task, frame, host } = *host_task;
     let keywords = Keywords::new(host_task, call.templar);
@@ -28,6 +38,7 @@ pub fn run(host_task: &HostTask<'_>, module: &Module, call: &ModuleCall<'_>, rep
         is_implicit_localhost: batch.run.inventory.read().is_implicit(call.host.name),
         shows_diff: keywords.flag(Keyword::Diff)?.unwrap_or(batch.run.options.diff),
         no_log: keywords.flag(Keyword::NoLog)?.unwrap_or(batch.run.library.settings.get("DEFAULT_NO_LOG").truthy()),
+        job,
         follows_changes: batch.run.hosts.with(host, |host| host.tally.changed > 0),
     };
     bridged::run(call, &task)
@@ -36,6 +47,9 @@ pub fn run(host_task: &HostTask<'_>, module: &Module, call: &ModuleCall<'_>, rep
 fn needs_python(module: &Module, call: &ModuleCall<'_>) -> Result<bool, Failure> {
     if is_bridged(module) || call.arguments.keys().any(|name| module.check_argument(&name.to_string()).is_err()) {
         return Ok(true);
+    }
+    if ALSO_FOR_WINDOWS.contains(&module.name()) {
+        return Ok((call.host.connect)()?.is_windows());
     }
     if !works_only_locally(module) || (call.host.connect)()?.is_local() {
         return Ok(false);

@@ -149,10 +149,7 @@ impl<'a> Invocation<'a> {
         let outcome = runtime::with_time_limit(self.time_limit()?, || {
             // A run that was stopped starts no module, not even one that never waits.
             runtime::wait(async {})?;
-            match self.job()? {
-                Some(job) => job.run(&call, self.module),
-                None => bridged::run(&self.host_task, self.module, &call, report),
-            }
+            bridged::run(&self.host_task, self.module, &call, self.job()?, report)
         });
         Ok(Called { outcome, effects: journal.effects.take() })
     }

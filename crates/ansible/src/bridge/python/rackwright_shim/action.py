@@ -14,7 +14,7 @@ from ansible.plugins import loader
 from ansible.template import Templar, is_trusted_as_template
 from ansible.utils.display import Display
 
-from . import foresight, results
+from . import foresight, job, results
 from .connection import Connection
 from .link import Json, Link
 from .plugins import searched
@@ -51,6 +51,15 @@ def act(request: Json, link: Link) -> Json:
     will_run = not request["is_rehearsal"] or foresight.has_check_mode(action, module_path)
     arguments = dict(task.args)
     result = run(action, variables, files) if will_run else {"skipped": True}
+    if task.async_val and request["job"]["poll"] and result.get("ansible_job_id"):
+        job_id = result["ansible_job_id"]
+
+        def status(mode: str) -> Json:
+            asking = task_of(request | {"name": "ansible.legacy.async_status", "job": None, "check_mode": False}, files)
+            asking.args = {"jid": job_id, "mode": mode}
+            return run(action_of(asking, connection, files, variables)[0], variables, files)
+
+        result = job.await_end(status, **request["job"])
     hides = foresight.secret_options(module_path) if request["is_rehearsal"] else set()
     return results.outcome(result, arguments) | {
         "is_confined": foresight.is_of_ansible(action),
@@ -80,6 +89,7 @@ def task_of(request: Json, files: Any) -> Any:
     task.environment = [dict(request["environment"])]
     task.module_defaults = []
     task.check_mode = request["check_mode"]
+    task.async_val = request["job"]["seconds"] if request["job"] else 0
     task.diff = request["diff"]
     task.no_log = request["no_log"]
     task.delegate_to = request["delegate"]

@@ -33,8 +33,10 @@ def warm_up() -> None:
 
 def serve(link: Link) -> None:
     def show(msg: str, *_: object, stderr: bool = False, log_only: bool = False, **__: object) -> None:
-        if not log_only:
-            link.send({"warning" if stderr else "remark": msg.strip().removeprefix("[WARNING]: ")})
+        text = msg.strip().removeprefix("[WARNING]: ")
+        # rackwright says that itself, with the place and the remedy.
+        if not log_only and not text.startswith("Error loading plugin"):
+            link.send({"warning" if stderr else "remark": text})
 
     Display().display = show
     environment = dict(os.environ)
@@ -53,7 +55,10 @@ def serve(link: Link) -> None:
 def answer(request: Json, link: Link) -> Json:
     try:
         plugins.look_in(request["folders"])
-        return {"done": HANDLERS[request["do"]](request, link)}
+        result = HANDLERS[request["do"]](request, link)
+        # Ansible gives each task a new process, and someone else's action may count on that.
+        is_spent = request["do"] == "act" and not result["is_confined"]
+        return {"last" if is_spent else "done": result}
     except HeldBack as held:
         return {"held": str(held)}
     except AnsibleUndefinedVariable as error:

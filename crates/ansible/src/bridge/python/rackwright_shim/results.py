@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ansible._internal._errors._error_utils import result_dict_from_exception
-from ansible._internal._event_formatting import format_event_traceback
 from ansible.module_utils._internal._event_utils import format_event_brief_message
 from ansible.utils.display import Display
 from ansible.vars.clean import clean_facts
@@ -15,6 +14,7 @@ from .link import Json
 from .values import encode
 
 CENSORED = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
+NO_TRACEBACK = "(traceback unavailable)"
 
 
 def of_error(error: Exception) -> Json:
@@ -43,9 +43,10 @@ def outcome(given: Json, arguments: Json) -> Json:
         Display().warning(warning)
     if "failed" not in result and not result.get("unreachable"):
         result["failed"] = result.get("rc", 0) not in (0, "0")
-    if hasattr(error := result.get("exception"), "event"):
+    error: Any = result.get("exception")
+    if hasattr(error, "event"):
         result.setdefault("msg", message_of(error))
-        result["exception"] = format_event_traceback(error.event) if error else None
+        result["exception"] = error.event.formatted_traceback or NO_TRACEBACK
     facts = result.get("ansible_facts")
     return {
         "result": encode(result),
