@@ -31,11 +31,14 @@ pub struct Execution {
 
 impl Execution {
     pub fn read(flags: &Flags, environment: Environment, mode: Mode) -> Result<Self> {
+        let of_job = flags.job.variables()?;
+        contract::note_launch(&of_job);
         let folder = flags.settings_folder.as_deref().unwrap_or(Path::new("."));
         let mut library = flags.inputs.library(environment, folder, Gate::new(mode == Mode::Plan))?;
-        for (name, value) in flags.job.variables()? {
+        for (name, value) in of_job {
             library.extra_vars.entry(name).or_insert(value);
         }
+        // A task may come as --extra-vars too.
         contract::note_launch(&library.extra_vars);
         if let Some(given) = &flags.resource {
             let role = flags.targets.first().map_or("", |first| target::short_name(first));

@@ -71,6 +71,7 @@ fn what_can_pass_is_retryable_and_another_owners_object_is_not() {
     let settings = [
         ("NETRIS_PASSWORD", "", "NETRIS_PASSWORD", true),
         ("NETRIS_SITE_ID", "one", "NETRIS_SITE_ID", true),
+        ("RACKWRIGHT_RETRY_SECONDS", "soon", "RACKWRIGHT_RETRY_SECONDS", true),
         ("NETRIS_TENANT_ID", "77", "belongs to another owner", false),
     ];
     for (name, value, words, is_retryable) in settings {

@@ -107,5 +107,8 @@ fn a_real_ansible_can_run_it_and_hands_back_the_same() {
     let settings = folder.write("settings.yml", json!({"templates": templates}).to_string());
     let server = Served::start(&folder, &["--project", "project", "--settings", &settings]);
     assert_hands_back_artifacts(&folder, &server);
-    assert!(server.stdout(1).contains("CUSTOM STATS"), "{}", server.stdout(1));
+    for task in ["create_virtual_network", "create_subnet"] {
+        let output = server.stdout(server.labelled(&format!("osac-{task}-fabric-1"))[0]);
+        assert!(output.contains("CUSTOM STATS"), "{output}");
+    }
 }

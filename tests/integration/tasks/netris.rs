@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{CREATIONS, numbered_id, removal_of, served_site, with};
 use crate::support::cases::{assert_same, objects_of, without_residue};
+use crate::support::parallel::side_by_side;
 use crate::support::site::Site;
 use crate::support::tasks::{ADDRESS, ATTACHMENT, EXTERNAL_IP, GATEWAY, NETWORK, POOL, SUBNET};
 
@@ -48,14 +49,14 @@ fn every_task_gives_exactly_its_result_and_writes_no_resource() {
     ]);
     assert_eq!(json!(results), expected);
     assert_eq!(dhcp(&site), "10.7.1.1/24 10.7.1.128-10.7.1.223");
-    assert_eq!(site.names_in("netris", "acls"), [""; 0]);
+    assert_eq!(site.names_in("netris", "acl"), [""; 0]);
     let subnets = [
         "[public,203.0.113.0/27,nat]".to_owned(),
         format!("[osac-sn-{SUBNET},10.7.1.0/24,common]"),
         format!("[osac-pool-{POOL}-common,192.0.2.0/26,common]"),
         format!("[osac-eip-{EXTERNAL_IP},{ADDRESS}/32,nat]"),
     ];
-    assert_eq!(site.shown("subnets", "/name /prefix /purpose"), subnets);
+    assert_eq!(site.shown("subnet", "/name /prefix /purpose"), subnets);
     let inbound = format!("osac-eipa-{ATTACHMENT} all {ADDRESS}:1-65535 10.7.1.9:0 vpc{}", vpc["id"]);
     assert_eq!(site.rules()[0], inbound);
     let outbound = named(&site, "nat", &format!("osac-natgw-{GATEWAY}"));
@@ -102,7 +103,7 @@ fn drift_is_planned_and_repaired_and_the_address_stays() {
         assert_eq!(server.result_of(&site.task_input(task)), result, "{task}");
     }
     assert_eq!(dhcp(&site), "10.7.1.1/24 10.7.1.128-10.7.1.223");
-    assert_eq!([site.rules().len(), site.names_in("netris", "subnets").len()], [2, 4]);
+    assert_eq!([site.rules().len(), site.names_in("netris", "subnet").len()], [2, 4]);
 }
 
 #[test]
@@ -144,6 +145,34 @@ fn jobs_that_race_for_a_pool_share_no_address_and_the_last_finds_it_full_for_goo
     let (message, is_retryable) = server.error_of(&input(6));
     assert!(message.contains("full") && !is_retryable, "{message}");
     assert_eq!(site.claims().len(), 6);
+}
+
+#[test]
+fn two_copies_of_a_task_at_once_leave_what_one_would() {
+    let names = |site: &Site| ["vpc", "allocation", "subnet", "vnet", "nat"].map(|kind| site.names_in("netris", kind));
+    let (alone, _server) = served_site(|_| {});
+    alone.run_all(&CREATIONS);
+    let (site, _server) = served_site(|_| {});
+    let before = names(&site);
+    // The server would make them take turns.
+    let twice_at_once = |task: &str| side_by_side(&[task, task], 2, |task| site.run_all(&[task]));
+    for task in CREATIONS {
+        twice_at_once(task);
+    }
+    assert_eq!((names(&site), site.claims()), (names(&alone), alone.claims()));
+    for task in CREATIONS.iter().rev() {
+        twice_at_once(&removal_of(task));
+    }
+    assert_eq!((names(&site), site.claims()), (before, Vec::new()));
+}
+
+#[test]
+fn a_security_group_without_acls_warns_where_the_site_denies_by_default() {
+    for (policy, is_warned) in [("deny", true), ("permit", false)] {
+        let (site, _server) = served_site(|site| site["netris"]["acl_policy"] = json!(policy));
+        let output = site.run("create_security_group", &[]).succeeds().output;
+        assert_eq!(output.contains("gets no ACLs"), is_warned, "{output}");
+    }
 }
 
 #[test]

@@ -24,14 +24,14 @@ fn objects_under_older_names_are_found_and_not_doubled() {
     server.result_of(&site.task_input("detach_external_ip"));
     site.run_all(&["attach"]);
 
-    let names = || ["vpcs", "allocations", "subnets", "vnets", "nat_rules"].map(|kind| site.names_in("netris", kind));
+    let names = || ["vpc", "allocation", "subnet", "vnet", "nat"].map(|kind| site.names_in("netris", kind));
     let older = (names(), site.claims());
     let results = CREATIONS.map(|task| server.result_of(&site.task_input(task)));
     assert_eq!((names(), site.claims()), older);
     assert_eq!(results[0]["backend_id"], "3");
     assert_eq!(results[4], json!({"external_ip": {"address": ADDRESS}}));
     // The task's rules have no egress, and what was revoked must not stay permitted.
-    assert_eq!(site.names_in("netris", "acls"), ["A-rules-ingress-0"]);
+    assert_eq!(site.names_in("netris", "acl"), ["A-rules-ingress-0"]);
 
     for task in CREATIONS.iter().rev() {
         server.result_of(&site.task_input(&removal_of(task)));
@@ -49,7 +49,7 @@ fn an_older_name_of_another_namespace_or_of_the_site_is_left_alone() {
         let input =
             with(site.task_input("create_virtual_network"), &format!("/resource/metadata/{field}"), json!(value));
         server.result_of(&input);
-        assert_eq!(site.names_in("netris", "vpcs").last(), Some(&format!("osac-vn-{NETWORK}")));
+        assert_eq!(site.names_in("netris", "vpc").last(), Some(&format!("osac-vn-{NETWORK}")));
         server.result_of(&with(input, "/task", json!("delete_virtual_network")));
         assert_same(&objects_of(&site), &before, field);
     }

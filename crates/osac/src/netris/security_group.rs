@@ -87,6 +87,12 @@ impl UnderOneName for Parts<'_> {
 
     fn make(&self) -> Result<Map> {
         if self.group.is_enforced_elsewhere && !self.is_there()? {
+            if self.netris.default_acl_policy().is_ok_and(|policy| policy == "deny") {
+                let name = &self.owner.name;
+                let warning =
+                    format!("the security group {name} gets no ACLs, and the site's ACL Default Policy is deny");
+                self.call.journal.warn(warning);
+            }
             return Ok(Map::new());
         }
         let vpc = self.home()?.required(self.group.vpc.as_deref())?;
