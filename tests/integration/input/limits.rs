@@ -33,7 +33,7 @@ fn a_template_past_a_limit_is_refused() {
         (doubling("[1]", "n.s + n.s"), "items, the limit"),
         (format!("{{{{ {}1{} }}}}", "(".repeat(4000), ")".repeat(4000)), "recursion"),
         (format!("{{{{ {}x }}}}", "1+".repeat(4990)), "'x' is undefined"),
-        ("{{ range(200000) }}".into(), "more than 100000"),
+        ("{{ range(2000000) }}".into(), "more than 1000000"),
         (format!("{{{{ {}1 }}}}", "1+".repeat(500_000)), "the limit"),
     ];
     let expressions = [

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use rackwright_core::files;
-use rackwright_core::value::{Map, Position, Value, yaml};
+use rackwright_core::value::{Map, Position, Value};
 
 use super::problem::Problem;
 use super::settings::Settings;
@@ -29,7 +29,7 @@ impl Library {
             return Ok(known.clone());
         }
         let text = files::read_text(path).map_err(|error| Problem::missing(error, wanted_at))?;
-        let document = yaml::parse_authored(&text, path, &self.surroundings.vault)?;
+        let document = self.surroundings.parse_yaml(&text, path)?;
         self.documents.lock().insert(path.to_owned(), document.clone());
         Ok(document)
     }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rackwright_core::value::{List, Map, Value, secret, suggestion};
+use rackwright_core::value::{Gap, List, Map, Sequence, Value, secret, suggestion};
 
-use super::objects::{AllHosts, AllVariables, Callable, Loop, Shared};
+use super::objects::{AllHosts, AllVariables, Callable, Cycler, Loop, Shared};
 use super::{Result, Templar, dates, error, methods, slice};
 
 impl Templar<'_> {
@@ -26,6 +26,9 @@ impl Templar<'_> {
             (Value::Gap(_), _) => Some(owner.clone()),
             (_, Value::Gap(_)) => Some(key.clone()),
             (Value::Map(map), _) => map.get(key).map(|item| marked(secret::name_of_entry(map, name), item)),
+            (Value::List(items), Value::Text(_)) if items.kind() == Sequence::Group => {
+                ["grouper", "list"].iter().position(|field| *field == name).and_then(|at| items.get(at)).cloned()
+            }
             (Value::List(items), _) => at(items.len()).and_then(|index| items.get(index)).cloned(),
             (Value::Text(text), _) => {
                 let found = at(text.chars().count()).and_then(|index| text.chars().nth(index));
@@ -33,7 +36,9 @@ impl Templar<'_> {
             }
             _ => self.member(owner, name),
         };
-        found.unwrap_or_else(|| {
+        // As in Jinja, a method stands in for an item that is not there.
+        let method = || methods::find(owner, name).map(|function| Callable { function, receiver: owner.clone() });
+        found.or_else(|| method().map(Value::object)).unwrap_or_else(|| {
             let keys = owner.as_map().into_iter().flat_map(Map::keys).filter_map(Value::as_str);
             let kind = owner.type_name();
             Value::undefined(format!("object of type '{kind}' has no attribute {key:?}{}", suggestion(name, keys)))
@@ -49,6 +54,9 @@ impl Templar<'_> {
             let templar = self.with(of_host.as_deref().unwrap_or(self.variables));
             return Some(marked(name, &templar.expand(&templar.variables.get(name)?)));
         }
+        if let Some(cycler) = object.as_object::<Cycler>() {
+            return (name == "current").then(|| cycler.current());
+        }
         match object.as_object::<Loop>() {
             Some(state) => state.field(name),
             None => dates::field(object, name),
@@ -58,7 +66,7 @@ impl Templar<'_> {
     /// Follows `a.b.0`, as the `attribute` argument of filters does.
     pub(super) fn path(&self, owner: &Value, path: &Value) -> Value {
         let Some(path) = path.as_str() else { return self.item(owner, path) };
-        let keys = path.split('.').map(|step| step.parse().map_or_else(|_| step.into(), Value::Int));
+        let keys = path.split('.').map(|step| step.parse::<u64>().map_or_else(|_| step.into(), Value::from));
         keys.fold(owner.clone(), |owner, key| self.item(&owner, &key))
     }
 
@@ -91,7 +99,7 @@ impl Templar<'_> {
     /// As `iterate`, without copying a list.
     pub(super) fn sequence(&self, value: &Value) -> Result<Arc<List>> {
         match Shared::peek(value) {
-            Value::List(items) => Ok(items),
+            Value::List(items) if items.kind() == Sequence::List => Ok(items),
             _ => Ok(Arc::new(self.iterate(value)?.into())),
         }
     }
@@ -101,7 +109,7 @@ impl Templar<'_> {
             Value::List(items) => Ok(items.to_vec()),
             Value::Map(map) => Ok(map.keys().cloned().collect()),
             Value::Text(text) => Ok(secret::derive(text.chars().map(String::from).collect(), [value]).listed()),
-            Value::Gap(gap) => Err((*gap).clone()),
+            Value::Gap(gap) if *gap != Gap::Omit => Err((*gap).clone()),
             other => {
                 self.lazy_keys(&other).ok_or_else(|| error(format!("'{}' object is not iterable", other.type_name())))
             }

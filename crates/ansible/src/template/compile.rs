@@ -10,7 +10,7 @@ use rackwright_core::value::{Map, Value, coerce, secret, words};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Result, error, methods};
+use super::{Result, dialect, error, methods};
 
 const LONGEST_EXPRESSION: usize = 10_000;
 
@@ -19,8 +19,10 @@ pub enum Form {
     /// Text in a playbook or variable, where a backslash inside `{{ }}` is just a backslash.
     Inline,
     File,
-    /// A condition, written without braces.
+    /// Written without braces.
     Expression,
+    /// Likewise, and a template inside its string literals is rendered.
+    Condition,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
@@ -61,6 +63,7 @@ impl Syntax {
 
 pub struct Compiled {
     pub tree: ast::Stmt<'static>,
+    pub form: Form,
     pub syntax: Syntax,
     /// Whether the text may change a list or map in place, which makes evaluating it dearer.
     pub mutates: bool,
@@ -83,23 +86,23 @@ pub fn compile(source: &str, form: Form, syntax: &Syntax) -> Result<&'static Com
 
 fn compile_anew(source: &str, form: Form, syntax: &Syntax) -> Result<Compiled> {
     let (header, body) = split_header(source)?;
-    let body = body.replace("\r\n", "\n");
+    let body = body.replace("\r\n", "\n").replace('\r', "\n");
     let text = match form {
         Form::Inline => double_backslashes(&body),
         Form::File => body,
-        Form::Expression => format!("{{{{ {body} }}}}"),
+        Form::Expression | Form::Condition => format!("{{{{ {body} }}}}"),
     };
     let mutates = methods::MUTATING.iter().any(|method| text.contains(&format!(".{method}(")));
     let config = syntax.config(&header)?;
     check_length(&text, &config)?;
-    let tree = parse(text.leak(), "template", config).map_err(|fault| {
+    let tree = parse(dialect::rewritten(&text, &config).leak(), "template", config).map_err(|fault| {
         let place = match form {
             Form::File => format!("on line {}", fault.line().unwrap_or(1)),
             _ => format!("in {:?}", secret::redact(source)),
         };
         error(format!("Syntax error in template: {} {place}", fault.detail().unwrap_or("cannot be parsed")))
     })?;
-    Ok(Compiled { tree, syntax: syntax.clone(), mutates })
+    Ok(Compiled { tree, form, syntax: syntax.clone(), mutates })
 }
 
 /// The parser bounds nesting, but `1 + 1 + ...` makes a tree as deep as it is long.

@@ -1,178 +1,210 @@
-//! Python's `datetime` and `timedelta`, without time zones.
+//! What a template can do with dates and durations.
 
-use std::cmp::Ordering;
-
-use jiff::civil::{Date, DateTime};
+use jiff::civil::{Date, Time};
 use jiff::fmt::strtime::{self, BrokenDownTime};
-use jiff::tz::TimeZone;
+use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp, Zoned};
 use minijinja::machinery::ast::BinOpKind;
-use rackwright_core::value::{Object, Value, coerce};
+use rackwright_core::value::date::{Elapsed, Moment, Precision};
+use rackwright_core::value::{Value, coerce};
 
 use super::function::{Function, FunctionCall, strict};
 use super::{Result, error};
 
-const SECONDS_PER_DAY: i64 = 86_400;
-
-struct Moment(Zoned);
-struct Elapsed(SignedDuration);
-
-impl Moment {
-    fn iso(&self, separator: char) -> String {
-        let fraction = if self.0.subsec_nanosecond() == 0 { "" } else { "%.6f" };
-        self.0.strftime(&format!("%Y-%m-%d{separator}%H:%M:%S{fraction}")).to_string()
-    }
-}
-
-impl Elapsed {
-    fn days(&self) -> i64 {
-        self.0.as_secs().div_euclid(SECONDS_PER_DAY)
-    }
-
-    /// Those beyond the whole days.
-    fn seconds(&self) -> i64 {
-        self.0.as_secs().rem_euclid(SECONDS_PER_DAY)
-    }
-}
-
-impl Object for Moment {
-    fn type_name(&self) -> &'static str {
-        "datetime"
-    }
-    fn to_value(&self) -> Option<Value> {
-        Some(self.iso(' ').into())
-    }
-}
-
-impl Object for Elapsed {
-    fn type_name(&self) -> &'static str {
-        "timedelta"
-    }
-    fn to_value(&self) -> Option<Value> {
-        let seconds = self.seconds();
-        let clock = format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-        let text = match self.days() {
-            0 => clock,
-            days @ (1 | -1) => format!("{days} day, {clock}"),
-            days => format!("{days} days, {clock}"),
-        };
-        Some(text.into())
-    }
-}
-
-pub static METHODS: &[Function] = &[
-    strict("strftime", "format", |call| format(&moment(call)?.0, &call.text("format")?)),
-    strict("isoformat", "", |call| Ok(moment(call)?.iso('T').into())),
-    strict("timestamp", "", |call| Ok(moment(call)?.0.timestamp().as_duration().as_secs_f64().into())),
-    strict("weekday", "", |call| Ok(i32::from(moment(call)?.0.weekday().to_monday_zero_offset()).into())),
-    strict("date", "", |call| format(&moment(call)?.0, "%Y-%m-%d")),
-    strict("total_seconds", "", total_seconds),
+static OF_DAYS: &[Function] = &[
+    strict("strftime", "format", |call| format_moment(moment(call)?, call.string("format")?)),
+    strict("isoformat", "sep", |call| Ok(moment(call)?.iso(&call.text_or("sep", "T")).into())),
+    strict("weekday", "", |call| Ok(i32::from(moment(call)?.civil.weekday().to_monday_zero_offset()).into())),
+    strict("isoweekday", "", |call| Ok(i32::from(moment(call)?.civil.weekday().to_monday_one_offset()).into())),
+    strict("replace", "year month day hour minute second microsecond tzinfo", replace),
 ];
+
+static OF_TIMES: &[Function] = &[
+    strict("timestamp", "", |call| Ok(zoned(moment(call)?)?.timestamp().as_duration().as_secs_f64().into())),
+    strict("date", "", |call| {
+        Ok(Value::object(Moment { civil: moment(call)?.civil.start_of_day(), precision: Precision::Day }))
+    }),
+];
+
+static OF_DURATIONS: &[Function] = &[strict("total_seconds", "", |call| {
+    let Elapsed(span) = call.input.as_object().ok_or_else(|| call.expected("a timedelta"))?;
+    Ok((span.as_micros() as f64 / 1e6).into())
+})];
 
 pub static FILTERS: &[Function] =
     &[strict("to_datetime", "format", to_datetime), strict("strftime", "second utc", strftime)];
 
-fn total_seconds(call: &FunctionCall<'_>) -> Result {
-    let Elapsed(span) = call.input.as_object().ok_or_else(|| call.expected("a timedelta"))?;
-    Ok(span.as_secs_f64().into())
-}
-
-fn to_datetime(call: &FunctionCall<'_>) -> Result {
-    let parsed = strtime::parse(call.text_or("format", "%Y-%m-%d %H:%M:%S"), call.input_str()?).map_err(error)?;
-    Ok(Value::object(Moment(zoned(&parsed).map_err(error)?)))
-}
-
-fn strftime(call: &FunctionCall<'_>) -> Result {
-    let time = match call.get("second") {
-        Some(second) => {
-            let since_epoch = coerce::to_float(second).ok_or_else(|| error("the time must be a number"))?;
-            Timestamp::from_second(since_epoch as i64).map_err(error)?
-        }
-        None => {
-            call.differs_each_run("the time of the run")?;
-            Timestamp::now()
-        }
+pub fn method(receiver: &Value, name: &str) -> Option<&'static Function> {
+    let tables: &[&'static [Function]] = match receiver.type_name() {
+        "date" => &[OF_DAYS],
+        "datetime" => &[OF_DAYS, OF_TIMES],
+        "timedelta" => &[OF_DURATIONS],
+        _ => &[],
     };
-    format(&time.to_zoned(zone(call)), call.input_str()?)
-}
-
-fn zoned(parsed: &BrokenDownTime) -> std::result::Result<Zoned, jiff::Error> {
-    let first_of_month = |_| Date::new(parsed.year().unwrap_or(1900), parsed.month().unwrap_or(1), 1);
-    let date = parsed.to_date().or_else(first_of_month)?;
-    let time = parsed.to_time()?;
-    let zone = parsed.offset().map_or_else(TimeZone::system, TimeZone::fixed);
-    DateTime::from_parts(date, time).to_zoned(zone)
+    tables.iter().copied().flatten().find(|method| method.is_named(name))
 }
 
 fn moment<'a>(call: &'a FunctionCall<'_>) -> Result<&'a Moment> {
     call.input.as_object().ok_or_else(|| call.expected("a datetime"))
 }
 
+fn replace(call: &FunctionCall<'_>) -> Result {
+    let old = moment(call)?;
+    let field = |name: &str| -> Result<i32> {
+        let present = field(&call.input, name).and_then(|value| value.as_int()).unwrap_or(0);
+        call.integer_or(name, present)?.try_into().map_err(error)
+    };
+    let small = |name| i8::try_from(field(name)?).map_err(error);
+    let date = Date::new(field("year")?.try_into().map_err(error)?, small("month")?, small("day")?).map_err(error)?;
+    let nanosecond = field("microsecond")?.saturating_mul(1000);
+    let time = Time::new(small("hour")?, small("minute")?, small("second")?, nanosecond).map_err(error)?;
+    let precision = match call.named.get("tzinfo") {
+        None => old.precision,
+        Some(Value::Null) => Precision::Local,
+        Some(_) => return Err(error("a `tzinfo` other than none is not supported")),
+    };
+    Ok(Value::object(Moment { civil: date.to_datetime(time), precision }))
+}
+
+fn to_datetime(call: &FunctionCall<'_>) -> Result {
+    let text = call.input_str()?;
+    let layout = in_the_c_locale(&call.text_or("format", "%Y-%m-%d %H:%M:%S"));
+    // Python's `%z` reads `+0530`, `+05:30` and `Z`, and its `%Z` reads `UTC` and `GMT` without keeping them.
+    let layout = layout.replace("%Z", if text.contains("GMT") { "GMT" } else { "UTC" });
+    let in_utc = || {
+        let mut parsed = strtime::parse(layout.replace("%z", "Z"), text)?;
+        parsed.set_offset(Some(Offset::UTC));
+        Ok::<_, jiff::Error>(parsed)
+    };
+    let parsed = strtime::parse(&layout, text)
+        .or_else(|fault| strtime::parse(layout.replace("%z", "%:z"), text).or_else(|_| in_utc()).or(Err(fault)));
+    parsed.and_then(|parsed| with_defaults(&parsed)).map(Value::object).map_err(error)
+}
+
+fn with_defaults(parsed: &BrokenDownTime) -> std::result::Result<Moment, jiff::Error> {
+    let year = parsed.year().unwrap_or(1900);
+    let date = match parsed.day_of_year() {
+        Some(day) => Date::new(year, 1, 1)?.with().day_of_year(day).build()?,
+        None => Date::new(year, parsed.month().unwrap_or(1), parsed.day().unwrap_or(1))?,
+    };
+    let [hour, minute, second] = [parsed.hour(), parsed.minute(), parsed.second()].map(Option::unwrap_or_default);
+    let time = Time::new(hour, minute, second, parsed.subsec_nanosecond().unwrap_or(0) / 1000 * 1000)?;
+    Ok(Moment { civil: date.to_datetime(time), precision: parsed.offset().map_or(Precision::Local, Precision::Zoned) })
+}
+
+fn strftime(call: &FunctionCall<'_>) -> Result {
+    let time = match call.get("second") {
+        Some(second) => {
+            let since_epoch =
+                coerce::to_float(second).ok_or_else(|| error(format!("Invalid value for epoch value: {second:?}")))?;
+            Timestamp::from_second(since_epoch.floor() as i64).map_err(error)?
+        }
+        None => {
+            call.differs_each_run("the time of the run")?;
+            Timestamp::now()
+        }
+    };
+    // The C library, which Ansible asks here, has no `%f`.
+    format(&time.to_zoned(zone(call)), &with_directives(call.input_str()?, &[('f', "%%f")]))
+}
+
 fn zone(call: &FunctionCall<'_>) -> TimeZone {
     if call.flag("utc") { TimeZone::UTC } else { TimeZone::system() }
 }
 
-fn format(time: &Zoned, format: &str) -> Result {
-    strtime::format(format.replace("%f", "%6f"), time).map(Value::from).map_err(error)
+fn zoned(moment: &Moment) -> Result<Zoned> {
+    let zone = match moment.precision {
+        Precision::Zoned(offset) => TimeZone::fixed(offset),
+        _ => TimeZone::system(),
+    };
+    moment.civil.to_zoned(zone).map_err(error)
+}
+
+pub fn format_moment(moment: &Moment, layout: &str) -> Result {
+    let zone_name = match moment.precision {
+        Precision::Zoned(Offset::UTC) => "UTC".into(),
+        Precision::Zoned(_) => format!("UTC{}", moment.offset_text(":")),
+        _ => String::new(),
+    };
+    let layout = with_directives(layout, &[('f', "%6f"), ('z', &moment.offset_text("")), ('Z', &zone_name)]);
+    format(&zoned(moment)?, &layout)
+}
+
+/// What is no directive stays as it is.
+fn format(time: &Zoned, layout: &str) -> Result {
+    let mut text = String::new();
+    let lenient = strtime::Config::new().lenient(true);
+    BrokenDownTime::from(time).format_with_config(&lenient, in_the_c_locale(layout), &mut text).map_err(error)?;
+    Ok(text.into())
+}
+
+fn in_the_c_locale(layout: &str) -> String {
+    with_directives(
+        layout,
+        &[('c', "%a %b %e %H:%M:%S %Y"), ('x', "%m/%d/%y"), ('X', "%H:%M:%S"), ('r', "%I:%M:%S %p")],
+    )
+}
+
+fn with_directives(layout: &str, replacements: &[(char, &str)]) -> String {
+    let replaced = |part: &str| {
+        replacements.iter().fold(part.to_owned(), |part, (letter, by)| part.replace(&format!("%{letter}"), by))
+    };
+    layout.split("%%").map(replaced).collect::<Vec<_>>().join("%%")
 }
 
 pub fn now(call: &FunctionCall<'_>) -> Result {
     call.differs_each_run("the time of the run")?;
-    let now = Timestamp::now().to_zoned(zone(call));
-    match call.get("fmt") {
-        Some(layout) => format(&now, &layout.to_string()),
-        None => Ok(Value::object(Moment(now))),
+    let now = local_time(Timestamp::now(), zone(call))?;
+    match call.get("fmt").filter(|layout| layout.truthy()) {
+        Some(layout) => format_moment(&now, &layout.to_string()),
+        None => Ok(Value::object(now)),
     }
 }
 
-pub fn is_date_or_duration(value: &Value) -> bool {
-    value.as_object::<Moment>().is_some() || value.as_object::<Elapsed>().is_some()
+/// To the microsecond, as Python has it.
+pub fn local_time(time: Timestamp, zone: TimeZone) -> Result<Moment> {
+    let time = Timestamp::from_microsecond(time.as_microsecond()).map_err(error)?;
+    Ok(Moment { civil: zone.to_datetime(time), precision: Precision::Local })
 }
 
 pub fn field(value: &Value, name: &str) -> Option<Value> {
     if let Some(elapsed) = value.as_object::<Elapsed>() {
-        return match name {
-            "days" => Some(elapsed.days().into()),
-            "seconds" => Some(elapsed.seconds().into()),
-            _ => None,
-        };
+        return elapsed.fields().into_iter().find(|(own, _)| *own == name).map(|(_, amount)| amount.into());
     }
-    let Moment(time) = value.as_object()?;
+    let Moment { civil, precision } = value.as_object()?;
     let number: i64 = match name {
-        "year" => time.year().into(),
-        "month" => time.month().into(),
-        "day" => time.day().into(),
-        "hour" => time.hour().into(),
-        "minute" => time.minute().into(),
-        "second" => time.second().into(),
-        "microsecond" => (time.subsec_nanosecond() / 1000).into(),
+        "year" => civil.year().into(),
+        "month" => civil.month().into(),
+        "day" => civil.day().into(),
+        _ if *precision == Precision::Day => return None,
+        "hour" => civil.hour().into(),
+        "minute" => civil.minute().into(),
+        "second" => civil.second().into(),
+        "microsecond" => (civil.subsec_nanosecond() / 1000).into(),
         _ => return None,
     };
     Some(number.into())
 }
 
-pub fn compare(left: &Value, right: &Value) -> Option<Ordering> {
-    if let Some(Moment(left)) = left.as_object() {
-        let Moment(right) = right.as_object()?;
-        return Some(left.cmp(right));
-    }
-    let Elapsed(left) = left.as_object()?;
-    let Elapsed(right) = right.as_object()?;
-    Some(left.cmp(right))
-}
-
 pub fn arithmetic(op: BinOpKind, left: &Value, right: &Value) -> Option<Value> {
-    let Moment(time) = left.as_object()?;
-    if let Some(Moment(earlier)) = right.as_object()
-        && matches!(op, BinOpKind::Sub)
-    {
-        return Some(Value::object(Elapsed(time.duration_since(earlier))));
+    if let (BinOpKind::Sub, Some(later), Some(earlier)) = (op, left.as_object::<Moment>(), right.as_object()) {
+        return later.since(earlier).map(Elapsed).map(Value::object);
     }
     let Elapsed(span) = right.as_object()?;
-    let moved = match op {
-        BinOpKind::Add => time.checked_add(*span),
-        BinOpKind::Sub => time.checked_sub(*span),
+    let span = match op {
+        BinOpKind::Add => *span,
+        BinOpKind::Sub => span.checked_neg()?,
         _ => return None,
     };
-    Some(Value::object(Moment(moved.ok()?)))
+    if let Some(Elapsed(own)) = left.as_object() {
+        return own.checked_add(span).map(Elapsed).map(Value::object);
+    }
+    let Moment { civil, precision } = *left.as_object()?;
+    let whole_days = SignedDuration::from_hours(right.as_object::<Elapsed>()?.fields()[0].1 as i64 * 24);
+    let span = match (precision, op) {
+        (Precision::Day, BinOpKind::Add) => whole_days,
+        (Precision::Day, _) => -whole_days,
+        _ => span,
+    };
+    Some(Value::object(Moment { civil: civil.checked_add(span).ok()?, precision }))
 }

@@ -93,6 +93,7 @@ impl Function {
     fn bind<'a>(&self, templar: &'a Templar<'a>, input: Value, arguments: Arguments) -> Result<FunctionCall<'a>> {
         let prepare = |value: &Value| match (self.needs, value.as_gap()) {
             (Needs::Nothing, _) => Ok(value.clone()),
+            (_, Some(Gap::Omit)) => Ok(value.clone()),
             (_, Some(gap)) => Err(gap.clone()),
             (Needs::Outermost, None) => Ok(templar.settle(value)),
             (Needs::Everything, None) => templar.complete(value),
@@ -111,7 +112,9 @@ impl Function {
                 let hint = suggestion(&name.to_string(), self.parameters.split(' '));
                 return Err(error(format!("the argument `{name}` is not supported{hint}")));
             }
-            call.named.insert(name.clone(), prepare(value)?);
+            if call.named.insert(name.clone(), prepare(value)?).is_some() {
+                return Err(error(format!("the argument `{name}` is given twice")));
+            }
         }
         Ok(call)
     }
@@ -166,20 +169,39 @@ impl FunctionCall<'_> {
         if self.get(name).is_some() { self.int(name).map(Some) } else { Ok(None) }
     }
 
+    /// As `int`, for Python's own functions, which take neither text nor a float for an integer.
+    pub(super) fn integer(&self, name: &str) -> Result<i128> {
+        self.need(name)?.as_int().ok_or_else(|| error(format!("{name} must be an integer")))
+    }
+
+    pub(super) fn integer_or(&self, name: &str, default: i128) -> Result<i128> {
+        if self.get(name).is_some() { self.integer(name) } else { Ok(default) }
+    }
+
+    /// An argument that must already be text.
+    pub(super) fn string(&self, name: &str) -> Result<&str> {
+        let given = self.need(name)?;
+        given.as_str().ok_or_else(|| error(format!("{name} must be text, not '{}'", given.type_name())))
+    }
+
     pub(super) fn size_if_given(&self, name: &str) -> Result<Option<usize>> {
-        self.int_if_given(name)?.map(checked_count).transpose()
+        self.get(name).map(|_| self.size_or(name, 0)).transpose()
     }
 
     /// A width or count, refused if it is absurdly large.
     pub fn size_or(&self, name: &str, default: i128) -> Result<usize> {
-        checked_count(self.int_or(name, default)?)
+        checked_count(self.integer_or(name, default)?)
     }
 
     /// A regular expression, with the flags that `ignorecase` and `multiline` ask for.
     pub(super) fn pattern(&self, name: &str) -> Result<Pattern> {
+        self.with_flags(self.string(name)?)
+    }
+
+    pub(super) fn with_flags(&self, pattern: &str) -> Result<Pattern> {
         let letter = |option, letter| if self.flag(option) { letter } else { "" };
         let flags = [letter("ignorecase", "i"), letter("multiline", "m")].concat();
-        Pattern::with_flags(&self.text(name)?, &flags)
+        Pattern::with_flags(pattern, &flags)
     }
 
     pub fn input_text(&self) -> String {
@@ -200,7 +222,14 @@ impl FunctionCall<'_> {
     }
 
     pub fn items(&self) -> Result<Vec<Value>> {
-        self.templar.iterate(&self.input)
+        self.items_of(&self.input)
+    }
+
+    /// As in Ansible, an item that is undefined or has failed makes the whole result so.
+    pub(super) fn items_of(&self, sequence: &Value) -> Result<Vec<Value>> {
+        let items = self.templar.iterate(sequence)?;
+        items.iter().try_for_each(usable)?;
+        Ok(items)
     }
 
     /// Fails as unknown in a dry run, for what the real run will draw anew.
@@ -210,5 +239,12 @@ impl FunctionCall<'_> {
 
     pub fn expected(&self, what: &str) -> Gap {
         error(format!("expected {what}, got '{}'", self.input.type_name()))
+    }
+}
+
+pub(super) fn usable(value: &Value) -> Result<()> {
+    match value.as_gap() {
+        Some(gap @ (Gap::Undefined(_) | Gap::Error(_))) => Err(gap.clone()),
+        _ => Ok(()),
     }
 }

@@ -1,14 +1,14 @@
 //! The functions that a template can call by name.
 
 use parking_lot::Mutex;
-use rackwright_core::value::{Gap, Value};
+use rackwright_core::value::{Gap, Sequence, Value};
 
+use super::failure::NOT_OVERRIDDEN;
 use super::function::{Function, FunctionCall, lenient, strict};
-use super::objects::{AllVariables, Callable, Shared};
+use super::objects::{AllVariables, Callable, Cycler, Joiner, Shared};
 use super::{Result, dates, error, lookups, methods, slice};
 
-/// Ansible's own limit.
-const LONGEST_RANGE: usize = 100_000;
+const LONGEST_RANGE: usize = 1_000_000;
 
 static GLOBALS: &[Function] = &[
     strict("range", "*", range),
@@ -16,11 +16,20 @@ static GLOBALS: &[Function] = &[
     lenient("namespace", "* **", namespace),
     lenient("lookup", "* **", |call| lookups::call(call, false)),
     lenient("query q", "* **", |call| lookups::call(call, true)),
-    strict("now", "utc fmt", dates::now),
-    strict("undef", "hint", |call| {
-        Ok(Value::undefined(call.text_or("hint", "Mandatory variable has not been overridden")))
+    strict("cycler", "*", cycler),
+    strict("joiner", "sep", |call| {
+        Ok(Value::object(Joiner { separator: call.text_or("sep", ", ").into(), was_called: Mutex::default() }))
     }),
+    strict("now", "utc fmt", dates::now),
+    strict("undef", "hint", |call| Ok(Value::undefined(call.text_or("hint", NOT_OVERRIDDEN)))),
 ];
+
+fn cycler(call: &FunctionCall<'_>) -> Result {
+    if call.rest.is_empty() {
+        return Err(error("needs at least one item"));
+    }
+    Ok(Value::object(Cycler { items: call.rest.clone(), position: Mutex::default() }))
+}
 
 fn namespace(call: &FunctionCall<'_>) -> Result {
     let entries = methods::given_entries(call)?;
@@ -50,6 +59,6 @@ fn range(call: &FunctionCall<'_>) -> Result {
     if numbers.len() > LONGEST_RANGE {
         Err(error(format!("more than {LONGEST_RANGE} numbers")))
     } else {
-        Ok(numbers.into())
+        Ok(Sequence::Range { start, stop, step }.of(numbers))
     }
 }

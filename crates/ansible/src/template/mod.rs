@@ -6,11 +6,13 @@
 //! variable that is a template in turn. That recursion always leads through [`Templar`], so it is defined here, and
 //! the modules below need no circle among themselves.
 
+mod about_file;
 mod access;
 mod bridged;
 mod budget;
 mod compile;
 mod dates;
+mod dialect;
 mod failure;
 pub(crate) mod filters;
 mod formatting;
@@ -77,8 +79,19 @@ impl<'a> Templar<'a> {
     pub fn render(&self, value: &Value) -> Result {
         match self.expand(value) {
             Value::Gap(gap) if *gap == Gap::Omit => Ok(Value::Gap(gap)),
-            expanded => self.finish(&expanded).map_err(|gap| self.with_suggestion(gap)),
+            expanded => self.result(&expanded),
         }
+    }
+
+    /// What a template has given, as a variable can hold it.
+    fn result(&self, value: &Value) -> Result {
+        let finished = self.finish(value).map_err(|gap| self.with_suggestion(gap))?;
+        for (kind, remedy) in [("range", "| list"), ("timedelta", "| string")] {
+            if finished.holds_special(|inner| inner.type_name() == kind) {
+                return Err(error(format!("Type '{kind}' is unsupported for variable storage. Add `{remedy}`")));
+            }
+        }
+        Ok(operators::with_lists_for_tuples(&finished))
     }
 
     /// Only for an error: most undefined values meet a `default`, and the search takes time.
@@ -104,27 +117,38 @@ impl<'a> Templar<'a> {
 
     /// Evaluates an expression written without braces.
     pub fn expression(&self, source: &str) -> Result {
-        let compiled = compile::compile(source, Form::Expression, &Syntax::default())?;
-        render::render(self, compiled).and_then(|value| self.finish(&value)).map_err(|gap| self.with_suggestion(gap))
+        self.evaluate(source, Form::Expression)
+    }
+
+    fn evaluate(&self, source: &str, form: Form) -> Result {
+        let compiled = compile::compile(source, form, &Syntax::default())?;
+        self.result(&render::render(self, compiled).unwrap_or_else(Value::from))
     }
 
     pub fn condition(&self, condition: &Value) -> Result<bool> {
-        let is_wrapped = |text: &Text| text.trim().starts_with("{{") && text.trim().ends_with("}}");
-        let result = match condition {
-            Value::Text(text) if text.position().is_none() => return Err(error("a condition cannot come from data")),
-            Value::Text(text) if is_wrapped(text) => match self.render(condition)? {
-                Value::Text(inner) if inner.position().is_some() => self.expression(&inner)?,
-                other => other,
-            },
-            Value::Text(text) => self.expression(text)?,
+        let may_be_broken = self.surroundings.settings.get("ALLOW_BROKEN_CONDITIONALS").is_some_and(Value::truthy);
+        let unwrapped = match condition {
+            Value::Text(text) if is_all_template(text.trim()) => self.render(&text.part(text.trim()).into())?,
             other => other.clone(),
+        };
+        let result = match unwrapped {
+            _ if unwrapped.is_null() || unwrapped.as_str().is_some_and(|text| text.trim().is_empty()) => {
+                return if may_be_broken {
+                    Ok(true)
+                } else {
+                    Err(error("Empty conditional expressions are not allowed."))
+                };
+            }
+            Value::Text(text) if text.position().is_none() => {
+                return Err(error("untrusted template or expression: a condition cannot come from data"));
+            }
+            Value::Text(text) => self.evaluate(&text, Form::Condition)?,
+            other => other,
         };
         match result {
             Value::Bool(result) => Ok(result),
             Value::Gap(gap) => Err((*gap).clone()),
-            other if self.surroundings.settings.get("ALLOW_BROKEN_CONDITIONALS").is_some_and(Value::truthy) => {
-                Ok(other.truthy())
-            }
+            other if may_be_broken => Ok(other.truthy()),
             other => Err(error(format!(
                 "Conditional result ({}) was derived from value of type '{}'. Conditionals must have a boolean result.",
                 Value::from(other.truthy()),
@@ -139,7 +163,7 @@ impl<'a> Templar<'a> {
         let is_vault = Vault::is_encrypted(&content);
         let plain = self.surroundings.vault.open(content).map_err(error)?;
         let source = String::from_utf8(plain).map_err(error)?;
-        let mut own = map! { "template_path" => path, "template_fullpath" => &*files::absolute(path) };
+        let mut own = about_file::variables(path, self.surroundings.gate.is_dry_run())?;
         if self.variables.get("ansible_managed").is_none() {
             own.set("ansible_managed", self.surroundings.settings.get("DEFAULT_MANAGED_STR").cloned());
         }
@@ -153,17 +177,19 @@ impl<'a> Templar<'a> {
         };
         let rendered = templar.render_source(&Text::new(source), Form::File, syntax).map_err(in_file)?;
         let rendered = if is_vault { secret::mark(&rendered) } else { rendered };
-        self.finish(&rendered)
+        self.result(&rendered)
     }
 
     /// The items of a `with_<name>` loop. `first_found` looks under `kind`, and passes over what is undefined.
     pub fn loop_items(&self, name: &str, terms: &Value, kind: &str) -> Result {
         let items = if name.ends_with("first_found") {
-            lookups::run(self, name, self.expand(terms).listed(), map! { "kind" => kind })?
+            let terms = self.expand(terms);
+            function::usable(&terms)?;
+            lookups::run(self, name, terms.listed(), map! { "kind" => kind })?
         } else {
             lookups::run(self, name, self.render_known(terms)?.listed(), Map::new())?
         };
-        self.complete(&items)
+        known(self.result(&items)?)
     }
 
     fn filter<'n>(&self, name: &'n str) -> Result<Chosen<'n>> {
@@ -212,14 +238,17 @@ impl<'a> Templar<'a> {
         let is_kept = |item: &Value| item.as_gap() != Some(&Gap::Omit);
         match value {
             _ if !value.holds_special(|leaf| matches!(leaf, Value::Gap(_) | Value::Object(_))) => Ok(value.clone()),
-            Value::List(items) => items.iter().filter(|item| is_kept(item)).map(|item| self.finish(item)).collect(),
+            Value::List(items) => {
+                let kept = items.iter().filter(|item| is_kept(item));
+                Ok(items.kind().of(kept.map(|item| self.finish(item)).collect::<Result<Vec<_>>>()?))
+            }
             Value::Map(map) => {
                 let kept = map.iter().filter(|(_, item)| is_kept(item));
                 Ok(kept.map(|(key, item)| Ok((key.clone(), self.finish(item)?))).collect::<Result<Map>>()?.into())
             }
             Value::Gap(gap) if matches!(**gap, Gap::Unknown(_)) => Ok(value.clone()),
             Value::Gap(gap) => Err((**gap).clone()),
-            _ if dates::is_date_or_duration(value) => Ok(value.clone()),
+            Value::Object(object) if object.to_value().is_some() => Ok(value.clone()),
             _ => match self.settle(value) {
                 Value::Object(object) => Err(error(format!(
                     "a {} is not a value. Call it, or write ['name'] for a key that is named like a method",
@@ -234,6 +263,11 @@ impl<'a> Templar<'a> {
     fn complete(&self, value: &Value) -> Result {
         known(self.finish(value)?)
     }
+}
+
+fn is_all_template(text: &str) -> bool {
+    ["{{", "{%", "{#"].iter().any(|start| text.starts_with(start))
+        && ["}}", "%}", "#}"].iter().any(|end| text.ends_with(end))
 }
 
 fn known(value: Value) -> Result {

@@ -38,7 +38,7 @@ impl Shared {
     /// Makes `value` and the lists and maps inside it changeable.
     pub fn wrap(value: &Value) -> Value {
         let inner = match value {
-            Value::List(items) => items.iter().map(Self::wrap).collect(),
+            Value::List(items) => items.kind().of(items.iter().map(Self::wrap)),
             Value::Map(map) => map.iter().map(|(key, item)| (key.clone(), Self::wrap(item))).collect::<Map>().into(),
             other => return other.clone(),
         };
@@ -91,6 +91,41 @@ impl Loop {
     }
 }
 
+/// What `cycler(...)` gives. It has at least one item.
+pub struct Cycler {
+    pub items: Vec<Value>,
+    pub position: Mutex<usize>,
+}
+
+impl Cycler {
+    pub fn current(&self) -> Value {
+        self.items[*self.position.lock() % self.items.len()].clone()
+    }
+
+    pub fn advance(&self) -> Value {
+        let current = self.current();
+        *self.position.lock() += 1;
+        current
+    }
+
+    pub fn reset(&self) {
+        *self.position.lock() = 0;
+    }
+}
+
+/// What `joiner(...)` gives: nothing on its first call, and the separator from then on.
+pub struct Joiner {
+    pub separator: Value,
+    pub was_called: Mutex<bool>,
+}
+
+impl Joiner {
+    pub fn call(&self) -> Value {
+        let was_called = std::mem::replace(&mut *self.was_called.lock(), true);
+        if was_called { self.separator.clone() } else { "".into() }
+    }
+}
+
 /// `super` inside a block: the versions of the block that it replaces.
 pub struct ParentBlocks(pub Vec<&'static ast::Block<'static>>);
 
@@ -118,6 +153,8 @@ macro_rules! objects {
 
 objects! {
     Shared => "Namespace",
+    Cycler => "Cycler",
+    Joiner => "Joiner",
     Macro => "macro",
     Loop => "LoopContext",
     ParentBlocks => "block",

@@ -1,48 +1,96 @@
 //! Python's operators.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use minijinja::machinery::ast::BinOpKind as Op;
+use num_bigint::BigInt;
+use num_integer::Integer;
+use num_traits::ToPrimitive;
 use rackwright_core::value::python::compare;
-use rackwright_core::value::{Gap, List, Value, secret};
+use rackwright_core::value::{BigInteger, Gap, List, Map, Sequence, Value, secret};
 
 use super::budget::{checked_count, checked_size, extent};
 use super::formatting::printf;
 use super::objects::Shared;
 use super::{Result, Templar, dates, error};
 
+/// Of an integer. Python prints none that is much longer.
+pub const MOST_BITS: u64 = 16_384;
+
+/// What a template has printed. A single value keeps its type; several are joined as text, without `omit`.
+pub fn printed(templar: &Templar<'_>, parts: &[Value]) -> Result {
+    match parts {
+        [] => Ok(Value::Null),
+        [only] => Ok(only.clone()),
+        several => {
+            let kept = several.iter().filter(|part| part.as_gap() != Some(&Gap::Omit));
+            let kept = kept.map(|part| Ok(with_lists_for_tuples(&templar.complete(part)?)));
+            concatenate(templar, &kept.collect::<Result<Vec<_>>>()?)
+        }
+    }
+}
+
+pub fn with_lists_for_tuples(value: &Value) -> Value {
+    match value {
+        _ if !value.holds_special(|inner| inner.sequence_kind().is_some_and(Sequence::is_tuple)) => value.clone(),
+        Value::List(items) => items.iter().map(with_lists_for_tuples).collect(),
+        Value::Map(map) => {
+            map.iter().map(|(key, item)| (key.clone(), with_lists_for_tuples(item))).collect::<Map>().into()
+        }
+        other => other.clone(),
+    }
+}
+
 pub fn concatenate(templar: &Templar<'_>, parts: &[Value]) -> Result {
-    let parts = parts.iter().map(|part| templar.complete(part)).collect::<Result<Vec<_>>>()?;
+    let parts = parts.iter().map(|part| whole(templar, part)).collect::<Result<Vec<_>>>()?;
     let size: usize = parts.iter().filter_map(Value::as_str).map(str::len).sum();
     checked_size(size as i128)?;
     let joined: String = parts.iter().map(Value::to_string).collect();
     Ok(secret::derive(joined.into(), &parts))
 }
 
+fn whole(templar: &Templar<'_>, value: &Value) -> Result {
+    if value.as_gap() == Some(&Gap::Omit) { Ok(value.clone()) } else { templar.complete(value) }
+}
+
+/// A value that Python can hash, as a dict's key or a set's member must be.
+pub fn hashable(value: &Value) -> Result<&Value> {
+    match value {
+        Value::List(items) if items.kind().is_tuple() => items.iter().try_for_each(|item| hashable(item).map(drop))?,
+        Value::List(_) | Value::Map(_) => return Err(error(format!("unhashable type: '{}'", value.type_name()))),
+        _ => {}
+    }
+    Ok(value)
+}
+
 pub fn binary(templar: &Templar<'_>, op: Op, left: &Value, right: &Value) -> Result {
-    let whole =
-        |value: &Value| if value.as_gap() == Some(&Gap::Omit) { Ok(value.clone()) } else { templar.complete(value) };
+    let whole = |value: &Value| whole(templar, value);
     // These need no more than the outside of a list or map, so gaps may stay in it.
     match (op, Shared::peek(left), Shared::peek(right)) {
         (Op::Concat, left, right) => return concatenate(templar, &[left, right]),
-        (Op::Add, Value::List(a), Value::List(b)) => {
-            checked_count((a.len() + b.len()) as i128)?;
-            return Ok(Value::List(List::sum(&a, &b)));
+        (Op::Add, Value::List(a), Value::List(b)) => return added(&a, &b),
+        (Op::Mul, Value::List(items), times) | (Op::Mul, times, Value::List(items)) => {
+            let times = whole(&times)?.as_int().ok_or_else(|| error("a list can only be multiplied by an integer"))?;
+            return repeated(&items, times);
         }
-        (Op::In, key, Value::Map(map)) => return Ok(map.contains_key(&whole(&key)?).into()),
+        (Op::In, key, Value::Map(map)) => return Ok(map.contains_key(hashable(&whole(&key)?)?).into()),
         (Op::In, key, lazy @ Value::Object(_)) => return Ok(templar.iterate(&lazy)?.contains(&whole(&key)?).into()),
         _ => {}
     }
     let left = &whole(left)?;
     let right = &whole(right)?;
-    let order = || dates::compare(left, right).map_or_else(|| compare(left, right), Ok);
+    let is_nan = |value: &Value| value.as_float().is_some_and(f64::is_nan);
+    let ordered = |holds: fn(Ordering) -> bool| -> Result {
+        Ok((holds(compare(left, right)?) && !is_nan(left) && !is_nan(right)).into())
+    };
     Ok(match op {
         Op::Eq => (left == right).into(),
         Op::Ne => (left != right).into(),
-        Op::Lt => order()?.is_lt().into(),
-        Op::Lte => order()?.is_le().into(),
-        Op::Gt => order()?.is_gt().into(),
-        Op::Gte => order()?.is_ge().into(),
+        Op::Lt => ordered(Ordering::is_lt)?,
+        Op::Lte => ordered(Ordering::is_le)?,
+        Op::Gt => ordered(Ordering::is_gt)?,
+        Op::Gte => ordered(Ordering::is_ge)?,
         Op::In => match (left, right) {
             (_, Value::List(items)) => items.contains(left).into(),
             (Value::Text(part), Value::Text(text)) => text.contains(&**part).into(),
@@ -52,26 +100,34 @@ pub fn binary(templar: &Templar<'_>, op: Op, left: &Value, right: &Value) -> Res
     })
 }
 
-fn arithmetic(op: Op, left: &Value, right: &Value) -> Result {
-    match (op, left, right) {
-        (Op::Add, Value::Text(a), Value::Text(b)) => Ok([&**a, b].concat().into()),
-        (Op::Rem, Value::Text(format), values) => percent_format(format, values),
-        (Op::Mul, Value::Text(text), Value::Int(times)) | (Op::Mul, Value::Int(times), Value::Text(text)) => {
-            checked_size(times.saturating_mul(text.len() as i128))?;
-            Ok(text.repeat(checked_size(*times)?).into())
-        }
-        (Op::Mul, Value::List(items), Value::Int(times)) | (Op::Mul, Value::Int(times), Value::List(items)) => {
-            repeated(items, *times)
-        }
-        _ => numeric(op, left, right),
+pub fn negated(templar: &Templar<'_>, value: &Value) -> Result {
+    match value {
+        Value::Float(float) => Ok((-float).into()),
+        other => binary(templar, Op::Sub, &0.into(), other),
     }
 }
 
-/// A tuple is a list here, so a list counts as several values only if the format has a place for each.
-fn percent_format(format: &str, values: &Value) -> Result {
-    match values {
-        Value::List(items) if format.replace("%%", "").matches('%').count() == items.len() => printf(format, items),
-        single => printf(format, std::slice::from_ref(single)),
+fn added(a: &Arc<List>, b: &Arc<List>) -> Result {
+    checked_count((a.len() + b.len()) as i128)?;
+    match (a.kind(), b.kind()) {
+        (Sequence::List, Sequence::List) => Ok(Value::List(List::sum(a, b))),
+        (own, other) if own.is_tuple() && other.is_tuple() => Ok(Sequence::Tuple.of(a.iter().chain(b.iter()))),
+        (own, other) => {
+            Err(error(format!("cannot add a {} and a {}. Use `| list`", own.type_name(), other.type_name())))
+        }
+    }
+}
+
+fn arithmetic(op: Op, left: &Value, right: &Value) -> Result {
+    match (op, left, right) {
+        (Op::Add, Value::Text(a), Value::Text(b)) => Ok([&**a, b].concat().into()),
+        (Op::Rem, Value::Text(format), values) => printf(format, values),
+        (Op::Mul, Value::Text(text), times) | (Op::Mul, times, Value::Text(text)) => {
+            let times = times.as_int().ok_or_else(|| error("text can only be multiplied by an integer"))?;
+            checked_size(times.saturating_mul(text.len() as i128))?;
+            Ok(text.repeat(checked_size(times)?).into())
+        }
+        _ => numeric(op, left, right),
     }
 }
 
@@ -80,7 +136,8 @@ fn repeated(items: &Arc<List>, times: i128) -> Result {
     checked_size(times.saturating_mul(once.bytes as i128))?;
     checked_count(times.saturating_mul(once.items as i128 - 1))?;
     let length = checked_count(times.saturating_mul(items.len() as i128))?;
-    Ok(items.iter().cycle().take(length).collect())
+    let kind = if items.kind().is_tuple() { Sequence::Tuple } else { Sequence::List };
+    Ok(kind.of(items.iter().cycle().take(length)))
 }
 
 fn numeric(op: Op, left: &Value, right: &Value) -> Result {
@@ -92,35 +149,54 @@ fn numeric(op: Op, left: &Value, right: &Value) -> Result {
     if b == 0.0 && matches!(op, Op::Div | Op::FloorDiv | Op::Rem) {
         return Err(error("division by zero"));
     }
-    let exact = match (op, left.as_int().zip(right.as_int())) {
-        (Op::Add, Some((a, b))) => a.checked_add(b),
-        (Op::Sub, Some((a, b))) => a.checked_sub(b),
-        (Op::Mul, Some((a, b))) => a.checked_mul(b),
-        (Op::FloorDiv, Some((a, b))) => floor_div(a, b),
-        (Op::Rem, Some((a, b))) => floor_div(a, b).and_then(|quotient| a.checked_sub(quotient.checked_mul(b)?)),
-        (Op::Pow, Some((a, b))) if b >= 0 => u32::try_from(b).ok().and_then(|b| a.checked_pow(b)),
-        _ => return Ok(with_floats(op, a, b).into()),
-    };
-    exact.map(Value::Int).ok_or_else(|| error("integers beyond 128 bits are not supported"))
+    let gives_a_float = matches!(op, Op::Div) || (matches!(op, Op::Pow) && b < 0.0);
+    match BigInteger::of(left).zip(BigInteger::of(right)) {
+        Some((left, right)) if !gives_a_float => with_integers(op, left, right),
+        _ => with_floats(op, a, b).map(Value::Float),
+    }
 }
 
-/// Python rounds down, and Rust towards zero.
-fn floor_div(a: i128, b: i128) -> Option<i128> {
-    let quotient = a.checked_div(b)?;
-    let was_rounded_up = a % b != 0 && (a < 0) != (b < 0);
-    Some(if was_rounded_up { quotient - 1 } else { quotient })
-}
-
-fn with_floats(op: Op, a: f64, b: f64) -> f64 {
-    match op {
+fn with_integers(op: Op, a: BigInt, b: BigInt) -> Result {
+    let too_large = || error(format!("the integer would have more than {MOST_BITS} bits, the limit"));
+    let result = match op {
         Op::Add => a + b,
         Op::Sub => a - b,
         Op::Mul => a * b,
-        Op::FloorDiv => (a / b).floor(),
-        // Python's remainder has the divisor's sign.
-        Op::Rem if a % b != 0.0 && (a < 0.0) != (b < 0.0) => a % b + b,
-        Op::Rem => a % b,
-        Op::Pow => a.powf(b),
+        Op::FloorDiv => a.div_floor(&b),
+        Op::Rem => a.mod_floor(&b),
+        _ => {
+            let fits = |power: &u32| a.bits().saturating_sub(1) * u64::from(*power) <= MOST_BITS;
+            a.pow(b.to_u32().filter(fits).ok_or_else(too_large)?)
+        }
+    };
+    if result.bits() > MOST_BITS { Err(too_large()) } else { Ok(BigInteger::value(result)) }
+}
+
+fn with_floats(op: Op, a: f64, b: f64) -> Result<f64> {
+    // Python's remainder has the divisor's sign, and its quotient follows from the remainder.
+    let remainder = match a % b {
+        0.0 => 0.0_f64.copysign(b),
+        left_over if (left_over < 0.0) != (b < 0.0) => left_over + b,
+        left_over => left_over,
+    };
+    Ok(match op {
+        Op::Add => a + b,
+        Op::Sub => a - b,
+        Op::Mul => a * b,
+        Op::FloorDiv => {
+            let truncated = (a - a % b) / b;
+            let quotient = if remainder == a % b { truncated } else { truncated - 1.0 };
+            let nearest = if quotient - quotient.floor() > 0.5 { quotient.floor() + 1.0 } else { quotient.floor() };
+            nearest.copysign(a / b)
+        }
+        Op::Rem => remainder,
+        Op::Pow => power(a, b)?,
         _ => a / b,
-    }
+    })
+}
+
+pub fn power(base: f64, exponent: f64) -> Result<f64> {
+    let result = base.powf(exponent);
+    let is_defined = result.is_finite() || !base.is_finite() || !exponent.is_finite();
+    if is_defined { Ok(result) } else { Err(error("the power is out of range")) }
 }

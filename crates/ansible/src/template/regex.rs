@@ -26,6 +26,9 @@ impl Pattern {
         if let Some(known) = CACHE.lock().get(&flagged) {
             return Ok(known.clone());
         }
+        if pattern.starts_with(['*', '+', '?']) {
+            return Err(error(format!("bad regular expression {pattern:?}: nothing to repeat")));
+        }
         let regex = Regex::new(&translate(&flagged))
             .map_err(|fault| error(format!("bad regular expression {pattern:?}: {fault}")))?;
         Ok(CACHE.lock().entry(flagged).or_insert(Self(Arc::new(regex))).clone())
@@ -57,16 +60,30 @@ impl Pattern {
         {
             let span = span(&found);
             from = span.end;
-            if span.is_empty() {
-                from += text[span.end..].chars().next().map_or(1, char::len_utf8);
-            }
             all.push(found);
+            if span.is_empty() {
+                let longer = self.not_empty_at(text, span.end)?;
+                let next_character = || span.end + text[span.end..].chars().next().map_or(1, char::len_utf8);
+                from = longer.as_ref().map_or_else(next_character, |longer| self::span(longer).end);
+                all.extend(longer);
+            }
         }
         Ok(all)
     }
 
+    /// Only a choice or a lazy repeat can match something at a place where it first matched nothing.
+    fn not_empty_at<'t>(&self, text: &'t str, at: usize) -> Result<Option<Captures<'t>>> {
+        let pattern = self.0.as_str();
+        if !["|", "*?", "??"].iter().any(|sign| pattern.contains(sign)) {
+            return Ok(None);
+        }
+        let advancing = Self::new(&format!(r"\G(?:{pattern})(?!\G)"))?;
+        Ok(advancing.0.captures_from_pos(text, at).map_err(error)?.filter(|found| !span(found).is_empty()))
+    }
+
     /// Replaces the first `limit` matches, or all for 0, and says how many that were.
     pub fn replace(&self, text: &str, replacement: &str, limit: usize) -> Result<(String, usize)> {
+        self.fill_in(replacement, |_| "")?;
         let mut all = self.find_all(text)?;
         if limit != 0 {
             all.truncate(limit);
@@ -84,12 +101,16 @@ impl Pattern {
 
     /// Fills `\1` and `\g<name>` into `template`.
     pub fn expand(&self, found: &Captures<'_>, template: &str) -> Result<String> {
+        self.fill_in(template, |number| found.get(number).map_or("", |part| part.as_str()))
+    }
+
+    fn fill_in<'t>(&self, template: &str, group_text: impl Fn(usize) -> &'t str) -> Result<String> {
         let mut out = String::new();
         let mut rest = template;
         while let Some((before, after)) = rest.split_once('\\') {
             out.push_str(before);
             if let Some((group, after)) = split_group_reference(after) {
-                out.push_str(self.group(found, group)?);
+                out.push_str(group_text(self.group_number(group)?));
                 rest = after;
             } else {
                 let escaped = after.chars().next().ok_or_else(|| error("the replacement ends with a backslash"))?;
@@ -100,13 +121,11 @@ impl Pattern {
         Ok(out + rest)
     }
 
-    /// What a group matched, by its number or its name.
-    fn group<'t>(&self, found: &Captures<'t>, group: &str) -> Result<&'t str> {
+    /// From a group's number or its name.
+    pub fn group_number(&self, group: &str) -> Result<usize> {
         let by_name = || self.0.capture_names().position(|name| name == Some(group));
-        match group.parse().ok().or_else(by_name) {
-            Some(index) if index < found.len() => Ok(found.get(index).map_or("", |part| part.as_str())),
-            _ => Err(error(format!("invalid group reference {group}"))),
-        }
+        let number = group.parse().ok().or_else(by_name).filter(|number| *number < self.0.captures_len());
+        number.ok_or_else(|| error(format!("invalid group reference {group}")))
     }
 }
 
@@ -114,12 +133,14 @@ impl Pattern {
 fn split_group_reference(text: &str) -> Option<(&str, &str)> {
     match text.bytes().take(2).take_while(u8::is_ascii_digit).count() {
         0 => text.strip_prefix("g<")?.split_once('>'),
+        _ if text.starts_with('0') => None,
         digits => Some(text.split_at(digits)),
     }
 }
 
 fn push_unescaped(out: &mut String, escaped: char) -> Result<()> {
     match escaped {
+        '0' => out.push('\0'),
         'n' => out.push('\n'),
         't' => out.push('\t'),
         'r' => out.push('\r'),

@@ -1,6 +1,6 @@
 //! Python's slices and indices.
 
-use rackwright_core::value::{Value, secret};
+use rackwright_core::value::{Sequence, Value, secret};
 
 use super::{Result, error};
 
@@ -17,14 +17,17 @@ impl Slice {
             return Err(error("slice step cannot be zero"));
         }
         match value {
-            Value::List(items) => Ok(self.indices(items.len()).map(|index| &items[index]).collect()),
+            Value::List(items) => {
+                let kind = if items.kind().is_tuple() { Sequence::Tuple } else { Sequence::List };
+                Ok(kind.of(self.indices(items.len()).map(|index| &items[index])))
+            }
             Value::Text(text) => {
                 let chars: Vec<char> = text.chars().collect();
                 let part: String = self.indices(chars.len()).map(|index| chars[index]).collect();
                 Ok(secret::derive(part.into(), [value]))
             }
             Value::Gap(_) => Ok(value.clone()),
-            other => Ok(Value::undefined(format!("object of type '{}' cannot be sliced", other.type_name()))),
+            other => Err(error(format!("object of type '{}' cannot be sliced", other.type_name()))),
         }
     }
 

@@ -1,12 +1,14 @@
 //! What a template can reach besides its variables.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rackwright_clients::Gate;
 use rackwright_core::Environment;
 use rackwright_core::value::vault::Vault;
-use rackwright_core::value::{Gap, Map};
+use rackwright_core::value::yaml::{self, Duplicates, SyntaxError};
+use rackwright_core::value::{Gap, Map, Value};
 
 use super::Result;
 use crate::bridge::{self, Bridge};
@@ -42,6 +44,16 @@ impl Surroundings {
 
     pub fn bridge(&self) -> Bridge<'_> {
         Bridge { state: &self.bridge, environment: &self.environment, settings: &self.settings }
+    }
+
+    /// Parses a playbook, an inventory or a file of variables.
+    pub fn parse_yaml(&self, text: &str, path: &Path) -> std::result::Result<Value, SyntaxError> {
+        let duplicates = match self.settings.get("DUPLICATE_YAML_DICT_KEY").and_then(Value::as_str) {
+            Some("error") => Duplicates::Refuse,
+            Some("ignore") => Duplicates::Ignore,
+            _ => Duplicates::Warn,
+        };
+        yaml::parse_authored_with(text, path, &self.vault, duplicates)
     }
 
     /// In a dry run, notes a lookup with side effects, and fails as unknown.

@@ -4,7 +4,7 @@ use minijinja::machinery::ast::{Call, CallArg, Expr, Stmt};
 
 use super::compile::{Form, Syntax, compile};
 use super::function::Function;
-use super::{Result, filters, jinja_tests, lookups};
+use super::{Result, filters, is_all_template, jinja_tests, lookups};
 
 pub struct Unsupported {
     /// Lines from the start of the text, counting from 0.
@@ -23,7 +23,7 @@ pub fn in_file(source: &str) -> Vec<Unsupported> {
 }
 
 pub fn in_condition(source: &str) -> Vec<Unsupported> {
-    scan(source, if source.trim_start().starts_with("{{") { Form::Inline } else { Form::Expression })
+    scan(source, if is_all_template(source.trim()) { Form::Inline } else { Form::Condition })
 }
 
 fn scan(source: &str, form: Form) -> Vec<Unsupported> {
@@ -112,6 +112,18 @@ impl Scan {
             }
         }
     }
+}
+
+/// Whether `body` has the variable `name` in it.
+pub(super) fn reads(body: &[Stmt<'_>], name: &str) -> bool {
+    fn mentions(node: &Expr<'_>, name: &str) -> bool {
+        matches!(node, Expr::Var(variable) if variable.id == name)
+            || operands_of(node).into_iter().any(|operand| mentions(operand, name))
+    }
+    body.iter().any(|statement| {
+        expressions_of(statement).into_iter().any(|node| mentions(node, name))
+            || bodies_of(statement).into_iter().any(|inner| reads(inner, name))
+    })
 }
 
 fn is_lookup(call: &Call<'_>) -> bool {

@@ -8,7 +8,7 @@ use serde::de::value::{Error, MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeOwned, Deserializer, Error as _, IntoDeserializer, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
 
-use super::{Map, Text, Value, json, words};
+use super::{Map, Text, Value, date, json, words};
 
 /// Fails with the path to the value that does not fit.
 pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
@@ -160,7 +160,7 @@ impl<'de> Deserializer<'de> for Coerce {
         match &self.0 {
             Value::Gap(gap) => Err(Error::custom(gap)),
             Value::Null => Err(self.expected("text")),
-            other => visitor.visit_string(other.to_string()),
+            other => visitor.visit_string(date::serialised(other)),
         }
     }
 

@@ -11,6 +11,14 @@ pub fn digest(algorithm: &str, content: &[u8]) -> Result<String, String> {
         "sha256" => hex::encode(sha2::Sha256::digest(content)),
         "sha384" => hex::encode(sha2::Sha384::digest(content)),
         "sha512" => hex::encode(sha2::Sha512::digest(content)),
-        other => return Err(format!("the hash `{other}` is not supported")),
+        "sha512_224" => hex::encode(sha2::Sha512_224::digest(content)),
+        "sha512_256" => hex::encode(sha2::Sha512_256::digest(content)),
+        "sha3_224" => hex::encode(sha3::Sha3_224::digest(content)),
+        "sha3_256" => hex::encode(sha3::Sha3_256::digest(content)),
+        "sha3_384" => hex::encode(sha3::Sha3_384::digest(content)),
+        "sha3_512" => hex::encode(sha3::Sha3_512::digest(content)),
+        "blake2b" => hex::encode(blake2::Blake2b512::digest(content)),
+        "blake2s" => hex::encode(blake2::Blake2s256::digest(content)),
+        other => return Err(format!("unsupported hash type `{other}`")),
     })
 }

@@ -5,7 +5,7 @@ use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserializer, Serialize, Serializer};
 
 use super::python::float_text;
-use super::{Map, Value};
+use super::{BigInteger, Map, Value, date};
 
 pub type Json = serde_json::Value;
 
@@ -88,7 +88,7 @@ impl Value {
             Self::Float(float) => Json::from(*float),
             Self::List(items) => items.iter().map(Self::to_json).collect(),
             Self::Map(map) => map.iter().map(|(key, item)| (key_text(key), item.to_json())).collect(),
-            other => Json::String(other.to_string()),
+            other => Json::String(date::serialised(other)),
         }
     }
 }
@@ -100,11 +100,14 @@ impl Serialize for Value {
 }
 
 fn key_text(key: &Value) -> String {
-    key.as_str().map_or_else(|| Style::default().write(key), str::to_owned)
+    match key {
+        Value::Text(_) | Value::Object(_) => date::serialised(key),
+        _ => Style::default().write(key),
+    }
 }
 
 /// An item of a list, or an entry of a map with its key.
-pub(super) type Member<'a> = (Option<&'a Value>, &'a Value);
+type Member<'a> = (Option<&'a Value>, &'a Value);
 
 /// The options of Python's `json.dumps`, whose exact text playbooks hash and compare.
 #[derive(Default)]
@@ -139,7 +142,8 @@ impl Style {
                 }
                 self.members(out, ['{', '}'], members, depth);
             }
-            other => self.text(out, &other.to_string()),
+            big if big.as_object::<BigInteger>().is_some() => out.push_str(&big.to_string()),
+            other => self.text(out, &date::serialised(other)),
         }
     }
 
@@ -171,7 +175,7 @@ impl Style {
 
     fn text(&self, out: &mut String, text: &str) {
         for c in Json::from(text).to_string().chars() {
-            if c.is_ascii() || self.keep_unicode {
+            if c < '\x7f' || self.keep_unicode {
                 out.push(c);
             } else {
                 out.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));

@@ -16,6 +16,47 @@ pub struct List {
     items: OnceLock<Vec<Value>>,
     sum: Mutex<Option<Sum>>,
     is_plain: OnceLock<bool>,
+    kind: Sequence,
+}
+
+/// Which of Python's sequences a list stands for. Outside a template there are only lists.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Sequence {
+    #[default]
+    List,
+    Tuple,
+    /// The tuple that `groupby` gives, whose two items have names.
+    Group,
+    Range {
+        start: i128,
+        stop: i128,
+        step: i128,
+    },
+}
+
+impl Sequence {
+    pub fn of<T: Into<Value>>(self, items: impl IntoIterator<Item = T>) -> Value {
+        let items: Vec<Value> = items.into_iter().map(Into::into).collect();
+        Value::List(Arc::new(List { kind: self, ..items.into() }))
+    }
+
+    pub fn type_name(self) -> &'static str {
+        match self {
+            Self::List => "list",
+            Self::Tuple => "tuple",
+            Self::Group => "GroupTuple",
+            Self::Range { .. } => "range",
+        }
+    }
+
+    pub fn is_tuple(self) -> bool {
+        matches!(self, Self::Tuple | Self::Group)
+    }
+
+    /// Whether Python compares the two by their items.
+    pub fn is_like(self, other: Self) -> bool {
+        (self.is_tuple() && other.is_tuple()) || self.type_name() == other.type_name()
+    }
 }
 
 #[derive(Clone)]
@@ -42,11 +83,16 @@ impl List {
             items: OnceLock::new(),
             sum: Mutex::new(Some(Sum { halves, length, chain })),
             is_plain: (first.is_plain() && second.is_plain()).into(),
+            kind: Sequence::List,
         };
         if chain > LONGEST_CHAIN {
             list.written_out();
         }
         Arc::new(list)
+    }
+
+    pub fn kind(&self) -> Sequence {
+        self.kind
     }
 
     pub fn len(&self) -> usize {
@@ -58,7 +104,7 @@ impl List {
         self.len() == 0
     }
 
-    /// Whether it holds, at any depth, no template, gap, object or secret, so that a search for those can skip it.
+    /// Whether it holds, at any depth, no template, gap, object, tuple or secret, so that a search can skip it.
     pub fn is_plain(&self) -> bool {
         *self.is_plain.get_or_init(|| {
             self.iter().all(|item| !item.holds_special(|_| true) && !secret::is_given_away_by_name(item))
@@ -93,7 +139,7 @@ impl From<Vec<Value>> for List {
 
 impl Clone for List {
     fn clone(&self) -> Self {
-        self.to_vec().into()
+        Self { kind: self.kind, ..self.to_vec().into() }
     }
 }
 

@@ -3,7 +3,9 @@
 //! [`Value`] is defined here because it is recursive: a [`List`] holds values, and a value may be a list.
 
 pub mod address;
+mod big;
 pub mod coerce;
+pub mod date;
 mod digest;
 pub mod ini;
 pub mod json;
@@ -20,12 +22,14 @@ pub mod yaml;
 pub mod yaml_out;
 
 use std::any::Any;
+use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+pub use big::BigInteger;
 pub use digest::digest;
 use indexmap::{Equivalent, IndexMap};
-pub use list::List;
+pub use list::{List, Sequence};
 pub use merge::{merge_deep, merge_patch};
 pub use spelling::suggestion;
 use text::Secrecy;
@@ -61,11 +65,18 @@ pub enum Gap {
     Error(String),
 }
 
-/// Something that lives only while a template is evaluated: a macro, a date, a list being changed in place.
+/// A date or a huge integer, or something that lives only while a template is evaluated, such as a macro.
 pub trait Object: Any + Send + Sync {
     fn type_name(&self) -> &'static str;
-    /// What the object turns into when it leaves the template.
+    /// Python's `str`, for an object that is data.
     fn to_value(&self) -> Option<Value> {
+        None
+    }
+    /// Python's `repr`, where that is something else.
+    fn repr(&self) -> Option<String> {
+        None
+    }
+    fn compare(&self, _other: &Value) -> Option<Ordering> {
         None
     }
 }
@@ -119,6 +130,10 @@ impl Value {
         if let Self::List(items) = self { Some(items) } else { None }
     }
 
+    pub fn sequence_kind(&self) -> Option<Sequence> {
+        if let Self::List(items) = self { Some(items.kind()) } else { None }
+    }
+
     pub fn as_map(&self) -> Option<&Map> {
         if let Self::Map(map) = self { Some(map) } else { None }
     }
@@ -142,7 +157,11 @@ impl Value {
     }
 
     pub fn as_float(&self) -> Option<f64> {
-        if let Self::Float(float) = self { Some(*float) } else { self.as_int().map(|int| int as f64) }
+        match self {
+            Self::Float(float) => Some(*float),
+            Self::Object(_) => self.as_object::<BigInteger>()?.to_float(),
+            _ => self.as_int().map(|int| int as f64),
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
@@ -195,9 +214,13 @@ impl Value {
             Self::Int(_) => "int",
             Self::Float(_) => "float",
             Self::Text(_) => "str",
-            Self::List(_) => "list",
+            Self::List(items) => items.kind().type_name(),
             Self::Map(_) => "dict",
-            Self::Gap(_) => "UndefinedMarker",
+            Self::Gap(gap) => match **gap {
+                Gap::Omit => "_OmitType",
+                Gap::Error(_) => "CapturedExceptionMarker",
+                Gap::Undefined(_) | Gap::Unknown(_) => "UndefinedMarker",
+            },
             Self::Object(object) => object.type_name(),
         }
     }
@@ -212,9 +235,12 @@ impl Value {
         }
     }
 
-    /// The first answer that `probe` gives for a template, a secret text, a gap or an object, at any depth.
+    /// The first answer that `probe` gives for a template, a secret text, a gap, an object or a tuple, at any depth.
     fn find_special<'a, T>(&'a self, probe: &impl Fn(&'a Value) -> Option<T>) -> Option<T> {
         match self {
+            Self::List(items) if items.kind() != Sequence::List => {
+                probe(self).or_else(|| items.iter().find_map(|item| item.find_special(probe)))
+            }
             Self::List(items) if !items.is_plain() => items.iter().find_map(|item| item.find_special(probe)),
             Self::Map(map) => map.values().find_map(|item| item.find_special(probe)),
             // The probe goes first, as it is cheaper than looking for a template.
@@ -224,7 +250,7 @@ impl Value {
         }
     }
 
-    /// Whether a template, secret text, gap or object inside it passes `test`. Other values never do.
+    /// Whether a template, secret text, gap, object or tuple inside it passes `test`. Other values never do.
     pub fn holds_special(&self, test: impl Fn(&Value) -> bool) -> bool {
         self.find_special(&|leaf| test(leaf).then_some(())).is_some()
     }
@@ -243,7 +269,7 @@ impl Value {
 
     pub fn map_leaves(&self, change: &mut impl FnMut(&Value) -> Value) -> Value {
         match self {
-            Self::List(items) => items.iter().map(|item| item.map_leaves(change)).collect(),
+            Self::List(items) => items.kind().of(items.iter().map(|item| item.map_leaves(change))),
             Self::Map(map) => {
                 map.iter().map(|(key, item)| (key.clone(), item.map_leaves(change))).collect::<Map>().into()
             }
@@ -273,12 +299,10 @@ impl PartialEq for Value {
         match (self, other) {
             (Self::Null, Self::Null) => true,
             (Self::Text(a), Self::Text(b)) => **a == **b,
-            (Self::List(a), Self::List(b)) => a[..] == b[..],
+            (Self::List(a), Self::List(b)) => a.kind().is_like(b.kind()) && a[..] == b[..],
             (Self::Map(a), Self::Map(b)) => a == b,
             (Self::Gap(a), Self::Gap(b)) => a == b,
-            (Self::Object(a), Self::Object(b)) => {
-                Arc::ptr_eq(a, b) || a.to_value().is_some_and(|a| Some(a) == b.to_value())
-            }
+            (Self::Object(a), Self::Object(b)) => Arc::ptr_eq(a, b) || a.compare(other) == Some(Ordering::Equal),
             (Self::Float(a), b) | (b, Self::Float(a)) => b.as_float() == Some(*a),
             (a, b) => a.as_int().is_some_and(|a| Some(a) == b.as_int()),
         }

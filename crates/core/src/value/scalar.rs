@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use fancy_regex::Regex;
 
-use super::Value;
+use super::{BigInteger, Value};
 
 static INTEGER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9])*)$").expect("a fixed pattern")
@@ -37,7 +37,7 @@ fn number(text: &str) -> Option<Value> {
     }
     let digits = unsigned.replace('_', "");
     if INTEGER.is_match(unsigned).ok()? {
-        Some((integer(&digits)? * i128::from(sign)).into())
+        Some(BigInteger::value(BigInteger::of(&integer(&digits)?)? * sign))
     } else if FLOAT.is_match(text).ok()? {
         Some((float(&digits)? * f64::from(sign)).into())
     } else {
@@ -46,12 +46,14 @@ fn number(text: &str) -> Option<Value> {
 }
 
 /// Colons part the digits of base 60, as in `1:30`.
-fn integer(digits: &str) -> Option<i128> {
+fn integer(digits: &str) -> Option<Value> {
+    let add_digit = |sum: i128, digit: &str| sum.checked_mul(60)?.checked_add(digit.parse().ok()?);
     match digits.as_bytes() {
-        [b'0', b'b', ..] => i128::from_str_radix(&digits[2..], 2).ok(),
-        [b'0', b'x', ..] => i128::from_str_radix(&digits[2..], 16).ok(),
-        [b'0', ..] => i128::from_str_radix(digits, 8).ok(),
-        _ => digits.split(':').try_fold(0_i128, |sum, part| sum.checked_mul(60)?.checked_add(part.parse().ok()?)),
+        [b'0', b'b', ..] => BigInteger::parse(&digits[2..], 2),
+        [b'0', b'x', ..] => BigInteger::parse(&digits[2..], 16),
+        [b'0', ..] => BigInteger::parse(digits, 8),
+        _ if digits.contains(':') => digits.split(':').try_fold(0, add_digit).map(Value::Int),
+        _ => BigInteger::parse(digits, 10),
     }
 }
 

@@ -87,7 +87,11 @@ impl Text {
     }
 
     pub fn is_template(&self) -> bool {
-        self.0.position.is_some() && ["{{", "{%", "{#"].iter().any(|opening| self.contains(opening))
+        self.0.position.is_some() && Self::looks_like_a_template(self)
+    }
+
+    pub fn looks_like_a_template(text: &str) -> bool {
+        ["{{", "{%", "{#"].iter().any(|opening| text.contains(opening)) || text.starts_with("#jinja2:")
     }
 
     pub fn is_same(&self, other: &Self) -> bool {

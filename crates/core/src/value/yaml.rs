@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use base64::Engine;
 use granit_parser::{Event, Options, Parser, ScalarStyle, Span, StrInput, Tag};
 
+use super::date::Moment;
 pub use super::scalar::resolve;
 use super::vault::Vault;
 use super::{Gap, Map, Position, Source, Text, Value, json, secret};
@@ -21,13 +23,36 @@ pub struct SyntaxError {
     pub position: Position,
 }
 
-/// Parses text that came from outside. Nothing in it is ever templated.
+/// What to do about a key that a map has twice. Unless it is refused, the last value counts.
+#[derive(Clone, Copy, Default)]
+pub enum Duplicates {
+    #[default]
+    Warn,
+    Refuse,
+    Ignore,
+}
+
+/// Parses text that came from outside. Nothing in it is ever templated, and a timestamp stays text.
 pub fn parse_data(text: &str) -> Result<Vec<Value>, SyntaxError> {
     Loader::new(text, Position::start_of("<text>").source, None).documents()
 }
 
+/// As [`parse_data`], with timestamps as dates.
+pub fn parse_data_with_dates(text: &str) -> Result<Vec<Value>, SyntaxError> {
+    Loader { reads_dates: true, ..Loader::new(text, Position::start_of("<text>").source, None) }.documents()
+}
+
 /// Parses a file of one document that an author wrote. It may be a vault.
 pub fn parse_authored(text: &str, path: &Path, vault: &Vault) -> Result<Value, SyntaxError> {
+    parse_authored_with(text, path, vault, Duplicates::Warn)
+}
+
+pub fn parse_authored_with(
+    text: &str,
+    path: &Path,
+    vault: &Vault,
+    duplicates: Duplicates,
+) -> Result<Value, SyntaxError> {
     let text = text.trim_start_matches('\u{feff}');
     let at_start = |message: String| SyntaxError { message, position: Position::start_of(path) };
     let encrypted = Vault::is_encrypted(text.as_bytes());
@@ -41,7 +66,8 @@ pub fn parse_authored(text: &str, path: &Path, vault: &Vault) -> Result<Value, S
     let value = match json::parse(&text) {
         Ok(value) => authored(&value, &Position { source, line: 1, column: 1 }),
         Err(_) => {
-            let mut documents = Loader::new(&text, source, Some(vault)).documents()?;
+            let loader = Loader { duplicates, reads_dates: true, ..Loader::new(&text, source, Some(vault)) };
+            let mut documents = loader.documents()?;
             if documents.len() > 1 {
                 return Err(at_start("expected a single YAML document, but found several".into()));
             }
@@ -71,6 +97,8 @@ struct Loader<'a> {
     /// Each anchor's value, and how many nodes that has.
     anchors: HashMap<usize, (Value, usize)>,
     nodes: usize,
+    duplicates: Duplicates,
+    reads_dates: bool,
 }
 
 impl<'a> Loader<'a> {
@@ -81,7 +109,15 @@ impl<'a> Loader<'a> {
         options.bom_inside_document_as_content = true;
         options.emit_comments = false;
         let parser = Parser::new_from_str_with_options(text.trim_start_matches('\u{feff}'), options);
-        Self { parser, source, vault, anchors: HashMap::new(), nodes: 0 }
+        Self {
+            parser,
+            source,
+            vault,
+            anchors: HashMap::new(),
+            nodes: 0,
+            duplicates: Duplicates::Ignore,
+            reads_dates: false,
+        }
     }
 
     fn documents(mut self) -> Result<Vec<Value>, SyntaxError> {
@@ -128,11 +164,19 @@ impl<'a> Loader<'a> {
             }
             Event::SequenceStart { anchor_id, tag, .. } => {
                 let trusted = trusted && !is_unsafe(tag.as_deref()).map_err(refuse)?;
-                (self.sequence(trusted)?.into(), anchor_id)
+                let items = self.sequence(trusted)?;
+                match tag_name(tag.as_deref()).as_str() {
+                    "!!omap" | "!!pairs" => (pairs(&items).map_err(refuse)?, anchor_id),
+                    _ => (items.into(), anchor_id),
+                }
             }
             Event::MappingStart { anchor_id, tag, .. } => {
                 let trusted = trusted && !is_unsafe(tag.as_deref()).map_err(refuse)?;
-                (self.mapping(trusted)?.into(), anchor_id)
+                let map = self.mapping(trusted)?;
+                match tag_name(tag.as_deref()).as_str() {
+                    "!!set" => (map.into_keys().collect(), anchor_id),
+                    _ => (map.into(), anchor_id),
+                }
             }
             _ => return Err(refuse("YAML syntax: expected a value".into())),
         };
@@ -179,8 +223,13 @@ impl<'a> Loader<'a> {
                     let source = source.as_map().ok_or_else(|| refuse("`<<` merges a map or a list of maps"))?;
                     merged.extend(source.clone());
                 }
-            } else if own.insert(key.clone(), value).is_some() && trusted {
-                tracing::warn!("{position}: duplicate key {key:?}; the last value is used");
+            } else if own.insert(key.clone(), value).is_some() {
+                let message = format!("Found duplicate mapping key {key:?}");
+                match self.duplicates {
+                    Duplicates::Warn => tracing::warn!("{position}: {message}; the last value is used"),
+                    Duplicates::Refuse => return Err(refuse(&message)),
+                    Duplicates::Ignore => {}
+                }
             }
         }
     }
@@ -189,9 +238,17 @@ impl<'a> Loader<'a> {
         let as_text =
             || origin.map_or_else(|| Text::new(text), |position| Text::authored(text, position.clone())).into();
         let mismatch = || format!("the value does not fit its tag {tag}");
+        let is_plain = tag == "!" || (tag.is_empty() && matches!(style, ScalarStyle::Plain { .. }));
+        if self.reads_dates
+            && (is_plain || tag == "!!timestamp")
+            && let Some(date) = Moment::from_yaml(text)
+        {
+            return date.map(Value::object).map_err(|why| format!("{text} is no date ({why}). Quote it if it is text"));
+        }
         match (tag, self.vault) {
-            ("", _) if matches!(style, ScalarStyle::Plain { .. }) => Ok(resolve(text).unwrap_or_else(as_text)),
-            ("" | "!" | "!!str" | "!!timestamp" | "!!python/unicode", _) => Ok(as_text()),
+            _ if is_plain => Ok(resolve(text).unwrap_or_else(as_text)),
+            ("!!binary", _) => binary(text).ok_or_else(mismatch),
+            ("" | "!!str" | "!!timestamp" | "!!python/unicode", _) => Ok(as_text()),
             ("!unsafe", _) => Ok(text.into()),
             ("!!null", _) => Ok(Value::Null),
             ("!!bool", _) => resolve(text).filter(|value| matches!(value, Value::Bool(_))).ok_or_else(mismatch),
@@ -210,13 +267,29 @@ impl<'a> Loader<'a> {
     }
 }
 
+/// Bytes that are no text only matter to the task that uses them.
+fn binary(encoded: &str) -> Option<Value> {
+    let bytes =
+        base64::engine::general_purpose::STANDARD.decode(encoded.split_whitespace().collect::<String>()).ok()?;
+    let unsupported = |_| Gap::Error("binary data is not supported in variables".into()).into();
+    Some(String::from_utf8(bytes).map_or_else(unsupported, Value::from))
+}
+
+fn pairs(items: &[Value]) -> Result<Value, String> {
+    let pair = |item: &Value| {
+        let (key, value) = item.as_map().filter(|map| map.len() == 1)?.first()?;
+        Some(Value::from(vec![key, value]))
+    };
+    items.iter().map(pair).collect::<Option<_>>().ok_or_else(|| "each item must be a map of one key".into())
+}
+
 fn tag_name(tag: Option<&Tag>) -> String {
     tag.map_or_else(String::new, |tag| format!("{}{}", tag.handle(), tag.suffix()).replace("tag:yaml.org,2002:", "!!"))
 }
 
 fn is_unsafe(tag: Option<&Tag>) -> Result<bool, String> {
     match tag_name(tag).as_str() {
-        "" | "!" | "!!map" | "!!seq" => Ok(false),
+        "" | "!" | "!!map" | "!!seq" | "!!set" | "!!omap" | "!!pairs" => Ok(false),
         "!unsafe" => Ok(true),
         other => Err(format!("the YAML tag {other} is not supported")),
     }

@@ -70,6 +70,7 @@ pub const KNOWN: &[Setting] = &[
     setting("DEFAULT_PRIVATE_ROLE_VARS", "defaults.private_role_vars", "PRIVATE_ROLE_VARS", Flag, "no"),
     setting("INJECT_FACTS_AS_VARS", "defaults.inject_facts_as_vars", "INJECT_FACT_VARS", Flag, "yes"),
     setting("ALLOW_BROKEN_CONDITIONALS", "defaults.allow_broken_conditionals", "ALLOW_BROKEN_CONDITIONALS", Flag, "no"),
+    setting("DUPLICATE_YAML_DICT_KEY", "defaults.duplicate_dict_key", "DUPLICATE_YAML_DICT_KEY", Text, "warn"),
     setting("DEFAULT_MANAGED_STR", "defaults.ansible_managed", "", Text, "Ansible managed"),
     setting("DEFAULT_VAULT_PASSWORD_FILE", "defaults.vault_password_file", "VAULT_PASSWORD_FILE", Paths, ""),
     setting("DEFAULT_VAULT_ENCRYPT_IDENTITY", "defaults.vault_encrypt_identity", "VAULT_ENCRYPT_IDENTITY", Text, ""),

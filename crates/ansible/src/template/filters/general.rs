@@ -9,11 +9,14 @@ pub static FILTERS: &[Function] = &[
     lenient("default d", "default_value boolean", default),
     lenient("mandatory", "msg", mandatory),
     lenient("ternary", "true_val false_val none_val", ternary),
-    shallow("type_debug", "", |call| Ok(call.input.type_name().into())),
+    lenient("type_debug", "", type_debug),
     shallow("bool", "", to_bool),
 ];
 
 fn default(call: &FunctionCall<'_>) -> Result {
+    if call.named.get("boolean").is_some_and(|flag| !matches!(flag, Value::Bool(_))) {
+        return Err(error("`boolean` must be true or false"));
+    }
     let is_missing = match call.input.as_gap() {
         Some(gap) => matches!(gap, Gap::Undefined(_)),
         None => call.flag("boolean") && !call.templar.settle(&call.input).truthy(),
@@ -26,13 +29,27 @@ fn default(call: &FunctionCall<'_>) -> Result {
 
 fn mandatory(call: &FunctionCall<'_>) -> Result {
     match call.input.as_gap() {
-        Some(Gap::Undefined(why)) => Err(error(call.text_or("msg", &format!("Mandatory variable not defined: {why}")))),
+        Some(Gap::Undefined(why)) => {
+            let message = match why.strip_suffix(" is undefined") {
+                Some(name) => format!("Mandatory variable {name} not defined."),
+                None => format!("Mandatory variable not defined: {why}"),
+            };
+            Err(error(call.text_or("msg", &message)))
+        }
         _ => Ok(call.input.clone()),
     }
 }
 
+fn type_debug(call: &FunctionCall<'_>) -> Result {
+    match call.input.as_gap() {
+        Some(unknown @ Gap::Unknown(_)) => Err(unknown.clone()),
+        _ => Ok(call.templar.settle(&call.input).type_name().into()),
+    }
+}
+
 fn ternary(call: &FunctionCall<'_>) -> Result {
-    if call.input.as_gap().is_some() {
+    let is_omit = call.input.as_gap() == Some(&Gap::Omit);
+    if call.input.as_gap().is_some() && !is_omit {
         return Ok(call.input.clone());
     }
     if call.input.is_null()
@@ -40,7 +57,7 @@ fn ternary(call: &FunctionCall<'_>) -> Result {
     {
         return Ok(for_none.clone());
     }
-    let chosen = if call.templar.settle(&call.input).truthy() { "true_val" } else { "false_val" };
+    let chosen = if is_omit || call.templar.settle(&call.input).truthy() { "true_val" } else { "false_val" };
     call.need(chosen).cloned()
 }
 

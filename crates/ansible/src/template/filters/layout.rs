@@ -2,7 +2,6 @@
 
 use rackwright_core::value::python::{repr, split_lines};
 use rackwright_core::value::{Map, Value};
-use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
 use crate::template::function::FunctionCall;
 use crate::template::{Result, error};
@@ -29,24 +28,12 @@ pub fn indent(call: &FunctionCall<'_>) -> Result {
         Some(margin) => margin.to_owned(),
         None => " ".repeat(call.size_or("width", 4)?),
     };
-    let text = call.input_text() + "\n";
+    let text = call.input_str()?.to_owned() + "\n";
     let lines = split_lines(&text, false).into_iter().enumerate().map(|(index, line)| {
         let is_indented = if index == 0 { call.flag("first") } else { call.flag("blank") || !line.is_empty() };
         if is_indented { format!("{margin}{line}") } else { line.to_owned() }
     });
     Ok(lines.collect::<Vec<_>>().join("\n").into())
-}
-
-pub fn wordwrap(call: &FunctionCall<'_>) -> Result {
-    let splitter =
-        if call.flag_or("break_on_hyphens", true) { WordSplitter::HyphenSplitter } else { WordSplitter::NoHyphenation };
-    let options = Options::new(call.size_or("width", 79)?)
-        .break_words(call.flag_or("break_long_words", true))
-        .word_separator(WordSeparator::AsciiSpace)
-        .word_splitter(splitter)
-        .wrap_algorithm(WrapAlgorithm::FirstFit);
-    let lines: Vec<_> = call.input_str()?.lines().flat_map(|line| textwrap::wrap(line, &options)).collect();
-    Ok(lines.join(&call.text_or("wrapstring", "\n")).into())
 }
 
 pub fn pprint(call: &FunctionCall<'_>) -> Result {
@@ -93,7 +80,7 @@ pub fn comment(call: &FunctionCall<'_>) -> Result {
         "c" => ("", "// ", ""),
         "cblock" => ("/*", " * ", " */"),
         "xml" => ("<!--", " - ", "-->"),
-        other => return Err(error(format!("there is no style `{other}`"))),
+        other => return Err(error(format!("Invalid style `{other}`"))),
     };
     let beginning = call.text_or("beginning", beginning);
     let decoration = call.text_or("decoration", decoration);
@@ -110,9 +97,9 @@ pub fn comment(call: &FunctionCall<'_>) -> Result {
         let line = if prefix == newline { String::new() } else { prefix };
         lines.extend(vec![line; call.size_or("prefix_count", 1)?]);
     }
-    for line in call.input_text().split(&newline) {
-        lines.push(if line.is_empty() { decoration.trim_end().into() } else { format!("{decoration}{line}") });
-    }
+    let decorated =
+        [decoration.as_str(), call.input_str()?.replace(&newline, &format!("{newline}{decoration}")).as_str()].concat();
+    lines.push(decorated.replace(&format!("{decoration}{newline}"), &format!("{}{newline}", decoration.trim_end())));
     lines.extend(vec![postfix; call.size_or("postfix_count", 1)?]);
     if !end.is_empty() {
         lines.push(end);

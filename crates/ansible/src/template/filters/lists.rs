@@ -5,14 +5,15 @@ use std::cmp::Ordering;
 use indexmap::IndexSet;
 use minijinja::machinery::ast::BinOpKind;
 use rackwright_core::value::python::{compare, sort_by_key};
-use rackwright_core::value::{Gap, Value};
+use rackwright_core::value::{Gap, Sequence, Value};
 
 use crate::template::budget::{checked_count, checked_size};
-use crate::template::function::{Arguments, Function, FunctionCall, lenient, shallow, strict};
-use crate::template::{Result, error, operators};
+use crate::template::function::{Arguments, Function, FunctionCall, lenient, shallow, strict, usable};
+use crate::template::operators::{self, hashable};
+use crate::template::{Result, error};
 
 pub static FILTERS: &[Function] = &[
-    lenient("list", "", |call| call.templar.sequence(&call.input).map(Value::List)),
+    lenient("list", "", list),
     lenient("length count", "", length),
     lenient("first", "", |call| call.templar.sequence(&call.input)?.first().cloned().ok_or_else(|| empty("first"))),
     lenient("last", "", |call| call.templar.sequence(&call.input)?.last().cloned().ok_or_else(|| empty("last"))),
@@ -31,22 +32,26 @@ pub static FILTERS: &[Function] = &[
     shallow("groupby", "attribute default case_sensitive", groupby),
     shallow("batch", "linecount fill_with", batch),
     shallow("slice", "slices fill_with", slice),
-    shallow("flatten", "levels skip_nulls", |call| {
-        Ok(flatten(&call.items()?, call.int_or("levels", -1)?, call.flag_or("skip_nulls", true)).into())
-    }),
+    shallow("flatten", "levels skip_nulls", flatten_input),
     strict("union", "b", |call| sets(call, |a, b| a.union(b).collect())),
     strict("intersect", "b", |call| sets(call, |a, b| a.intersection(b).collect())),
     strict("difference", "b", |call| sets(call, |a, b| a.difference(b).collect())),
     strict("symmetric_difference", "b", |call| sets(call, |a, b| a.symmetric_difference(b).collect())),
-    shallow("zip", "*", |call| Ok(zip(&sequences(call)?, None))),
+    shallow("zip", "* strict", zip_shortest),
     shallow("zip_longest", "* fillvalue", |call| Ok(zip(&sequences(call)?, Some(&call.get("fillvalue").into())))),
     shallow("product", "* repeat", |call| product(&vec![sequences(call)?; call.size_or("repeat", 1)?].concat())),
     shallow("permutations", "r", |call| choose(call, |chosen, next| !chosen.contains(&next))),
     shallow("combinations", "r", |call| choose(call, |chosen, next| chosen.last().is_none_or(|last| *last < next))),
-    shallow("subelements", "subelements skip_missing", |call| {
-        subelements(&call.input, call.need("subelements")?, call.flag("skip_missing"), false)
-    }),
+    shallow("subelements", "subelements skip_missing", subelements),
 ];
+
+fn list(call: &FunctionCall<'_>) -> Result {
+    let items = call.templar.sequence(&call.input)?;
+    if !items.is_plain() {
+        items.iter().try_for_each(usable)?;
+    }
+    Ok(Value::List(items))
+}
 
 fn length(call: &FunctionCall<'_>) -> Result {
     let length = match &call.input {
@@ -76,14 +81,26 @@ fn join(call: &FunctionCall<'_>) -> Result {
 
 fn sort(call: &FunctionCall<'_>) -> Result {
     let mut keyed = with_keys(call)?;
+    // Inside a list, equal keys need no order.
+    keyed.iter_mut().for_each(|keyed| keyed.key = vec![&keyed.key].into());
     sort_by_key(&mut keyed, |keyed| &keyed.key, call.flag("reverse"))?;
     Ok(keyed.into_iter().map(|keyed| keyed.item).collect())
 }
 
 fn unique(call: &FunctionCall<'_>) -> Result {
+    let mut keyed = with_keys(call)?;
+    // Among lists and dicts, Ansible compares whole items as they are.
+    if keyed.iter().any(|keyed| hashable(&keyed.key).is_err()) {
+        if call.flag("attribute") || matches!(call.get("case_sensitive"), Some(Value::Bool(false))) {
+            return Err(error("among lists and dicts, it cannot fall back on `attribute` or `case_sensitive=false`"));
+        }
+        for Keyed { key, item } in &mut keyed {
+            *key = call.templar.complete(item)?;
+        }
+    }
     let mut seen = IndexSet::new();
     let mut kept = Vec::new();
-    for Keyed { key, item } in with_keys(call)? {
+    for Keyed { key, item } in keyed {
         if seen.insert(key) {
             kept.push(item);
         }
@@ -93,6 +110,9 @@ fn unique(call: &FunctionCall<'_>) -> Result {
 
 fn sum(call: &FunctionCall<'_>) -> Result {
     let mut sum = call.get("start").cloned().unwrap_or(Value::Int(0));
+    if sum.as_str().is_some() {
+        return Err(error("cannot add up text. Use `join`"));
+    }
     for item in call.items()? {
         sum = operators::binary(call.templar, BinOpKind::Add, &sum, &attribute_of(call, &item))?;
     }
@@ -104,19 +124,28 @@ fn groupby(call: &FunctionCall<'_>) -> Result {
     sort_by_key(&mut keyed, |keyed| &keyed.key, false)?;
     let group = |members: &[Keyed]| {
         let grouper = attribute_of(call, &members[0].item);
-        vec![grouper, members.iter().map(|member| &member.item).collect()]
+        Sequence::Group.of([grouper, members.iter().map(|member| &member.item).collect()])
     };
     Ok(keyed.chunk_by(|a, b| a.key == b.key).map(group).collect())
 }
 
 fn batch(call: &FunctionCall<'_>) -> Result {
-    let size = call.size_or("linecount", 1)?.max(1);
-    Ok(call.items()?.chunks(size).map(|batch| filled(call, batch, size)).collect())
+    let items = call.items()?;
+    match call.size_or("linecount", 1)? {
+        0 if items.is_empty() => Ok(items.into()),
+        0 if call.integer("linecount")? == 0 => Ok(vec![Vec::new(), items].into()),
+        0 => Ok(vec![items].into()),
+        size => Ok(items.chunks(size).map(|batch| filled(call, batch, size)).collect()),
+    }
 }
 
 fn slice(call: &FunctionCall<'_>) -> Result {
     let items = call.items()?;
-    let slices = call.size_or("slices", 1)?.max(1);
+    let slices = match call.integer("slices")? {
+        0 => return Err(error("division by zero")),
+        ..0 => return Ok(Vec::<Value>::new().into()),
+        slices => checked_count(slices)?,
+    };
     let size = items.len() / slices;
     let longer_slices = items.len() % slices;
     let start = |slice: usize| slice * size + slice.min(longer_slices);
@@ -170,7 +199,11 @@ fn extreme(call: &FunctionCall<'_>, wanted: Ordering) -> Result {
 
 /// `map` and `select` take null and other false values for an empty list.
 fn items_if_any(call: &FunctionCall<'_>) -> Result<Vec<Value>> {
-    if call.input.as_gap().is_some() || call.input.truthy() { call.items() } else { Ok(Vec::new()) }
+    if call.input.as_gap().is_some() || call.input.truthy() {
+        call.templar.iterate(&call.input)
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 fn map(call: &FunctionCall<'_>) -> Result {
@@ -182,7 +215,7 @@ fn map(call: &FunctionCall<'_>) -> Result {
     let name = name.to_string();
     let filter = call.templar.filter(&name)?;
     let arguments = Arguments { positional: positional.to_vec(), named: call.named.clone() };
-    items.map(|item| filter.call(call.templar, item, arguments.clone())).collect()
+    Ok(items.map(|item| filter.call(call.templar, item, arguments.clone()).unwrap_or_else(Value::from)).collect())
 }
 
 fn select_by_attribute(call: &FunctionCall<'_>, wanted: bool) -> Result {
@@ -213,6 +246,13 @@ fn filled(call: &FunctionCall<'_>, items: &[Value], size: usize) -> Value {
     items.iter().chain(call.get("fill_with").into_iter().cycle()).take(size).collect()
 }
 
+fn flatten_input(call: &FunctionCall<'_>) -> Result {
+    let levels = if call.get("levels").is_some() { call.integer("levels")?.max(0) } else { -1 };
+    let flat = flatten(&call.items()?, levels, call.flag_or("skip_nulls", true));
+    flat.iter().try_for_each(usable)?;
+    Ok(flat.into())
+}
+
 /// A negative `levels` flattens to any depth.
 pub fn flatten(items: &[Value], levels: i128, skip_nulls: bool) -> Vec<Value> {
     let mut flat = Vec::new();
@@ -233,14 +273,24 @@ fn sets(call: &FunctionCall<'_>, combine: fn(&IndexSet<Value>, &IndexSet<Value>)
 }
 
 fn sequences(call: &FunctionCall<'_>) -> Result<Vec<Vec<Value>>> {
-    [&call.input].into_iter().chain(&call.rest).map(|sequence| call.templar.iterate(sequence)).collect()
+    [&call.input].into_iter().chain(&call.rest).map(|sequence| call.items_of(sequence)).collect()
+}
+
+fn zip_shortest(call: &FunctionCall<'_>) -> Result {
+    let sequences = sequences(call)?;
+    if call.flag("strict") && sequences.windows(2).any(|pair| pair[0].len() != pair[1].len()) {
+        return Err(error("the lists differ in length"));
+    }
+    Ok(zip(&sequences, None))
 }
 
 /// Stops at the shortest sequence, or with `fill` at the longest.
 pub fn zip(sequences: &[Vec<Value>], fill: Option<&Value>) -> Value {
     let lengths = sequences.iter().map(Vec::len);
     let rows = if fill.is_some() { lengths.max() } else { lengths.min() };
-    (0..rows.unwrap_or(0)).map(|row| sequences.iter().map(|items| items.get(row).or(fill)).collect::<Value>()).collect()
+    (0..rows.unwrap_or(0))
+        .map(|row| Sequence::Tuple.of(sequences.iter().map(|items| items.get(row).or(fill))))
+        .collect()
 }
 
 pub fn product(sequences: &[Vec<Value>]) -> Result {
@@ -251,12 +301,15 @@ pub fn product(sequences: &[Vec<Value>]) -> Result {
     for items in sequences {
         rows = rows.iter().flat_map(|row| items.iter().map(move |item| [&row[..], &[item]].concat())).collect();
     }
-    Ok(rows.into())
+    Ok(rows.into_iter().map(|row| Sequence::Tuple.of(row)).collect())
 }
 
 /// Rows of `r` items. `may_follow` gets the indices that a row has so far, and the one that is to come next.
 fn choose(call: &FunctionCall<'_>, may_follow: fn(&[usize], usize) -> bool) -> Result {
     let items = call.items()?;
+    if call.integer_or("r", 0)? < 0 {
+        return Err(error("`r` cannot be negative"));
+    }
     let mut rows = vec![Vec::new()];
     for chosen in 0..call.size_or("r", items.len() as i128)? {
         checked_count((rows.len() * items.len() * (chosen + 1)) as i128)?;
@@ -267,40 +320,41 @@ fn choose(call: &FunctionCall<'_>, may_follow: fn(&[usize], usize) -> bool) -> R
         }
         rows = longer;
     }
-    Ok(rows.iter().map(|row| row.iter().map(|index| &items[*index]).collect::<Value>()).collect())
+    Ok(rows.iter().map(|row| Sequence::Tuple.of(row.iter().map(|index| &items[*index]))).collect())
 }
 
-/// Pairs each record with each member of its list at `path`. The lookup of this name also drops that list.
-pub fn subelements(records: &Value, path: &Value, skip_missing: bool, drop_list: bool) -> Result {
-    let path = path.as_str().map_or_else(|| path.listed(), |path| path.split('.').map(Value::from).collect());
+/// Pairs each record with each member of its list at a path.
+fn subelements(call: &FunctionCall<'_>) -> Result {
+    let records = match &call.input {
+        Value::Map(map) => map.values().cloned().collect(),
+        Value::List(items) if items.kind() == Sequence::List => call.items()?,
+        _ => return Err(error("obj must be a list of dicts or a nested dict")),
+    };
+    let path = match call.need("subelements")? {
+        Value::Text(path) => path.split('.').map(Value::from).collect(),
+        Value::List(path) => path.to_vec(),
+        _ => return Err(error("subelements must be a list or a string")),
+    };
     let mut pairs = Vec::new();
-    let records = records.as_map().map_or_else(|| records.listed(), |map| map.values().cloned().collect());
-    for record in records {
-        let members = match path.iter().try_fold(&record, |inner, key| inner.as_map()?.get(key)) {
-            Some(members) => {
-                members.as_list().ok_or_else(|| error(format!("{path:?} should point to a list, got {members:?}")))?
-            }
-            None if skip_missing => continue,
-            None => return Err(error(format!("could not find {path:?} in {record:?}"))),
-        };
-        let owner = if drop_list { without(&record, &path) } else { record.clone() };
-        pairs.extend(members.iter().map(|member| vec![&owner, member]).map(Value::from));
+    for record in &records {
+        let members = members_at(record, &path, call.flag("skip_missing"))?;
+        pairs.extend(members.iter().map(|member| Sequence::Tuple.of([record, member])));
     }
     Ok(pairs.into())
 }
 
-fn without(record: &Value, path: &[Value]) -> Value {
-    let mut map = record.as_map().cloned().unwrap_or_default();
-    match path {
-        [last] => {
-            map.shift_remove(last);
-        }
-        [next, rest @ ..] => {
-            if let Some(inner) = map.get_mut(next) {
-                *inner = without(inner, rest);
-            }
-        }
-        [] => {}
+/// The list that `path` leads to.
+pub fn members_at<'a>(record: &'a Value, path: &[Value], skip_missing: bool) -> Result<&'a [Value]> {
+    let mut reached = record;
+    for key in path {
+        usable(reached)?;
+        let not_a_map = || error(format!("the key before {key:?} should point to a dictionary, got {reached:?}"));
+        reached = match reached.as_map().ok_or_else(not_a_map)?.get(key) {
+            Some(inner) => inner,
+            None if skip_missing => return Ok(&[]),
+            None => return Err(error(format!("could not find {key:?} key in iterated item {reached:?}"))),
+        };
     }
-    map.into()
+    usable(reached)?;
+    reached.as_list().ok_or_else(|| error(format!("{path:?} should point to a list, got {reached:?}")))
 }

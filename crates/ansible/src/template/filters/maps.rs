@@ -3,20 +3,23 @@
 use std::sync::Arc;
 
 use rackwright_core::value::python::sort_by_key;
-use rackwright_core::value::{List, Map, Value, map};
+use rackwright_core::value::{List, Map, Sequence, Value, map};
 
 use super::json_query::json_query;
 use super::lists::{case_folded, flatten};
-use crate::template::function::{Function, FunctionCall, lenient, shallow, strict};
+use crate::template::function::{Function, FunctionCall, lenient, shallow, strict, usable};
+use crate::template::operators::hashable;
 use crate::template::{Result, error};
 
 pub static FILTERS: &[Function] = &[
-    shallow("items", "", |call| Ok(call.input_map()?.iter().map(|(key, item)| vec![key, item]).collect())),
+    shallow("items", "", |call| {
+        Ok(call.input_map()?.iter().map(|(key, item)| Sequence::Tuple.of([key, item])).collect())
+    }),
     shallow("dict2items", "key_name value_name", dict2items),
     shallow("community.general.dict_kv dict_kv", "key", |call| Ok(map! { call.need("key")? => &call.input }.into())),
     shallow("items2dict", "key_name value_name", items2dict),
     shallow("dictsort", "case_sensitive by reverse", dictsort),
-    shallow("combine", "* recursive list_merge", combine),
+    shallow("combine", "* **", combine),
     shallow("community.general.lists_mergeby lists_mergeby", "* recursive list_merge", lists_mergeby),
     lenient("extract", "container morekeys", extract),
     lenient("attr", "name", attr),
@@ -25,15 +28,27 @@ pub static FILTERS: &[Function] = &[
 ];
 
 fn dict2items(call: &FunctionCall<'_>) -> Result {
-    Ok(to_items(call.input_map()?, &call.text_or("key_name", "key"), &call.text_or("value_name", "value")).into())
+    let not_a_map = || error(format!("dict2items requires a dictionary, got '{}'", call.input.type_name()));
+    let map = call.input.as_map().ok_or_else(not_a_map)?;
+    map.values().try_for_each(usable)?;
+    Ok(to_items(map, &call.text_or("key_name", "key"), &call.text_or("value_name", "value")).into())
 }
 
 fn items2dict(call: &FunctionCall<'_>) -> Result {
-    let key = call.text_or("key_name", "key");
-    let value = call.text_or("value_name", "value");
-    let entry = |item: &Value| Some((item.get(&key)?.clone(), item.get(&value)?.clone()));
-    let entries: Option<Map> = call.input.as_list().and_then(|items| items.iter().map(entry).collect());
-    entries.map(Value::from).ok_or_else(|| error(format!("needs a list of dicts that each have '{key}' and '{value}'")))
+    let key_name = call.text_or("key_name", "key");
+    let value_name = call.text_or("value_name", "value");
+    let requires = |what: &str| error(format!("items2dict requires {what}"));
+    let mut entries = Map::new();
+    for item in call.input.as_list().ok_or_else(|| requires("a list"))? {
+        usable(item)?;
+        item.as_map().ok_or_else(|| requires("a list of dictionaries"))?;
+        let (key, value) = item.get(&key_name).zip(item.get(&value_name)).ok_or_else(|| {
+            requires(&format!("each dictionary in the list to contain the keys '{key_name}' and '{value_name}'"))
+        })?;
+        usable(value)?;
+        entries.insert(hashable(&call.templar.complete(key)?)?.clone(), value.clone());
+    }
+    Ok(entries.into())
 }
 
 fn dictsort(call: &FunctionCall<'_>) -> Result {
@@ -41,22 +56,32 @@ fn dictsort(call: &FunctionCall<'_>) -> Result {
     let mut keyed = Vec::new();
     for (key, item) in call.input_map()? {
         let by = if by_value { item } else { key };
-        keyed.push((case_folded(call, by.clone()), vec![key, item]));
+        keyed.push((case_folded(call, by.clone()), Sequence::Tuple.of([key, item])));
     }
     sort_by_key(&mut keyed, |(by, _)| by, call.flag("reverse"))?;
     Ok(keyed.into_iter().map(|(_, pair)| pair).collect())
 }
 
 fn combine(call: &FunctionCall<'_>) -> Result {
-    let given = [std::slice::from_ref(&call.input), &call.rest].concat();
-    let mut combined = Map::new();
-    for over in flatten(&given, 1, true) {
-        combined = merge(call, combined, &over)?;
+    if call.named.keys().any(|name| !matches!(name.as_str(), Some("recursive" | "list_merge"))) {
+        return Err(error("'recursive' and 'list_merge' are the only valid keyword arguments"));
     }
-    Ok(combined.into())
+    let mut given = flatten(&[std::slice::from_ref(&call.input), &call.rest].concat(), 1, true);
+    // From the right, which matters where a key has a dict in some and something else in others.
+    let mut combined = given.pop().unwrap_or_else(|| Map::new().into());
+    for under in given.iter().rev() {
+        combined = merge(call, as_dict(under)?.clone(), &combined)?.into();
+    }
+    Ok(combined)
+}
+
+fn as_dict(value: &Value) -> Result<&Map> {
+    let not_a_map = || error(format!("failed to combine variables, expected dicts but got '{}'", value.type_name()));
+    value.as_map().ok_or_else(|| value.as_gap().cloned().unwrap_or_else(not_a_map))
 }
 
 fn extract(call: &FunctionCall<'_>) -> Result {
+    usable(&call.input)?;
     let mut found = call.templar.item(call.need("container")?, &call.input);
     for key in call.get("morekeys").map(Value::listed).unwrap_or_default() {
         found = call.templar.item(&found, &key);
@@ -72,17 +97,24 @@ fn attr(call: &FunctionCall<'_>) -> Result {
 }
 
 fn rekey_on_member(call: &FunctionCall<'_>) -> Result {
-    let records = match call.input.as_map() {
-        Some(map) => map.values().cloned().collect(),
-        None => call.items()?,
+    let may_overwrite = match call.text_or("duplicates", "error").as_str() {
+        "error" => false,
+        "overwrite" => true,
+        other => return Err(error(format!("the duplicates parameter to rekey_on_member has unknown value `{other}`"))),
     };
+    let records = match &call.input {
+        Value::Map(map) => map.values().cloned().collect(),
+        Value::List(_) => call.items()?,
+        _ => return Err(error("Type is not a valid list, set, or dict")),
+    };
+    let member = call.need("key")?;
     let mut rekeyed = Map::new();
-    for record in records {
-        let member = call.templar.item(&record, call.need("key")?);
-        let key = call.templar.complete(&member).map_err(error)?;
-        let is_duplicate = rekeyed.insert(key.clone(), record).is_some();
-        if is_duplicate && call.text_or("duplicates", "error") != "overwrite" {
-            return Err(error(format!("the key {key:?} is not unique")));
+    for record in &records {
+        let fields = record.as_map().ok_or_else(|| error("List item is not a valid dict"))?;
+        let key = fields.get(member).ok_or_else(|| error(format!("the key {member:?} was not found")))?;
+        let key = call.templar.complete(key)?;
+        if rekeyed.insert(hashable(&key)?.clone(), record.clone()).is_some() && !may_overwrite {
+            return Err(error(format!("the key {key:?} is not unique, cannot convert to dict")));
         }
     }
     Ok(rekeyed.into())
@@ -93,11 +125,9 @@ pub fn to_items(map: &Map, key_name: &str, value_name: &str) -> Vec<Map> {
 }
 
 fn merge(call: &FunctionCall<'_>, mut base: Map, over: &Value) -> Result<Map> {
-    let not_a_map =
-        || over.as_gap().cloned().unwrap_or_else(|| error(format!("can only merge dicts, got '{}'", over.type_name())));
-    let over = over.as_map().ok_or_else(not_a_map)?;
-    // A copy spares hashing every key again.
-    if base.is_empty() {
+    let over = as_dict(over)?;
+    // Ansible does not append a dict's lists to those of an equal one.
+    if base.is_empty() || base == *over {
         return Ok(over.clone());
     }
     for (key, new) in over {

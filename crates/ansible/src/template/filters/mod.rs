@@ -1,6 +1,7 @@
 //! Every filter of Jinja and ansible-core, and some of other collections.
 
 mod crypt;
+mod documents;
 mod encoding;
 mod general;
 mod json_query;
@@ -11,14 +12,18 @@ mod numbers;
 mod paths;
 mod random;
 mod text;
+mod urls;
+mod wrap;
 
 use std::sync::OnceLock;
 
-pub use crypt::password_hash;
-pub use lists::{flatten, product, subelements, zip};
+pub use crypt::{Recipe, new_salt, password_hash};
+pub use encoding::decoded;
+pub use lists::{flatten, members_at, product, zip};
 pub use maps::to_items;
 pub use paths::matching_files;
-pub use random::random_text;
+pub use random::{random_text, seeded_text};
+pub use urls::Url;
 
 use super::function::{self, Function};
 use super::{Result, dates, network};
@@ -26,13 +31,15 @@ use super::{Result, dates, network};
 /// The program's own filters.
 pub(crate) static ADDED: OnceLock<&[Function]> = OnceLock::new();
 
-pub static BUILT_IN: [&[Function]; 10] = [
+pub static BUILT_IN: [&[Function]; 12] = [
     general::FILTERS,
     text::FILTERS,
     lists::FILTERS,
     maps::FILTERS,
     numbers::FILTERS,
+    documents::FILTERS,
     encoding::FILTERS,
+    urls::FILTERS,
     paths::FILTERS,
     random::FILTERS,
     dates::FILTERS,

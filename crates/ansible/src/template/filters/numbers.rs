@@ -1,12 +1,15 @@
 //! Filters over numbers.
 
-use rackwright_core::value::{Value, coerce};
+use num_bigint::BigInt;
+use num_traits::{FromPrimitive, Signed};
+use rackwright_core::value::{BigInteger, Value};
 
 use crate::template::function::{Function, FunctionCall, strict};
 use crate::template::regex::Pattern;
-use crate::template::{Result, error};
+use crate::template::{Result, error, operators};
 
 const SIZE_PREFIXES: &str = "BKMGTPEZY";
+const SIZE_WORDS: [&str; 9] = ["", "kilo", "mega", "giga", "tera", "peta", "exa", "zeta", "yotta"];
 
 pub static FILTERS: &[Function] = &[
     strict("int", "default base", int),
@@ -21,44 +24,66 @@ pub static FILTERS: &[Function] = &[
     strict("human_to_bytes", "default_unit isbits", human_to_bytes),
 ];
 
+/// Python's `float()`.
+fn to_float(value: &Value) -> Option<f64> {
+    match value.as_str() {
+        Some(text) => without_underscores(text.trim(), 10)?.parse().ok(),
+        None => value.as_float(),
+    }
+}
+
+/// An underscore may stand between two digits.
+fn without_underscores(text: &str, base: u32) -> Option<String> {
+    let is_digit = |c: char| c.is_digit(base);
+    let parts: Vec<_> = text.split('_').collect();
+    parts.windows(2).all(|pair| pair[0].ends_with(is_digit) && pair[1].starts_with(is_digit)).then(|| parts.concat())
+}
+
 fn float(call: &FunctionCall<'_>) -> Result {
     let default = || call.named.get("default").cloned().unwrap_or(0.0.into());
-    Ok(coerce::to_float(&call.input).map_or_else(default, Value::Float))
+    Ok(to_float(&call.input).map_or_else(default, Value::Float))
 }
 
 fn abs(call: &FunctionCall<'_>) -> Result {
-    match call.input.as_int() {
-        Some(int) => Ok(int.saturating_abs().into()),
+    match BigInteger::of(&call.input) {
+        Some(int) => Ok(BigInteger::value(int.abs())),
         None => Ok(call.input_number()?.abs().into()),
     }
 }
 
+fn number(value: &Value) -> Result<f64> {
+    value.as_float().ok_or_else(|| error(format!("can only be used on numbers, not '{}'", value.type_name())))
+}
+
 fn log(call: &FunctionCall<'_>) -> Result {
-    let number = call.input_number()?;
-    if number <= 0.0 || number.is_nan() {
+    let own = number(&call.input)?;
+    let base = call.named.get("base").map(number).transpose()?;
+    if own <= 0.0 || base.is_some_and(|base| base <= 0.0 || base == 1.0) {
         return Err(error("math domain error"));
     }
-    let logarithm = match call.get("base").and_then(Value::as_float) {
-        Some(10.0) => number.log10(),
-        Some(base) => number.ln() / base.ln(),
-        None => number.ln(),
+    let logarithm = match base {
+        Some(10.0) => own.log10(),
+        Some(base) => own.ln() / base.ln(),
+        None => own.ln(),
     };
     Ok(logarithm.into())
 }
 
 fn pow(call: &FunctionCall<'_>) -> Result {
-    let number = call.input_number()?;
-    let power = call.need("y")?.as_float().ok_or_else(|| error("the power must be a number"))?;
-    Ok(number.powf(power).into())
+    operators::power(number(&call.input)?, number(call.need("y")?)?).map(Value::Float)
 }
 
 fn root(call: &FunctionCall<'_>) -> Result {
-    let base = call.get("base").and_then(Value::as_float).unwrap_or(2.0);
-    Ok(call.input_number()?.powf(1.0 / base).into())
+    let own = number(&call.input)?;
+    match call.named.get("base").map_or(Ok(2.0), number)? {
+        0.0 => Err(error("division by zero")),
+        2.0 if own >= 0.0 => Ok(own.sqrt().into()),
+        base => operators::power(own, 1.0 / base).map(Value::Float),
+    }
 }
 
 fn filesizeformat(call: &FunctionCall<'_>) -> Result {
-    let size = coerce::to_float(&call.input).ok_or_else(|| call.expected("a number"))?;
+    let size = to_float(&call.input).ok_or_else(|| call.expected("a number"))?;
     let (base, unit) = if call.flag("binary") { (1024.0, "iB") } else { (1000.0, "B") };
     let power = fitting_power(size, base);
     if power == 0 {
@@ -69,9 +94,9 @@ fn filesizeformat(call: &FunctionCall<'_>) -> Result {
 }
 
 fn human_readable(call: &FunctionCall<'_>) -> Result {
-    let size = call.input_number()?;
-    let power = match call.text_or("unit", "").to_uppercase().chars().next() {
-        Some(prefix) => SIZE_PREFIXES.find(prefix).unwrap_or(0),
+    let size = call.input.as_float().ok_or_else(|| error(format!("failed on bad input {:?}", call.input)))?;
+    let power = match call.get("unit").map(|unit| unit.to_string().to_uppercase()) {
+        Some(prefix) => SIZE_PREFIXES.find(&prefix).filter(|_| prefix.len() == 1).unwrap_or(0),
         None => fitting_power(size, 1024.0),
     };
     let name = if call.flag("isbits") { "bits" } else { "Bytes" };
@@ -85,38 +110,40 @@ fn fitting_power(size: f64, base: f64) -> usize {
 }
 
 fn int(call: &FunctionCall<'_>) -> Result {
-    let base = call.int_or("base", 10)?;
-    if !(2..=36).contains(&base) {
-        return Err(error("`base` must be 2 to 36"));
-    }
+    let base = call.named.get("base").map_or(Some(10), Value::as_int).and_then(|base| base.try_into().ok());
     let exact = match call.input.as_str() {
-        Some(text) => parse_int(text, base as u32),
-        None => call.input.as_int(),
+        Some(text) => base.and_then(|base| parse_int(text, base)),
+        None => BigInteger::of(&call.input).map(BigInteger::value),
     };
-    let truncated = || coerce::to_float(&call.input).filter(|float| float.is_finite()).map(|float| float as i128);
+    let truncated = || BigInt::from_f64(to_float(&call.input)?).map(BigInteger::value);
     let default = || call.named.get("default").cloned().unwrap_or(0.into());
-    Ok(exact.or_else(truncated).map_or_else(default, Value::Int))
+    Ok(exact.or_else(truncated).unwrap_or_else(default))
 }
 
-fn parse_int(text: &str, base: u32) -> Option<i128> {
-    let prefix = match base {
-        2 => "0b",
-        8 => "0o",
-        16 => "0x",
-        _ => "",
-    };
-    let digits = text.trim().to_lowercase().replacen(prefix, "", 1).replace('_', "");
-    i128::from_str_radix(&digits, base).ok()
+/// In base 0, the prefix tells the base.
+fn parse_int(text: &str, base: u32) -> Option<Value> {
+    let text = text.trim().to_lowercase();
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(&text);
+    let sign = &text[..text.len() - unsigned.len()];
+    let prefixed = [("0b", 2), ("0o", 8), ("0x", 16)].into_iter().find_map(|(prefix, own)| {
+        let digits = unsigned.strip_prefix(prefix).filter(|_| base == 0 || base == own)?;
+        Some((digits.strip_prefix('_').unwrap_or(digits), own))
+    });
+    let (digits, base) = prefixed.unwrap_or((unsigned, if base == 0 { 10 } else { base }));
+    if !(2..=36).contains(&base) || !digits.starts_with(|c: char| c.is_digit(base)) {
+        return None;
+    }
+    BigInteger::parse(&[sign, &without_underscores(digits, base)?].concat(), base)
 }
 
 fn round(call: &FunctionCall<'_>) -> Result {
     let number = call.input_number()?;
-    let precision = call.int_or("precision", 0)?.clamp(-300, 300) as i32;
-    let scale = 10_f64.powi(precision);
+    let precision = call.integer_or("precision", 0)?.clamp(-300, 300) as i32;
+    let scale = 10_f64.powf(precision.into());
     let rounded = match call.text_or("method", "common").as_str() {
-        "ceil" => return Ok(((number * scale).ceil() / scale).into()),
-        "floor" => return Ok(((number * scale).floor() / scale).into()),
-        "common" if precision >= 0 && call.input.as_int().is_some() => return Ok(call.input.clone()),
+        "ceil" => return Ok(((number * scale).ceil() / scale + 0.0).into()),
+        "floor" => return Ok(((number * scale).floor() / scale + 0.0).into()),
+        "common" if precision >= 0 && call.input.as_int().is_some() => return Ok(call.input.as_int().into()),
         // Formatting rounds the exact binary value, as Python does; scaling first would not.
         "common" if precision >= 0 => format!("{number:.*}", precision as usize).parse().map_err(error)?,
         "common" => (number / 10_f64.powi(-precision)).round_ties_even() * 10_f64.powi(-precision),
@@ -133,7 +160,9 @@ fn human_to_bytes(call: &FunctionCall<'_>) -> Result {
     let prefix = unit.chars().next().ok_or_else(unreadable)?;
     let power = SIZE_PREFIXES.find(prefix.to_ascii_uppercase()).ok_or_else(unreadable)?;
     let (letter, word) = if call.flag("isbits") { ("b", "bit") } else { ("B", "byte") };
-    if unit.len() > 1 && unit.get(1..) != Some(letter) && !unit.to_lowercase().contains(word) {
+    let symbol = [&SIZE_PREFIXES[power..=power], letter].concat();
+    let is_spelt_out = unit.to_lowercase() == [SIZE_WORDS[power], word].concat();
+    if unit.len() > 1 && !is_spelt_out && (power == 0 || unit != symbol) {
         return Err(unreadable());
     }
     let number: f64 = found[1].parse().map_err(error)?;

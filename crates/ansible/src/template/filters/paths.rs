@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rackwright_core::files;
-use rackwright_core::value::Value;
+use rackwright_core::value::{Sequence, Value};
 
 use crate::template::function::{Function, FunctionCall, strict};
 use crate::template::regex::{self, Pattern};
@@ -14,10 +14,12 @@ pub static FILTERS: &[Function] = &[
     strict("dirname", "", |call| Ok(split(call.input_str()?, &['/']).0.into())),
     strict("win_basename", "", win_basename),
     strict("win_dirname", "", win_dirname),
-    strict("win_splitdrive", "", |call| split_drive(call.input_str()?).map(|(drive, path)| vec![drive, path].into())),
+    strict("win_splitdrive", "", |call| {
+        split_drive(call.input_str()?).map(|(drive, path)| Sequence::Tuple.of([drive, path]))
+    }),
     strict("splitext", "", splitext),
     strict("path_join", "", path_join),
-    strict("normpath", "", |call| Ok(files::normalize(call.input_str()?.as_ref()).as_path().into())),
+    strict("normpath", "", |call| Ok(normalised(call.input_str()?).into())),
     strict("realpath", "", realpath),
     strict("relpath", "start", relpath),
     strict("commonpath", "", commonpath),
@@ -45,12 +47,37 @@ fn splitext(call: &FunctionCall<'_>) -> Result {
     let name = name.trim_start_matches('.');
     let extension_length = name.rfind('.').map_or(0, |dot| name.len() - dot);
     let (stem, extension) = path.split_at(path.len() - extension_length);
-    Ok(vec![stem, extension].into())
+    Ok(Sequence::Tuple.of([stem, extension]))
 }
 
 fn path_join(call: &FunctionCall<'_>) -> Result {
-    let joined: PathBuf = call.input.listed().iter().map(Value::to_string).collect();
+    if call.input.as_str().is_none() && call.input.as_list().is_none() {
+        return Err(error(format!("expects string or sequence, got '{}'", call.input.type_name())));
+    }
+    let joined: PathBuf = paths(&call.input)?.iter().collect();
     Ok(joined.as_path().into())
+}
+
+fn paths(given: &Value) -> Result<Vec<String>> {
+    let paths: Option<Vec<_>> = given.listed().iter().map(|path| path.as_str().map(str::to_owned)).collect();
+    paths.filter(|paths| !paths.is_empty()).ok_or_else(|| error("needs at least one path, and each must be text"))
+}
+
+/// POSIX lets exactly two slashes at the start mean something else than one.
+fn normalised(path: &str) -> String {
+    let root = match path.len() - path.trim_start_matches('/').len() {
+        0 => "",
+        2 => "//",
+        _ => "/",
+    };
+    let mut kept = Vec::new();
+    for part in path.split('/').filter(|part| !["", "."].contains(part)) {
+        let goes_up = part == ".." && (kept.pop_if(|last| *last != "..").is_some() || !root.is_empty());
+        if !goes_up {
+            kept.push(part);
+        }
+    }
+    if root.is_empty() && kept.is_empty() { ".".into() } else { [root, &kept.join("/")].concat() }
 }
 
 fn realpath(call: &FunctionCall<'_>) -> Result {
@@ -59,17 +86,29 @@ fn realpath(call: &FunctionCall<'_>) -> Result {
 }
 
 fn relpath(call: &FunctionCall<'_>) -> Result {
-    let path = files::absolute(call.input_str()?.as_ref());
-    let start = files::absolute(call.text_or("start", ".").as_ref());
+    if call.input_str()?.is_empty() {
+        return Err(error("no path specified"));
+    }
+    let here = std::env::current_dir().map_err(error)?;
+    let absolute = |path: &str| PathBuf::from(normalised(&here.join(path).to_string_lossy()));
+    let path = absolute(call.input_str()?);
+    let start = absolute(&call.text_or("start", "."));
     let shared = common_start(&path, &start).components().count();
     let up: PathBuf = start.components().skip(shared).map(|_| "..").collect();
     let down: PathBuf = path.components().skip(shared).collect();
-    Ok(files::normalize(&up.join(down)).as_path().into())
+    Ok(normalised(&up.join(down).to_string_lossy()).into())
 }
 
 fn commonpath(call: &FunctionCall<'_>) -> Result {
-    let paths = call.items()?.into_iter().map(|path| PathBuf::from(path.to_string()));
-    let common = paths.reduce(|a, b| common_start(&a, &b)).ok_or_else(|| error("the list is empty"))?;
+    if call.input.as_list().is_none() {
+        return Err(error(format!("|commonpath expects a list, got '{}'", call.input.type_name())));
+    }
+    let paths = paths(&call.input)?;
+    if paths.windows(2).any(|pair| pair[0].starts_with('/') != pair[1].starts_with('/')) {
+        return Err(error("cannot mix absolute and relative paths"));
+    }
+    let without_dots = |path: &String| Path::new(path).iter().filter(|part| *part != ".").collect::<PathBuf>();
+    let common = paths.iter().map(without_dots).reduce(|a, b| common_start(&a, &b)).unwrap_or_default();
     Ok(common.as_path().into())
 }
 
@@ -100,7 +139,7 @@ fn split<'a>(path: &'a str, separators: &[char]) -> (&'a str, &'a str) {
 }
 
 fn split_drive(path: &str) -> Result<(&str, &str)> {
-    let drive = Pattern::new(r"^(.:|[\\/]{2}[^\\/]+[\\/][^\\/]+)")?.search(path)?;
+    let drive = Pattern::new(r"^(.:|[\\/]{2}[^\\/]*(?:[\\/][^\\/]*)?)")?.search(path)?;
     Ok(path.split_at(drive.map_or(0, |drive| regex::span(&drive).end)))
 }
 

@@ -1,6 +1,6 @@
 //! Random choices. With a seed they equal Python's, so a schedule spread by host name stays where Ansible put it.
 
-use rackwright_core::value::Value;
+use rackwright_core::value::{BigInteger, Value};
 use sha2::{Digest, Sha512};
 
 use crate::template::function::{Function, FunctionCall, shallow};
@@ -9,19 +9,28 @@ use crate::template::{Result, error};
 pub static FILTERS: &[Function] = &[shallow("random", "start step seed", random), shallow("shuffle", "seed", shuffle)];
 
 fn random(call: &FunctionCall<'_>) -> Result {
-    let mut twister = Twister::new(&seed(call)?);
+    let mut twister = Twister::new(&seed(call, call.get("seed"))?);
     let Some(end) = call.input.as_int() else {
-        let items = call.items()?;
+        if call.input.as_list().is_none() && call.input.as_str().is_none() {
+            return Err(error("random can only be used on sequences and integers"));
+        }
+        if call.flag("start") || call.flag("step") {
+            return Err(error("start and step can only be used with integer values"));
+        }
+        let items = call.templar.iterate(&call.input)?;
         return Ok(items[twister.below(items.len() as i128)? as usize].clone());
     };
-    let start = call.int_or("start", 0)?;
-    let step = call.int_or("step", 1)?.max(1);
-    let choices = end.saturating_sub(start).saturating_add(step - 1) / step;
+    let start = call.integer_or("start", 0)?;
+    let step = if call.flag("step") { call.integer("step")? } else { 1 };
+    let choices = end.saturating_sub(start).saturating_add(step - step.signum()).saturating_div(step);
     Ok((start + step * twister.below(choices)?).into())
 }
 
 fn shuffle(call: &FunctionCall<'_>) -> Result {
-    let mut twister = Twister::new(&seed(call)?);
+    if !matches!(call.input, Value::List(_) | Value::Map(_) | Value::Text(_)) {
+        return Ok(call.input.clone());
+    }
+    let mut twister = Twister::new(&seed(call, call.get("seed").filter(|seed| seed.truthy()))?);
     let mut items = call.items()?;
     for last in (1..items.len()).rev() {
         items.swap(last, twister.below(last as i128 + 1)? as usize);
@@ -29,22 +38,36 @@ fn shuffle(call: &FunctionCall<'_>) -> Result {
     Ok(items.into())
 }
 
-/// The number that Python makes of the seed, in words, the lowest first.
-fn seed(call: &FunctionCall<'_>) -> Result<Vec<u32>> {
-    let big_endian = match call.get("seed") {
-        Some(Value::Int(int)) => int.unsigned_abs().to_be_bytes().to_vec(),
-        Some(other) => [other.to_string().as_bytes(), &Sha512::digest(other.to_string())[..]].concat(),
+fn seed(call: &FunctionCall<'_>, given: Option<&Value>) -> Result<Vec<u32>> {
+    match given.map(|given| (given, BigInteger::of(given))) {
+        Some((_, Some(number))) => Ok(words(&number.to_bytes_be().1)),
+        Some((Value::Text(text), _)) => Ok(seed_of_text(text)),
+        Some((other, _)) => Err(error(format!("a seed of type '{}' is not supported", other.type_name()))),
         None => {
             call.differs_each_run("a random choice")?;
-            rand::random::<[u8; 32]>().to_vec()
+            Ok(words(&rand::random::<[u8; 32]>()))
         }
-    };
+    }
+}
+
+fn seed_of_text(text: &str) -> Vec<u32> {
+    words(&[text.as_bytes(), &Sha512::digest(text)[..]].concat())
+}
+
+/// A number in words, the lowest first.
+fn words(big_endian: &[u8]) -> Vec<u32> {
     let word = |bytes: &[u8]| bytes.iter().fold(0, |sum, byte| sum << 8 | u32::from(*byte));
     let mut words: Vec<u32> = big_endian.rchunks(4).map(word).collect();
     while words.len() > 1 && words.last() == Some(&0) {
         words.pop();
     }
-    Ok(words)
+    words
+}
+
+pub fn seeded_text(alphabet: &str, length: usize, seed: &str) -> Result<String> {
+    let alphabet: Vec<char> = alphabet.chars().collect();
+    let mut twister = Twister::new(&seed_of_text(seed));
+    (0..length).map(|_| Ok(alphabet[twister.below(alphabet.len() as i128)? as usize])).collect()
 }
 
 /// Text fit for a password.

@@ -1,9 +1,10 @@
 //! Filters over text.
 
-use rackwright_core::value::Value;
 use rackwright_core::value::words::shell_quote;
+use rackwright_core::value::{Sequence, Value};
 
-use super::layout::{comment, indent, pprint, truncate, wordwrap};
+use super::layout::{comment, indent, pprint, truncate};
+use super::wrap::wordwrap;
 use crate::template::formatting::printf;
 use crate::template::function::{Function, FunctionCall, strict};
 use crate::template::regex::{self, Captures, Pattern};
@@ -44,9 +45,9 @@ fn title(call: &FunctionCall<'_>) -> Result {
 
 fn format(call: &FunctionCall<'_>) -> Result {
     if call.named.is_empty() {
-        printf(&call.input_text(), &call.rest)
+        printf(&call.input_text(), &Sequence::Tuple.of(&call.rest))
     } else {
-        printf(&call.input_text(), &[call.named.clone().into()])
+        printf(&call.input_text(), &call.named.clone().into())
     }
 }
 
@@ -65,6 +66,9 @@ fn striptags(call: &FunctionCall<'_>) -> Result {
 fn xmlattr(call: &FunctionCall<'_>) -> Result {
     let mut text = String::new();
     for (name, value) in call.input_map()?.iter().filter(|(_, value)| !value.is_null()) {
+        if name.as_str().is_none_or(|name| name.contains(|c: char| c.is_whitespace() || "/>=".contains(c))) {
+            return Err(error(format!("{name:?} cannot name an attribute")));
+        }
         text += &format!(" {}=\"{}\"", escape_html(&name.to_string()), escape_html(&value.to_string()));
     }
     let text = if call.flag_or("autospace", true) { &text } else { text.trim_start() };
@@ -74,6 +78,12 @@ fn xmlattr(call: &FunctionCall<'_>) -> Result {
 fn regex_replace(call: &FunctionCall<'_>) -> Result {
     let pattern = call.pattern("pattern")?;
     let limit = call.size_or("count", 0)?;
+    if call.integer_or("count", 0)? < 0 {
+        return Ok(call.input_text().into());
+    }
+    if call.named.contains_key("replacement") {
+        call.string("replacement")?;
+    }
     let (text, count) = pattern.replace(&call.input_text(), &call.text_or("replacement", ""), limit)?;
     let wanted = call.size_or("mandatory_count", 0)?;
     if wanted != 0 && wanted != count {
@@ -92,7 +102,7 @@ fn groups_of(found: &Captures<'_>) -> Value {
     match found.len() {
         1 => text(0).into(),
         2 => text(1).into(),
-        length => (1..length).map(text).collect(),
+        length => Sequence::Tuple.of((1..length).map(text)),
     }
 }
 
@@ -100,7 +110,8 @@ fn regex_escape(call: &FunctionCall<'_>) -> Result {
     let special = match call.text_or("re_type", "python").as_str() {
         "python" => "()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c",
         "posix_basic" => "].[^$*\\",
-        other => return Err(error(format!("the type `{other}` is not supported"))),
+        "posix_extended" => return Err(error("Regex type (posix_extended) not yet implemented, nor in Ansible")),
+        other => return Err(error(format!("Invalid regex type ({other})"))),
     };
     Ok(regex::escape(&call.input_text(), special).into())
 }
@@ -113,30 +124,33 @@ fn escape_html(text: &str) -> String {
 
 fn regex_search(call: &FunctionCall<'_>) -> Result {
     let text = call.input_text();
-    let Some(found) = call.pattern("regex")?.search(&text)? else { return Ok(Value::Null) };
-    if call.rest.is_empty() {
+    let pattern = call.pattern("regex")?;
+    let groups = call.rest.iter().map(|reference| group_name(&reference.to_string())).collect::<Result<Vec<_>>>()?;
+    let Some(found) = pattern.search(&text)? else { return Ok(Value::Null) };
+    if groups.is_empty() {
         return Ok(text[regex::span(&found)].into());
     }
-    call.rest.iter().map(|reference| group(&found, &reference.to_string())).collect()
+    groups.iter().map(|name| Ok(found.get(pattern.group_number(name)?).map(|group| group.as_str()))).collect()
 }
 
 /// `reference` is `\1` or `\g<name>`.
-fn group(found: &Captures<'_>, reference: &str) -> Result {
+fn group_name(reference: &str) -> Result<String> {
     let bracketed = reference.strip_prefix("\\g<").and_then(|name| name.strip_suffix('>'));
     let name = bracketed.or(reference.strip_prefix('\\'));
-    let name = name.ok_or_else(|| error(format!("{reference:?} names no group")))?;
-    let group = match name.parse() {
-        Ok(index) => found.get(index),
-        Err(_) => found.name(name),
-    };
-    Ok(group.map(|group| group.as_str()).into())
+    name.map(str::to_owned).ok_or_else(|| error(format!("{reference:?} names no group")))
 }
 
+/// Links web addresses. Unlike Jinja's, it leaves mail addresses alone, and takes no options.
 fn urlize(call: &FunctionCall<'_>) -> Result {
-    let with_scheme = Pattern::new(r"(?<![^\s(])https?://[^\s]*[^\s.,)]")?;
-    let bare = Pattern::new(r"(?<![^\s(])www\.[^\s]*[^\s.,)]")?;
+    const HOST: &str = r"(?:(?:[\w%-]+\.)*[a-z]{2,63}|\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:]+\])";
+    const KNOWN_DOMAIN: &str = r"(?:[\w%-]{2,63}\.)+(?:com|net|int|edu|gov|org|info|mil)";
+    let word = |start: String| {
+        Pattern::new(&format!(r"(?i)(?<![^\s(]){start}(?::\d{{1,5}})?(?:[/?#]\S*?)?(?=[.,)]*(?:\s|\Z))"))
+    };
     let text = escape_html(&call.input_text());
-    let (text, _) = with_scheme.replace(&text, r#"<a href="\g<0>" rel="noopener">\g<0></a>"#, 0)?;
+    let (text, _) =
+        word(format!("https?://{HOST}"))?.replace(&text, r#"<a href="\g<0>" rel="noopener">\g<0></a>"#, 0)?;
+    let bare = word(format!(r"(?:www\.{HOST}|{KNOWN_DOMAIN})"))?;
     let (text, _) = bare.replace(&text, r#"<a href="https://\g<0>" rel="noopener">\g<0></a>"#, 0)?;
     Ok(text.into())
 }

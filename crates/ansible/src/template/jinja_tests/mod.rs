@@ -11,9 +11,10 @@ use rackwright_core::value::vault::Vault;
 use rackwright_core::value::{Gap, Value};
 use version::version;
 
+use super::filters::Url;
 use super::function::{self, Function, FunctionCall, lenient, shallow, strict};
 use super::objects::{Callable, Macro};
-use super::{Result, error, methods, network, operators, regex};
+use super::{Result, error, methods, network, operators};
 
 pub fn find(name: &str) -> Result<&'static Function> {
     function::find("test", [TESTS, network::TESTS].into_iter(), name)
@@ -26,7 +27,7 @@ pub static TESTS: &[Function] = &[
     shallow("boolean", "", |call| Ok(matches!(call.input, Value::Bool(_)).into())),
     shallow("true", "", |call| Ok(matches!(call.input, Value::Bool(true)).into())),
     shallow("false", "", |call| Ok(matches!(call.input, Value::Bool(false)).into())),
-    shallow("integer", "", |call| Ok(matches!(call.input, Value::Int(_)).into())),
+    shallow("integer", "", |call| Ok((call.input.type_name() == "int").into())),
     shallow("float", "", |call| Ok(matches!(call.input, Value::Float(_)).into())),
     shallow("number", "", |call| Ok(call.input.as_float().is_some().into())),
     shallow("string", "", |call| Ok(call.input.as_str().is_some().into())),
@@ -40,24 +41,24 @@ pub static TESTS: &[Function] = &[
     strict("nan isnan", "", |call| Ok(call.input.as_float().is_some_and(f64::is_nan).into())),
     strict("lower", "", methods::is_lower),
     strict("upper", "", methods::is_upper),
-    strict("even", "", |call| Ok((call.input_number()? % 2.0 == 0.0).into())),
-    strict("odd", "", |call| Ok((call.input_number()?.rem_euclid(2.0) == 1.0).into())),
-    strict("divisibleby", "other", |call| Ok((operate(call, Op::Rem)? == 0.into()).into())),
+    strict("even", "", |call| leaves(call, &2.into(), 0)),
+    strict("odd", "", |call| leaves(call, &2.into(), 1)),
+    strict("divisibleby", "num", |call| leaves(call, call.need("num")?, 0)),
     strict("eq equalto ==", "other", |call| operate(call, Op::Eq)),
     strict("ne !=", "other", |call| operate(call, Op::Ne)),
     strict("lt lessthan <", "other", |call| operate(call, Op::Lt)),
     strict("le <=", "other", |call| operate(call, Op::Lte)),
     strict("gt greaterthan >", "other", |call| operate(call, Op::Gt)),
     strict("ge >=", "other", |call| operate(call, Op::Gte)),
-    strict("in", "other", |call| operate(call, Op::In)),
-    strict("contains", "other", |call| operators::binary(call.templar, Op::In, call.need("other")?, &call.input)),
+    shallow("in", "seq", |call| operators::binary(call.templar, Op::In, &call.input, call.need("seq")?)),
+    shallow("contains", "value", |call| operators::binary(call.templar, Op::In, call.need("value")?, &call.input)),
     strict("sameas", "other", is_same_as),
     strict("any", "", |call| Ok(call.items()?.iter().any(Value::truthy).into())),
     strict("all", "", |call| Ok(call.items()?.iter().all(Value::truthy).into())),
     strict("subset issubset", "other", |call| is_subset(call, &call.input, call.need("other")?)),
     strict("superset issuperset", "other", |call| is_subset(call, call.need("other")?, &call.input)),
-    strict("filter", "", |call| Ok(call.templar.filter(call.input_str()?).is_ok().into())),
-    strict("test", "", |call| Ok(call.templar.test(call.input_str()?).is_ok().into())),
+    strict("filter", "", |call| Ok(call.templar.filter(&call.input_text()).is_ok().into())),
+    strict("test", "", |call| Ok(call.templar.test(&call.input_text()).is_ok().into())),
     strict("match", "pattern ignorecase multiline", |call| matches(call, "match")),
     strict("search", "pattern ignorecase multiline", |call| matches(call, "search")),
     strict("regex", "pattern ignorecase multiline match_type", |call| {
@@ -70,7 +71,7 @@ pub static TESTS: &[Function] = &[
     shallow("skipped skip", "", |call| outcome(call, "skipped", true)),
     shallow("unreachable", "", |call| outcome(call, "unreachable", true)),
     shallow("reachable", "", |call| outcome(call, "unreachable", false)),
-    shallow("timedout", "", |call| outcome(call, "timedout", true)),
+    shallow("timedout", "", |call| Ok(call.input_map().map(|_| call.input["timedout"]["period"].truthy())?.into())),
     shallow("started", "", |call| Ok(call.input_map()?.get("started").is_none_or(Value::truthy).into())),
     shallow("finished", "", |call| Ok(call.input_map()?.get("finished").is_none_or(Value::truthy).into())),
     strict("abs is_abs", "", |call| path_is(call, Path::is_absolute)),
@@ -85,7 +86,7 @@ pub static TESTS: &[Function] = &[
     strict("vaulted_file", "", is_vaulted_file),
     strict("uri", "schemes", |call| Ok(parsed_uri(call).is_some().into())),
     strict("url", "schemes", |call| {
-        Ok(parsed_uri(call).is_some_and(|uri| uri.has_host() || uri.scheme() == "file").into())
+        Ok(parsed_uri(call).is_some_and(|uri| !uri.text("netloc").is_empty() || uri.scheme() == "file").into())
     }),
     strict("urn", "", |call| Ok(parsed_uri(call).is_some_and(|uri| uri.scheme() == "urn").into())),
 ];
@@ -118,9 +119,15 @@ fn operate(call: &FunctionCall<'_>, op: Op) -> Result {
     operators::binary(call.templar, op, &call.input, call.need("other")?)
 }
 
+fn leaves(call: &FunctionCall<'_>, divisor: &Value, remainder: i32) -> Result {
+    Ok((operators::binary(call.templar, Op::Rem, &call.input, divisor)? == remainder.into()).into())
+}
+
 fn is_subset(call: &FunctionCall<'_>, part: &Value, whole: &Value) -> Result {
     let whole = call.templar.iterate(whole)?;
-    Ok(call.templar.iterate(part)?.iter().all(|item| whole.contains(item)).into())
+    let part = call.templar.iterate(part)?;
+    whole.iter().chain(&part).try_for_each(|item| operators::hashable(item).map(drop))?;
+    Ok(part.iter().all(|item| whole.contains(item)).into())
 }
 
 fn matches(call: &FunctionCall<'_>, how: &str) -> Result {
@@ -129,7 +136,7 @@ fn matches(call: &FunctionCall<'_>, how: &str) -> Result {
     let is_match = match how {
         "search" => pattern.is_found_in(&text)?,
         "match" => pattern.matches_start_of(&text)?,
-        "fullmatch" => pattern.search(&text)?.is_some_and(|found| regex::span(&found) == (0..text.len())),
+        "fullmatch" => call.with_flags(&format!(r"\A(?:{})\Z", call.string("pattern")?))?.is_found_in(&text)?,
         other => return Err(error(format!("there is no match type `{other}`"))),
     };
     Ok(is_match.into())
@@ -176,8 +183,8 @@ fn is_vaulted_file(call: &FunctionCall<'_>) -> Result {
     Ok(Vault::is_encrypted(&content).into())
 }
 
-fn parsed_uri(call: &FunctionCall<'_>) -> Option<url::Url> {
-    let uri = url::Url::parse(call.input.as_str()?).ok()?;
-    let is_allowed = call.get("schemes").is_none_or(|schemes| schemes.listed().contains(&uri.scheme().into()));
-    is_allowed.then_some(uri)
+fn parsed_uri<'a>(call: &'a FunctionCall<'_>) -> Option<Url<'a>> {
+    let uri = Url::split(if call.input.truthy() { call.input.as_str()? } else { "" }).ok()?;
+    let schemes = call.get("schemes").filter(|schemes| schemes.truthy());
+    schemes.is_none_or(|schemes| schemes.listed().contains(&uri.scheme().into())).then_some(uri)
 }

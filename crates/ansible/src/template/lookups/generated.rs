@@ -1,131 +1,81 @@
 //! Lookups that make their values up: sequences, passwords and random text.
 
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
-
 use base64::Engine;
-use rackwright_core::files;
-use rackwright_core::value::{MapExt, Value, secret};
+use rackwright_core::value::{Map, MapExt, Text, Value, words};
 use rand::seq::{IndexedRandom, SliceRandom};
 
-use super::terms::{each, each_flattened, key_and_options};
+use super::password::{self, DIGITS, LOWER, PUNCTUATION, UPPER, password};
+use super::terms::{each, each_flattened, with_options};
 use crate::template::budget::checked_count;
-use crate::template::filters::{password_hash, random_text};
+use crate::template::filters::random_text;
 use crate::template::formatting::printf;
 use crate::template::function::{Function, FunctionCall, strict};
 use crate::template::regex::Pattern;
-use crate::template::{Result, error};
+use crate::template::{Result, error, slice};
 
-const LOWER: &str = "abcdefghijklmnopqrstuvwxyz";
-const UPPER: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-const DIGITS: &str = "0123456789";
-const PUNCTUATION: &str = r##"!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~"##;
+const SEQUENCE_OPTIONS: &str = "* start end count stride format";
 const RANDOM_STRING_OPTIONS: &str = "* length upper lower numbers special \
     min_numeric min_upper min_lower min_special override_special override_all \
     ignore_similar_chars similar_chars base64";
 
 pub static LOOKUPS: &[Function] = &[
-    strict("sequence", "* start end count stride format", sequences),
+    strict("sequence", SEQUENCE_OPTIONS, sequences),
     strict("random_choice", "*", random_choice),
-    strict("password", "* length chars encrypt", |call| each(call, |term| password(call, term))),
+    strict("password", password::OPTIONS, |call| each(call, |term| password(call, term))),
     strict("community.general.random_string", RANDOM_STRING_OPTIONS, random_string),
 ];
 
 fn sequences(call: &FunctionCall<'_>) -> Result {
-    if call.rest.is_empty() { sequence(call, "") } else { each_flattened(call, |term| sequence(call, term)) }
+    let has_only_options = call.rest.is_empty() && !call.named.is_empty();
+    if has_only_options { sequence(call, "") } else { each_flattened(call, |term| sequence(call, term)) }
 }
 
 fn sequence(call: &FunctionCall<'_>, term: &str) -> Result {
-    const SHORT_FORM: &str = r"^(?:(?<start>\w+)-)?(?<end>\w+)(?:/(?<stride>\w+))?(?::(?<format>.+))?$";
-    let (short, mut call) = key_and_options(call, term)?;
-    if !short.is_empty() {
-        let found = Pattern::new(SHORT_FORM)?.search(&short)?.ok_or_else(|| error(format!("cannot read {short:?}")))?;
-        for name in ["start", "end", "stride", "format"] {
-            call.named.set(name, found.name(name).map(|part| part.as_str()));
-        }
-    }
-    let start = call.int_or("start", 1)?;
-    let stride = call.int_or("stride", 1)?;
-    let count = match (call.get("count"), call.get("end")) {
-        (Some(_), None) => call.int("count")?,
-        (None, Some(_)) => count_up_to(call.int("end")?.saturating_sub(start), stride)?,
-        _ => return Err(error("give either `count` or `end`")),
+    let call = with_options(call, sequence_options(term)?, SEQUENCE_OPTIONS)?;
+    let start = call.integer_or("start", 1)?;
+    let stride = call.integer_or("stride", 1)?;
+    let end = match (call.get("count"), call.get("end")) {
+        (Some(count), None) if !count.truthy() => return Ok(Vec::<Value>::new().into()),
+        // Counting down, this gives more numbers than `count`, as Ansible does.
+        (Some(_), None) => start.saturating_add(call.integer("count")?.saturating_mul(stride)).saturating_sub(1),
+        (None, Some(_)) => call.integer("end")?,
+        (None, None) => return Err(error("must specify count or end in with_sequence")),
+        _ => return Err(error("can't specify both count and end in with_sequence")),
     };
-    let numbers = (0..checked_count(count)? as i128).map(|step| start.saturating_add(step.saturating_mul(stride)));
-    numbers.map(|number| printf(&call.text_or("format", "%d"), &[number.into()])).collect()
+    let format = call.text_or("format", "%d");
+    match stride {
+        0 => return Ok(Vec::<Value>::new().into()),
+        1.. if end < start => return Err(error("to count backwards make stride negative")),
+        ..0 if end > start => return Err(error("to count forward don't make stride negative")),
+        _ if format.matches('%').count() != 1 => return Err(error(format!("bad formatting string: {format}"))),
+        _ => checked_count(end.saturating_sub(start).saturating_div(stride))?,
+    };
+    let numbers = slice::range(start, end.saturating_add(stride.signum()), stride);
+    numbers.map(|number| printf(&format, &number.into())).collect()
 }
 
-fn count_up_to(distance: i128, stride: i128) -> Result<i128> {
-    if distance.signum() * stride.signum() < 0 {
-        return Err(error("the stride leads away from the end"));
+/// From `2-8/2:eth%d` or `start=2 end=8`.
+fn sequence_options(term: &str) -> Result<Map> {
+    const SHORT_FORM: &str = r"^(?:(?P<start>\w+)-)?(?P<end>\w+)(?:/(?P<stride>\w+))?(?::(?P<format>.+))?$";
+    if let Some(found) = Pattern::new(SHORT_FORM)?.search(term)? {
+        let mut options = Map::new();
+        for name in ["start", "end", "stride", "format"] {
+            if let Some(part) = found.name(name) {
+                options.set(name, part.as_str());
+            }
+        }
+        return Ok(options);
     }
-    Ok(distance.checked_div(stride).map_or(0, |steps| steps.saturating_add(1)))
+    let is_option = |name: &str| SEQUENCE_OPTIONS.split(' ').any(|known| known == name);
+    match words::key_values(&Text::new(term), is_option).map_err(error)? {
+        (_, Some(rest)) => Err(error(format!("unrecognized arguments to with_sequence: {}", &*rest))),
+        (options, None) => Ok(options),
+    }
 }
 
 fn random_choice(call: &FunctionCall<'_>) -> Result {
     call.differs_each_run("a random choice")?;
     Ok(call.rest.choose(&mut rand::rng()).into_iter().collect())
-}
-
-/// Reads the password that a file holds, after making the file if there is none.
-fn password(call: &FunctionCall<'_>, term: &str) -> Result {
-    let (path, call) = key_and_options(call, term)?;
-    let base = call.templar.variables.get("playbook_dir").map(|dir| dir.to_string()).unwrap_or_default();
-    let path = Path::new(&base).join(files::expand_home(&path));
-    let stored = if files::is_file(&path) { files::read_text(&path).map_err(error)? } else { String::new() };
-    let stored = stored.trim_end();
-    let (plain, mut salt) = match stored.split_once(" salt=") {
-        Some((plain, salt)) => (plain, Some(salt.to_owned())),
-        None => (stored, None),
-    };
-    let plain = if plain.is_empty() { new_password(&call)? } else { plain.to_owned() };
-    if salt.is_none() && call.get("encrypt").is_some() {
-        salt = Some(random_text(&[LOWER, UPPER, DIGITS].concat(), 16)?);
-    }
-    let content = salt.as_ref().map_or_else(|| plain.clone(), |salt| format!("{plain} salt={salt}"));
-    if content != stored && path != Path::new("/dev/null") {
-        call.templar.surroundings.hold_lookup(&format!("store a new password in {}", path.display()))?;
-        store_privately(&path, &content).map_err(error)?;
-    }
-    let result = match call.get("encrypt") {
-        Some(scheme) => password_hash(&plain, &scheme.to_string(), salt, 16, None)?,
-        None => plain,
-    };
-    Ok(secret::mark(&result.into()))
-}
-
-fn new_password(call: &FunctionCall<'_>) -> Result<String> {
-    let sets = match call.get("chars") {
-        Some(sets) => sets.listed().iter().map(Value::to_string).collect::<Vec<_>>().join(","),
-        None => "ascii_letters,digits,.:-_,,".into(),
-    };
-    random_text(&alphabet(&sets), call.size_or("length", 20)?)
-}
-
-fn store_privately(path: &Path, line: &str) -> std::io::Result<()> {
-    std::fs::create_dir_all(files::parent(path))?;
-    let mut file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
-    writeln!(file, "{line}")
-}
-
-/// `sets` holds names from Python's `string` module or characters, apart by commas; two commas stand for a comma.
-fn alphabet(sets: &str) -> String {
-    let named = sets.split(',').map(|set| match set {
-        "ascii_letters" => [LOWER, UPPER].concat(),
-        "ascii_lowercase" => LOWER.into(),
-        "ascii_uppercase" => UPPER.into(),
-        "digits" => DIGITS.into(),
-        "hexdigits" => [DIGITS, "abcdefABCDEF"].concat(),
-        "octdigits" => DIGITS[..8].into(),
-        "punctuation" => PUNCTUATION.into(),
-        characters => characters.into(),
-    });
-    let mut alphabet: String = named.collect();
-    if sets.contains(",,") {
-        alphabet.push(',');
-    }
-    alphabet
 }
 
 fn random_string(call: &FunctionCall<'_>) -> Result {

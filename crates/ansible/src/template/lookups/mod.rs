@@ -3,6 +3,8 @@
 mod files;
 mod general;
 mod generated;
+mod password;
+mod tables;
 mod terms;
 
 use std::sync::OnceLock;
@@ -17,7 +19,11 @@ pub(crate) static ADDED: OnceLock<&[Function]> = OnceLock::new();
 
 pub fn find(name: &str) -> Result<&'static Function> {
     let added = ADDED.get().copied().unwrap_or_default();
-    function::find("lookup", [general::LOOKUPS, files::LOOKUPS, generated::LOOKUPS, added].into_iter(), name)
+    function::find(
+        "lookup",
+        [general::LOOKUPS, files::LOOKUPS, tables::LOOKUPS, generated::LOOKUPS, added].into_iter(),
+        name,
+    )
 }
 
 pub fn has_lookup(name: &str) -> Result<()> {
@@ -37,7 +43,7 @@ pub fn call(call: &FunctionCall<'_>, always_list: bool) -> Result {
     let as_list = options.shift_remove("wantlist").is_some_and(|wanted| wanted.truthy()) || always_list;
     let on_error = options.shift_remove("errors").map_or("strict".into(), |mode| mode.to_string());
     let found = match run(call.templar, &name, terms.to_vec(), options) {
-        Err(fault) if on_error != "strict" => {
+        Err(fault) if on_error == "warn" || on_error == "ignore" => {
             if on_error == "warn" {
                 tracing::warn!("{fault}");
             }

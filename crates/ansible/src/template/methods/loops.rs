@@ -1,12 +1,17 @@
-//! The methods of Jinja's `loop`.
+//! The methods of Jinja's `loop` and `cycler`.
 
 use rackwright_core::value::Value;
 
 use crate::template::function::{Function, FunctionCall, lenient};
-use crate::template::objects::Loop;
+use crate::template::objects::{Cycler, Loop};
 use crate::template::{Result, error};
 
 pub static METHODS: &[Function] = &[lenient("cycle", "*", cycle), lenient("changed", "*", changed)];
+
+pub static OF_CYCLERS: &[Function] = &[
+    lenient("next", "", |call| Ok(call.input.as_object().map(Cycler::advance).into())),
+    lenient("reset", "", |call| Ok(call.input.as_object().map(Cycler::reset).into())),
+];
 
 fn cycle(call: &FunctionCall<'_>) -> Result {
     match call.input.as_object::<Loop>() {

@@ -1,10 +1,11 @@
 //! The methods of Python's `dict`, which `hostvars` and `vars` have too.
 
-use rackwright_core::value::{Map, Value};
+use rackwright_core::value::{Map, Sequence, Value};
 
 use super::in_place::change_map;
 use crate::template::function::{Function, FunctionCall, lenient, shallow};
 use crate::template::objects::Shared;
+use crate::template::operators::hashable;
 use crate::template::{Result, error};
 
 pub static METHODS: &[Function] = &[
@@ -20,13 +21,17 @@ pub static METHODS: &[Function] = &[
 ];
 
 fn items(call: &FunctionCall<'_>) -> Result {
-    let pair = |key: &Value| vec![key.clone(), call.templar.item(&call.input, key)];
+    let pair = |key: &Value| Sequence::Tuple.of([key.clone(), call.templar.item(&call.input, key)]);
     Ok(call.items()?.iter().map(pair).collect())
 }
 
 fn get(call: &FunctionCall<'_>) -> Result {
     let key = call.templar.complete(call.need("key")?)?;
-    Ok(if call.items()?.contains(&key) { call.templar.item(&call.input, &key) } else { call.get("default").into() })
+    let has_key = match &call.input {
+        Value::Map(map) => map.contains_key(&key),
+        _ => call.items()?.contains(&key),
+    };
+    Ok(if has_key { call.templar.item(&call.input, &key) } else { call.get("default").into() })
 }
 
 fn update(call: &FunctionCall<'_>) -> Result {
@@ -61,10 +66,10 @@ pub fn given_entries(call: &FunctionCall<'_>) -> Result<Map> {
     let mut entries = Map::new();
     for source in &call.rest {
         for member in call.templar.iterate(source)? {
-            if Shared::peek(source).as_list().is_none() {
+            if !matches!(Shared::peek(source), Value::List(_) | Value::Text(_)) {
                 entries.insert(member.clone(), call.templar.item(source, &member));
             } else if let [key, item] = &call.templar.iterate(&member)?[..] {
-                entries.insert(call.templar.complete(key)?, item.clone());
+                entries.insert(hashable(&call.templar.complete(key)?)?.clone(), item.clone());
             } else {
                 return Err(error("each item must be a pair"));
             }

@@ -1,12 +1,12 @@
 //! The methods of Python's `str`. Some filters and tests are the same functions.
 
-use rackwright_core::value::Value;
-use rackwright_core::value::python::split_lines;
+use rackwright_core::value::python::{is_printable, split_lines};
+use rackwright_core::value::{Sequence, Value};
 
 use crate::template::budget::checked_size;
 use crate::template::formatting::str_format;
 use crate::template::function::{Function, FunctionCall, strict};
-use crate::template::slice::Slice;
+use crate::template::slice::{Slice, from_start};
 use crate::template::{Result, error};
 
 pub static METHODS: &[Function] = &[
@@ -22,19 +22,21 @@ pub static METHODS: &[Function] = &[
     strict("endswith", "sub start end", |call| has_affix(call, |text, affix| text.ends_with(affix))),
     strict("removeprefix", "sub", removeprefix),
     strict("removesuffix", "sub", removesuffix),
-    strict("lower casefold", "", |call| Ok(call.input_str()?.to_lowercase().into())),
+    strict("lower", "", |call| Ok(call.input_str()?.to_lowercase().into())),
+    strict("casefold", "", |call| Ok(call.input_str()?.to_uppercase().to_lowercase().into())),
+    strict("expandtabs", "tabsize", expandtabs),
     strict("upper", "", |call| Ok(call.input_str()?.to_uppercase().into())),
     strict("capitalize", "", |call| Ok(capitalize_after(call.input_str()?, |_| false).into())),
     strict("title", "", |call| Ok(title_case(call.input_str()?).into())),
     strict("swapcase", "", swapcase),
-    strict("replace", "old new count", replace),
+    strict("replace", "old new count", |call| call.string("old").and(call.string("new")).and(replace(call))),
     strict("find", "sub start end", |call| find(call, |text, part| text.find(part))),
     strict("rfind", "sub start end", |call| find(call, |text, part| text.rfind(part))),
     strict("index", "sub start end", |call| index(call, |text, part| text.find(part))),
     strict("rindex", "sub start end", |call| index(call, |text, part| text.rfind(part))),
-    strict("count", "sub start end", |call| Ok(window(call)?.text.matches(&call.text("sub")?).count().into())),
+    strict("count", "sub start end", count),
     strict("join", "items", join),
-    strict("format", "* **", |call| str_format(call.input_str()?, &call.rest, &call.named)),
+    strict("format", "* **", |call| str_format(call.templar, call.input_str()?, &call.rest, &call.named)),
     strict("format_map", "mapping", format_map),
     strict("istitle", "", is_title),
     strict("zfill", "width", zfill),
@@ -46,26 +48,50 @@ pub static METHODS: &[Function] = &[
     strict("isalnum", "", |call| consists_of(call, char::is_alphanumeric)),
     strict("isspace", "", |call| consists_of(call, char::is_whitespace)),
     strict("isascii", "", |call| Ok(call.input_str()?.is_ascii().into())),
+    strict("isprintable", "", |call| Ok(call.input_str()?.chars().all(is_printable).into())),
+    strict("isidentifier", "", is_identifier),
     strict("islower", "", is_lower),
     strict("isupper", "", is_upper),
 ];
 
+fn separator<'a>(call: &'a FunctionCall<'_>) -> Result<&'a str> {
+    Some(call.string("sep")?).filter(|separator| !separator.is_empty()).ok_or_else(|| error("empty separator"))
+}
+
 fn partition(call: &FunctionCall<'_>) -> Result {
-    let text = call.input_str()?;
-    let separator = call.text("sep")?;
-    match text.split_once(&separator) {
-        Some((before, after)) => Ok(vec![before, &separator, after].into()),
-        None => Ok(vec![text, "", ""].into()),
-    }
+    let (text, separator) = (call.input_str()?, separator(call)?);
+    let parts = text.split_once(separator).map_or([text, "", ""], |(before, after)| [before, separator, after]);
+    Ok(Sequence::Tuple.of(parts))
 }
 
 fn rpartition(call: &FunctionCall<'_>) -> Result {
-    let text = call.input_str()?;
-    let separator = call.text("sep")?;
-    match text.rsplit_once(&separator) {
-        Some((before, after)) => Ok(vec![before, &separator, after].into()),
-        None => Ok(vec!["", "", text].into()),
+    let (text, separator) = (call.input_str()?, separator(call)?);
+    let parts = text.rsplit_once(separator).map_or(["", "", text], |(before, after)| [before, separator, after]);
+    Ok(Sequence::Tuple.of(parts))
+}
+
+fn expandtabs(call: &FunctionCall<'_>) -> Result {
+    let size = call.size_or("tabsize", 8)?;
+    let mut out = String::new();
+    let mut column = 0_usize;
+    for c in call.input_str()?.chars() {
+        if c == '\t' {
+            let spaces = column.checked_rem(size).map_or(0, |past| size - past);
+            out += &" ".repeat(spaces);
+            column += spaces;
+            checked_size(out.len() as i128)?;
+        } else {
+            out.push(c);
+            column = if c == '\n' || c == '\r' { 0 } else { column + 1 };
+        }
     }
+    Ok(out.into())
+}
+
+fn is_identifier(call: &FunctionCall<'_>) -> Result {
+    let text = call.input_str()?;
+    let starts_well = text.starts_with(|c: char| c.is_alphabetic() || c == '_');
+    Ok((starts_well && text.chars().all(|c| c.is_alphanumeric() || c == '_')).into())
 }
 
 fn removeprefix(call: &FunctionCall<'_>) -> Result {
@@ -95,7 +121,7 @@ fn join(call: &FunctionCall<'_>) -> Result {
 fn format_map(call: &FunctionCall<'_>) -> Result {
     let format = call.input_str()?;
     let mapping = call.need("mapping")?.as_map().ok_or_else(|| error("takes a dict"))?;
-    str_format(format, &[], mapping)
+    str_format(call.templar, format, &[], mapping)
 }
 
 fn is_title(call: &FunctionCall<'_>) -> Result {
@@ -175,7 +201,7 @@ pub fn capitalize_after(text: &str, ends_word: impl Fn(char) -> bool) -> String 
 }
 
 fn title_case(text: &str) -> String {
-    capitalize_after(text, |previous| !previous.is_alphabetic())
+    capitalize_after(text, |previous| !previous.is_lowercase() && !previous.is_uppercase())
 }
 
 fn in_case(c: char, upper: bool) -> String {
@@ -189,19 +215,33 @@ struct Window {
     offset: usize,
 }
 
-fn window(call: &FunctionCall<'_>) -> Result<Window> {
+/// `None` if it ends before it starts, where not even empty text is found.
+fn window(call: &FunctionCall<'_>) -> Result<Option<Window>> {
     let start = call.int_if_given("start")?;
+    let end = call.int_if_given("end")?;
+    let length = call.input_str()?.chars().count();
+    if from_start(start.unwrap_or(0), length).max(0)
+        > end.map_or(length as i128, |end| from_start(end, length).clamp(0, length as i128))
+    {
+        return Ok(None);
+    }
     let before = Slice { start: None, stop: Some(start.unwrap_or(0)), step: 1 }.of(&call.input)?;
-    let inside = Slice { start, stop: call.int_if_given("end")?, step: 1 }.of(&call.input)?;
-    Ok(Window { text: inside.to_string(), offset: before.to_string().chars().count() })
+    let inside = Slice { start, stop: end, step: 1 }.of(&call.input)?;
+    Ok(Some(Window { text: inside.to_string(), offset: before.to_string().chars().count() }))
+}
+
+fn count(call: &FunctionCall<'_>) -> Result {
+    let part = call.string("sub")?;
+    Ok(window(call)?.map_or(0, |window| window.text.matches(part).count()).into())
 }
 
 type Search = fn(&str, &str) -> Option<usize>;
 
 /// In characters, not bytes.
 fn locate(call: &FunctionCall<'_>, search: Search) -> Result<Option<usize>> {
-    let Window { text, offset } = window(call)?;
-    Ok(search(&text, &call.text("sub")?).map(|at| offset + text[..at].chars().count()))
+    let part = call.string("sub")?;
+    let Some(Window { text, offset }) = window(call)? else { return Ok(None) };
+    Ok(search(&text, part).map(|at| offset + text[..at].chars().count()))
 }
 
 fn find(call: &FunctionCall<'_>, search: Search) -> Result {
@@ -213,8 +253,12 @@ fn index(call: &FunctionCall<'_>, search: Search) -> Result {
 }
 
 fn has_affix(call: &FunctionCall<'_>, has: fn(&str, &str) -> bool) -> Result {
-    let text = window(call)?.text;
-    Ok(call.need("sub")?.listed().iter().any(|affix| has(&text, &affix.to_string())).into())
+    let affixes = match call.need("sub")? {
+        Value::List(several) if several.kind().is_tuple() => several.iter().map(Value::as_str).collect(),
+        one => one.as_str().map(|affix| vec![affix]),
+    };
+    let affixes: Vec<_> = affixes.ok_or_else(|| error("takes text, or a tuple of texts"))?;
+    Ok(window(call)?.is_some_and(|window| affixes.iter().any(|affix| has(&window.text, affix))).into())
 }
 
 /// As in Python, an odd character goes to the left only if the width is odd too.
@@ -227,6 +271,9 @@ fn pad(call: &FunctionCall<'_>, on_left: fn(usize, usize) -> usize) -> Result {
     let text = call.input_text();
     let width = call.size_or("width", 80)?;
     let fill = call.text_or("fillchar", " ");
+    if fill.chars().count() != 1 {
+        return Err(error("the fill character must be exactly one character long"));
+    }
     let missing = width.saturating_sub(text.chars().count());
     let left = on_left(missing, width);
     Ok([fill.repeat(left), text, fill.repeat(missing - left)].concat().into())

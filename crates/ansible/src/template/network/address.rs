@@ -4,8 +4,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
-use rackwright_core::value::Value;
+use num_bigint::BigInt;
 use rackwright_core::value::address::{from_number, host_numbers, offset, parse_network, to_number};
+use rackwright_core::value::{BigInteger, Value};
 
 use crate::template::{Result, error};
 
@@ -34,11 +35,7 @@ pub fn parse(value: &Value) -> Option<Parsed> {
         Some(prefix) => IpNet::new(address, prefix_length(prefix)?).ok()?,
         None => address.into(),
     };
-    let given = match (numbered, prefix) {
-        (Some(_), Some(_)) => network.to_string().into(),
-        (Some(address), None) => address.to_string().into(),
-        (None, _) => value.clone(),
-    };
+    let given = if numbered.is_some() { network.to_string().into() } else { value.clone() };
     Some(Parsed { network, has_prefix: prefix.is_some(), given })
 }
 
@@ -47,9 +44,11 @@ fn with_number(number: u128) -> IpAddr {
     from_number(number, Ipv4Addr::UNSPECIFIED.into()).unwrap_or(Ipv6Addr::from_bits(number).into())
 }
 
-/// From `24` or `255.255.255.0`.
+/// From `24`, `255.255.255.0` or `0.0.0.255`.
 fn prefix_length(text: &str) -> Option<u8> {
-    text.parse().ok().or_else(|| ipnet::ip_mask_to_prefix(text.parse().ok()?).ok())
+    let of_netmask = || ipnet::ip_mask_to_prefix(text.parse().ok()?).ok();
+    let of_hostmask = || ipnet::ipv4_mask_to_prefix(!text.parse::<Ipv4Addr>().ok()?).ok();
+    text.parse().ok().or_else(of_netmask).or_else(of_hostmask)
 }
 
 pub fn need(value: &Value) -> Result<IpNet> {
@@ -62,6 +61,11 @@ pub fn text_or_no(found: Option<impl ToString>) -> Value {
 
 pub fn size(network: IpNet) -> i128 {
     2_i128.saturating_pow((network.max_prefix_len() - network.prefix_len()).into())
+}
+
+/// How many addresses it has, less `reserved`. In IPv6 that can be more than [`size`] holds.
+pub fn exact_size(network: IpNet, reserved: u8) -> Value {
+    BigInteger::value((BigInt::from(1) << (network.max_prefix_len() - network.prefix_len())) - reserved)
 }
 
 /// netaddr leaves out the last address in IPv6 too.

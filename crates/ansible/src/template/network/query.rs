@@ -2,10 +2,12 @@
 
 use std::net::IpAddr;
 
-use rackwright_core::value::Value;
 use rackwright_core::value::address::{from_number, parse_network, to_number};
+use rackwright_core::value::{BigInteger, Value};
 
-use super::address::{NO, Parsed, is_global, lies_in, nth, parse, size, text_or_no, usable_neighbour, usable_numbers};
+use super::address::{
+    NO, Parsed, exact_size, is_global, lies_in, nth, parse, size, text_or_no, usable_neighbour, usable_numbers,
+};
 use crate::template::{Result, error};
 
 /// `version` is 4, 6, or 0 for either.
@@ -32,11 +34,16 @@ pub fn answer(parsed: &Parsed, query: &str) -> Result {
     let show = |number: &u128| from_number(*number, address).map(|address| address.to_string()).unwrap_or_default();
     let neighbour = |by| usable_neighbour(*network, by);
     Ok(match query {
-        "" => given.clone(),
+        "" if *has_prefix => network.to_string().into(),
+        "" => address.to_string().into(),
+        "6to4" => six_to_four(parsed),
+        "first_usable" | "last_usable" | "range_usable" | "next_usable" | "previous_usable" | "peer" if !has_prefix => {
+            return Err(error("Not a network address"));
+        }
         "bool" => true.into(),
         "address" | "ip" => when(is_host || address.is_ipv6(), address.to_string()),
         "address/prefix" | "host/prefix" | "gateway" | "gw" | "hostnet" | "router" => {
-            text_or_no((size == 2 || (size > 2 && is_host && address != network.broadcast())).then_some(network))
+            text_or_no((size <= 2 || (is_host && address != network.broadcast())).then_some(network))
         }
         "host" => when(is_host, network.to_string()),
         "ip/prefix" => when(size > 1 && is_host, network.to_string()),
@@ -51,11 +58,11 @@ pub fn answer(parsed: &Parsed, query: &str) -> Result {
         "hostmask" | "wildcard" => network.hostmask().to_string().into(),
         "prefix" => u32::from(prefix).into(),
         "broadcast" => when(size > 2, network.broadcast().to_string()),
-        "size" => size.into(),
+        "size" => exact_size(*network, 0),
         "size_usable" => match size {
             1 => 0.into(),
             2 => 2.into(),
-            _ => (size - 2).into(),
+            _ => exact_size(*network, 2),
         },
         "first_usable" => when(size > 1, show(usable.start())),
         "last_usable" => when(size > 1, show(usable.end())),
@@ -67,7 +74,7 @@ pub fn answer(parsed: &Parsed, query: &str) -> Result {
         }
         "peer" => return Err(error("not a host of a point-to-point network")),
         "int" if *has_prefix => format!("{}/{prefix}", to_number(address)).into(),
-        "int" => i128::try_from(to_number(address)).map_err(error)?.into(),
+        "int" => BigInteger::value(to_number(address).into()),
         "version" => (if address.is_ipv4() { 4 } else { 6 }).into(),
         "type" => (if size == 1 || address != network.network() { "address" } else { "network" }).into(),
         "revdns" => reverse_name(address).into(),
@@ -85,7 +92,7 @@ pub fn answer(parsed: &Parsed, query: &str) -> Result {
             IpAddr::V6(_) => given.clone(),
         },
         "private" => given_if(!is_global(address)),
-        "public" => given_if(is_global(address) && !address.is_multicast()),
+        "public" => given_if(is_global(address) && !address.is_multicast() && !is_mask(address)),
         "loopback" | "lo" => given_if(address.is_loopback()),
         "multicast" => given_if(address.is_multicast()),
         "unicast" => given_if(!address.is_multicast()),
@@ -95,15 +102,32 @@ pub fn answer(parsed: &Parsed, query: &str) -> Result {
 }
 
 /// A number asks for the address at that index, and a network whether the input lies in it.
-fn by_index_or_network(Parsed { network, given, .. }: &Parsed, query: &str) -> Result {
+fn by_index_or_network(parsed: &Parsed, query: &str) -> Result {
+    let Parsed { network, given, .. } = parsed;
     if let Ok(index) = query.parse() {
         if size(*network) == 1 {
-            return Ok(given.clone());
+            return answer(parsed, "");
         }
         return Ok(text_or_no(nth(*network, index).map(|address| format!("{address}/{}", network.prefix_len()))));
     }
     let outer = parse_network(query).ok_or_else(|| error(format!("the query `{query}` is not supported")))?;
-    Ok(text_or_no(outer.contains(network).then_some(given)))
+    Ok(outer.contains(network).then_some(given).into())
+}
+
+fn is_mask(address: IpAddr) -> bool {
+    ipnet::ip_mask_to_prefix(address).is_ok() || to_number(address).checked_add(1).is_some_and(u128::is_power_of_two)
+}
+
+/// An IPv4 host's 6to4 address, or an IPv6 host that has one.
+fn six_to_four(Parsed { network, has_prefix, given }: &Parsed) -> Value {
+    let is_network = network.addr() == network.network();
+    match network.addr() {
+        IpAddr::V4(address) if size(*network) == 1 || !is_network => {
+            format!("2002:{:04x}:{:04x}::1/48", address.to_bits() >> 16, address.to_bits() & 0xffff).into()
+        }
+        address if lies_in(address, "2002::/16") && !(*has_prefix && is_network) => given.clone(),
+        _ => NO,
+    }
 }
 
 fn reverse_name(address: IpAddr) -> String {

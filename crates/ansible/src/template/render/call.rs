@@ -3,22 +3,29 @@
 use std::sync::Arc;
 
 use minijinja::machinery::ast::{self, CallArg, Expr};
-use rackwright_core::value::{MapExt, Value};
+use rackwright_core::value::{Map, MapExt, Sequence, Value};
 
-use super::state::Render;
+use super::state::{Node, Render};
 use crate::template::function::Arguments;
-use crate::template::objects::{Callable, Loop, Macro, ParentBlocks, Scope};
-use crate::template::{Result, error};
+use crate::template::objects::{Callable, Joiner, Loop, Macro, ParentBlocks, Scope};
+use crate::template::{Result, error, uses};
 
 impl Render<'_> {
     pub fn call(&self, call: &'static ast::Call<'static>, caller: Option<Value>, scope: &Arc<Scope>) -> Result {
         let callee = self.evaluate(&call.expr, scope)?;
-        let mut arguments = self.arguments(&call.args, scope)?;
+        let is_lookup = matches!(&call.expr, Expr::Var(name) if ["lookup", "query", "q"].contains(&name.id));
+        let mut arguments = if is_lookup {
+            self.arguments_by(&call.args, scope, |node| self.term(node, scope))?
+        } else {
+            self.arguments(&call.args, scope)?
+        };
         if let Some(caller) = caller {
             arguments.named.set("caller", caller);
         }
         if let Some(Callable { function, receiver }) = callee.as_object() {
-            function.call(self.templar, receiver.clone(), arguments)
+            Ok(function.call(self.templar, receiver.clone(), arguments).unwrap_or_else(Value::from))
+        } else if let Some(joiner) = callee.as_object::<Joiner>() {
+            Ok(joiner.call())
         } else if let Some(declared) = callee.as_object() {
             self.call_macro(declared, arguments)
         } else if let Some(ParentBlocks(versions)) = callee.as_object() {
@@ -35,11 +42,35 @@ impl Render<'_> {
     }
 
     pub fn arguments(&self, nodes: &'static [CallArg<'static>], scope: &Arc<Scope>) -> Result<Arguments> {
+        self.arguments_by(nodes, scope, |node| self.evaluate(node, scope))
+    }
+
+    /// One of a lookup's terms.
+    fn term(&self, node: Node, scope: &Arc<Scope>) -> Result {
+        let terms = |nodes: &'static [Expr<'static>]| nodes.iter().map(|node| self.term(node, scope));
+        match node {
+            Expr::Const(constant) => Ok(self.rendered_literal(&constant.value)),
+            Expr::List(list) => terms(&list.items).collect(),
+            Expr::Map(map) => {
+                let keys = map.keys.iter().map(|key| self.templar.complete(&self.evaluate(key, scope)?));
+                let entries = keys.zip(terms(&map.values)).map(|(key, item)| Ok((key?, item?)));
+                entries.collect::<Result<Map>>().map(Value::from)
+            }
+            other => self.evaluate(other, scope),
+        }
+    }
+
+    fn arguments_by(
+        &self,
+        nodes: &'static [CallArg<'static>],
+        scope: &Arc<Scope>,
+        positional: impl Fn(Node) -> Result,
+    ) -> Result<Arguments> {
         let evaluate = |node| self.evaluate(node, scope);
         let mut arguments = Arguments::default();
         for node in nodes {
             match node {
-                CallArg::Pos(node) => arguments.positional.push(evaluate(node)?),
+                CallArg::Pos(node) => arguments.positional.push(positional(node)?),
                 CallArg::PosSplat(node) => arguments.positional.extend(self.templar.iterate(&evaluate(node)?)?),
                 CallArg::Kwarg(name, node) => arguments.named.set(name, evaluate(node)?),
                 CallArg::KwargSplat(node) => {
@@ -54,15 +85,7 @@ impl Render<'_> {
     /// Like a whole template, a macro that prints one value returns it with its type.
     fn call_macro(&self, declared: &Macro, arguments: Arguments) -> Result {
         let inner = self.with_parameters(declared, arguments)?;
-        let mut only = None;
-        let text = self.text_of(|out| {
-            let flow = self.body(&declared.declaration.body, &inner, out);
-            if out.len() == 1 {
-                only = out.pop();
-            }
-            flow
-        })?;
-        Ok(only.unwrap_or(text))
+        self.text_of(|out| self.body(&declared.declaration.body, &inner, out))
     }
 
     fn with_parameters(&self, Macro { declaration, scope }: &Macro, mut arguments: Arguments) -> Result<Arc<Scope>> {
@@ -83,7 +106,12 @@ impl Render<'_> {
         if let Some(caller) = arguments.named.shift_remove("caller") {
             inner.set("caller", caller);
         }
-        inner.set("varargs", positional.collect());
+        let body = &declaration.body;
+        let has_too_many = positional.len() > 0 && !uses::reads(body, "varargs");
+        if has_too_many || (!arguments.named.is_empty() && !uses::reads(body, "kwargs")) {
+            return Err(error(format!("the macro `{}` does not take these arguments", declaration.name)));
+        }
+        inner.set("varargs", Sequence::Tuple.of(positional));
         inner.set("kwargs", arguments.named.into());
         Ok(inner)
     }

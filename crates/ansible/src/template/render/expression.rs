@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use minijinja::machinery::ast::{self, BinOpKind, CompareOpKind, Expr, UnaryOpKind};
 use minijinja::value::ValueKind;
-use rackwright_core::value::{Gap, Map, Value, secret};
+use rackwright_core::value::{BigInteger, Gap, Map, Position, Sequence, Text, Value, secret};
 
 use super::state::{Node, Render};
+use crate::template::compile::Form;
 use crate::template::objects::{Callable, Scope, Shared};
 use crate::template::slice::Slice;
 use crate::template::{Result, access, budget, error, globals, operators};
 
 impl Render<'_> {
-    /// An undefined or unknown result comes back as a gap, for `default` and `is defined` to see.
+    /// An undefined or unknown result comes back as a gap, for `default` and `is defined` to see. So does the failure
+    /// of a function or variable, which matters only if its value is needed.
     pub fn evaluate(&self, node: Node, scope: &Arc<Scope>) -> Result {
         budget::step()?;
         let value = match self.evaluate_node(node, scope) {
@@ -27,10 +29,7 @@ impl Render<'_> {
         if may_have_grown {
             budget::extent(&value)?;
         }
-        match value.as_gap() {
-            Some(fault @ Gap::Error(_)) => Err(fault.clone()),
-            _ => Ok(value),
-        }
+        Ok(value)
     }
 
     pub fn is_true(&self, node: Node, scope: &Arc<Scope>) -> Result<bool> {
@@ -53,19 +52,19 @@ impl Render<'_> {
                 Reached::Written(name, raw) => secret::mark_by_name(&name, &self.templar.expand(&raw)),
                 Reached::Rendered(value) => value,
             },
+            Expr::Const(constant) if self.form == Form::Condition => self.rendered_literal(&constant.value),
             Expr::Const(constant) => literal(&constant.value),
             Expr::List(list) => self.changeable(all(&list.items)?.into()),
-            Expr::Tuple(tuple) => all(&tuple.items)?.into(),
+            Expr::Tuple(tuple) => Sequence::Tuple.of(all(&tuple.items)?),
             Expr::Map(map) => {
                 let keys = self.templar.complete(&all(&map.keys)?.into())?.listed();
+                keys.iter().try_for_each(|key| operators::hashable(key).map(drop))?;
                 self.changeable(keys.into_iter().zip(all(&map.values)?).collect::<Map>().into())
             }
             Expr::Slice(slice) => self.slice(slice, scope)?,
             Expr::UnaryOp(unary) => match unary.op {
                 UnaryOpKind::Not => (!self.is_true(&unary.expr, scope)?).into(),
-                UnaryOpKind::Neg => {
-                    operators::binary(self.templar, BinOpKind::Sub, &0.into(), &evaluate(&unary.expr)?)?
-                }
+                UnaryOpKind::Neg => operators::negated(self.templar, &evaluate(&unary.expr)?)?,
             },
             Expr::BinOp(binary) => self.binary(binary, scope)?,
             Expr::Compare(chain) => self.compare_chain(chain, scope)?.into(),
@@ -74,13 +73,22 @@ impl Render<'_> {
                 Some(otherwise) => evaluate(otherwise)?,
                 None => "".into(),
             },
-            Expr::Filter(filter) => self.apply_filter(filter, &Value::Null, scope)?,
+            Expr::Filter(filter) => self.apply_filter(filter, None, scope)?,
             Expr::Test(test) => {
                 let function = self.templar.test(test.name)?;
-                function.call(self.templar, evaluate(&test.expr)?, self.arguments(&test.args, scope)?)?
+                let subject = evaluate(&test.expr)?;
+                function.call(self.templar, subject, self.arguments(&test.args, scope)?).unwrap_or_else(Value::from)
             }
             Expr::Call(call) => self.call(call, None, scope)?,
         })
+    }
+
+    /// Ansible renders a template inside a string literal in two places: a condition, and a lookup's terms.
+    pub fn rendered_literal(&self, constant: &minijinja::Value) -> Value {
+        match constant.as_str().filter(|text| Text::looks_like_a_template(text)) {
+            Some(text) => self.templar.expand(&Text::authored(text, Position::start_of("a string literal")).into()),
+            None => literal(constant),
+        }
     }
 
     fn slice(&self, slice: &'static ast::Slice<'static>, scope: &Arc<Scope>) -> Result {
@@ -113,14 +121,19 @@ impl Render<'_> {
     }
 
     /// `innermost` is the input of a chain that has none of its own, as in `{% filter upper | trim %}`.
-    pub fn apply_filter(&self, filter: &'static ast::Filter<'static>, innermost: &Value, scope: &Arc<Scope>) -> Result {
+    pub fn apply_filter(
+        &self,
+        filter: &'static ast::Filter<'static>,
+        innermost: Option<&Value>,
+        scope: &Arc<Scope>,
+    ) -> Result {
         let function = self.templar.filter(filter.name)?;
         let input = match &filter.expr {
-            Some(Expr::Filter(inner)) if !innermost.is_null() => self.apply_filter(inner, innermost, scope)?,
+            Some(Expr::Filter(inner)) if innermost.is_some() => self.apply_filter(inner, innermost, scope)?,
             Some(input) => self.evaluate(input, scope)?,
-            None => innermost.clone(),
+            None => innermost.into(),
         };
-        function.call(self.templar, input, self.arguments(&filter.args, scope)?)
+        Ok(function.call(self.templar, input, self.arguments(&filter.args, scope)?).unwrap_or_else(Value::from))
     }
 
     fn compare_chain(&self, chain: &'static ast::Compare<'static>, scope: &Arc<Scope>) -> Result<bool> {
@@ -199,7 +212,7 @@ fn literal(constant: &minijinja::Value) -> Value {
     match constant.kind() {
         ValueKind::Bool => constant.is_true().into(),
         ValueKind::String => constant.as_str().into(),
-        ValueKind::Number if constant.is_integer() => i128::try_from(constant.clone()).ok().into(),
+        ValueKind::Number if constant.is_integer() => BigInteger::parse(&constant.to_string(), 10).into(),
         ValueKind::Number => f64::try_from(constant.clone()).ok().into(),
         _ => Value::Null,
     }

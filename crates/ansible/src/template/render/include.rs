@@ -8,6 +8,7 @@ use rackwright_core::value::{Gap, Map, Value};
 
 use super::state::{Body, Node, Render};
 use crate::template::compile::{Form, compile};
+use crate::template::function::usable;
 use crate::template::objects::{ParentBlocks, Scope};
 use crate::template::{Result, error};
 
@@ -27,7 +28,7 @@ impl Render<'_> {
                 }
             }
         }
-        out.push(self.text_of(|out| self.statement(self.load(parent, scope)?, scope, out))?);
+        self.print(self.text_of(|out| self.statement(self.load(parent, scope)?, scope, out))?, out);
         Ok(())
     }
 
@@ -52,7 +53,7 @@ impl Render<'_> {
     ) -> Result<()> {
         match self.load(&include.name, scope) {
             Err(Gap::Undefined(_)) if include.ignore_missing => {}
-            tree => out.push(self.text_of(|out| self.statement(tree?, &Scope::inside(scope), out))?),
+            tree => self.print(self.text_of(|out| self.statement(tree?, &Scope::inside(scope), out))?, out),
         }
         Ok(())
     }
@@ -60,7 +61,7 @@ impl Render<'_> {
     /// The names that a template sets, as a map.
     pub fn module(&self, name: Node, scope: &Arc<Scope>) -> Result {
         let inner = Scope::inside(scope);
-        self.text_of(|out| self.statement(self.load(name, scope)?, &inner, out))?;
+        usable(&self.text_of(|out| self.statement(self.load(name, scope)?, &inner, out))?)?;
         let exported: Map = inner.own.lock().iter().map(|(name, value)| (name.into(), value.clone())).collect();
         Ok(exported.into())
     }

@@ -7,7 +7,6 @@ mod include;
 mod state;
 mod statement;
 
-use rackwright_core::value::Value;
 use state::Render;
 
 use super::compile::Compiled;
@@ -20,10 +19,6 @@ pub fn render(templar: &Templar<'_>, compiled: &'static Compiled) -> Result {
         let render = Render::new(templar, compiled);
         let mut printed = Vec::new();
         render.statement(&compiled.tree, &Scope::inside(&render.copies), &mut printed)?;
-        match &printed[..] {
-            [] => Ok(Value::Null),
-            [only] => Ok(only.clone()),
-            several => operators::concatenate(templar, several),
-        }
+        operators::printed(templar, &printed)
     })
 }

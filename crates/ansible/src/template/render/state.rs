@@ -7,7 +7,7 @@ use std::sync::Arc;
 use minijinja::machinery::ast::{self, Expr, Stmt};
 use rackwright_core::value::Value;
 
-use crate::template::compile::{Compiled, Syntax};
+use crate::template::compile::{Compiled, Form, Syntax};
 use crate::template::objects::{Scope, Shared};
 use crate::template::{Result, Templar, error, operators};
 
@@ -18,6 +18,7 @@ pub type Node = &'static Expr<'static>;
 
 pub struct Render<'a> {
     pub templar: &'a Templar<'a>,
+    pub form: Form,
     pub mutates: bool,
     /// The template's own copies of the variables that it may change in place.
     pub copies: Arc<Scope>,
@@ -39,6 +40,7 @@ impl<'a> Render<'a> {
     pub fn new(templar: &'a Templar<'a>, compiled: &'static Compiled) -> Self {
         Self {
             templar,
+            form: compiled.form,
             mutates: compiled.mutates,
             copies: Arc::default(),
             syntax: &compiled.syntax,
@@ -47,7 +49,7 @@ impl<'a> Render<'a> {
         }
     }
 
-    /// What `print` prints, joined as text.
+    /// What `print` prints, joined as a whole template's is.
     pub fn text_of(&self, print: impl FnOnce(&mut Vec<Value>) -> Result<Flow>) -> Result {
         if self.depth.replace(self.depth.get() + 1) > DEEPEST_CALL {
             return Err(error(format!("macros or includes nest deeper than {DEEPEST_CALL}")));
@@ -56,7 +58,7 @@ impl<'a> Render<'a> {
         let outcome = print(&mut printed);
         self.depth.set(self.depth.get() - 1);
         outcome?;
-        operators::concatenate(self.templar, &printed)
+        operators::printed(self.templar, &printed)
     }
 
     pub fn changeable(&self, value: Value) -> Value {

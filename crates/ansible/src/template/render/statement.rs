@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use minijinja::machinery::ast::{self, Expr, Stmt};
-use rackwright_core::value::Value;
+use rackwright_core::value::{Gap, Value};
 
 use super::state::{Body, Flow, Node, Render};
 use crate::template::objects::{Loop, Macro, Scope, Shared};
-use crate::template::{Result, budget, error};
+use crate::template::{Result, budget, error, methods};
 
 impl Render<'_> {
     pub fn body(&self, body: Body, scope: &Arc<Scope>, out: &mut Vec<Value>) -> Result<Flow> {
@@ -44,12 +44,21 @@ impl Render<'_> {
                 }
                 return self.body(&with.body, &inner, out);
             }
-            Stmt::Set(set) => self.assign(&set.target, self.changeable(evaluate(&set.expr)?), scope)?,
+            Stmt::Set(set) => {
+                let value = evaluate(&set.expr)?;
+                // Nothing reads the result of `set _ = list.append(x)`, so its failure must not wait for that.
+                if let (Expr::Call(call), Some(fault @ Gap::Error(_))) = (&set.expr, value.as_gap())
+                    && matches!(&call.expr, Expr::GetAttr(method) if methods::MUTATING.contains(&method.name))
+                {
+                    return Err(fault.clone());
+                }
+                self.assign(&set.target, self.changeable(value), scope)?;
+            }
             Stmt::SetBlock(set) => {
                 let captured = self.captured(&set.body, set.filter.as_ref(), scope)?;
                 self.assign(&set.target, captured, scope)?;
             }
-            Stmt::FilterBlock(block) => out.push(self.captured(&block.body, Some(&block.filter), scope)?),
+            Stmt::FilterBlock(block) => self.print(self.captured(&block.body, Some(&block.filter), scope)?, out),
             Stmt::AutoEscape(block) if self.is_true(&block.enabled, scope)? => {
                 return Err(error("`autoescape` is not supported"));
             }
@@ -59,13 +68,13 @@ impl Render<'_> {
             }
             Stmt::CallBlock(block) => {
                 let caller = Value::object(Macro { declaration: &block.macro_decl, scope: scope.clone() });
-                out.push(self.call(&block.call, Some(caller), scope)?);
+                self.print(self.call(&block.call, Some(caller), scope)?, out);
             }
             Stmt::Do(statement) => {
                 let unused = self.call(&statement.call, None, scope)?;
                 self.templar.finish(&unused)?;
             }
-            Stmt::Block(block) => out.push(self.block(block, scope)?),
+            Stmt::Block(block) => self.print(self.block(block, scope)?, out),
             Stmt::Include(include) => self.include(include, scope, out)?,
             Stmt::Import(import) => self.assign(&import.name, self.module(&import.expr, scope)?, scope)?,
             Stmt::FromImport(import) => self.import_names(import, scope)?,
@@ -76,7 +85,7 @@ impl Render<'_> {
         Ok(Flow::Next)
     }
 
-    fn print(&self, value: Value, out: &mut Vec<Value>) {
+    pub fn print(&self, value: Value, out: &mut Vec<Value>) {
         let as_it_is_now = if self.mutates { self.templar.settle(&value) } else { value };
         if !as_it_is_now.is_null() {
             out.push(as_it_is_now);
@@ -85,7 +94,7 @@ impl Render<'_> {
 
     fn captured(&self, body: Body, filter: Option<Node>, scope: &Arc<Scope>) -> Result {
         let text = self.text_of(|out| self.body(body, &Scope::inside(scope), out))?;
-        if let Some(Expr::Filter(filter)) = filter { self.apply_filter(filter, &text, scope) } else { Ok(text) }
+        if let Some(Expr::Filter(filter)) = filter { self.apply_filter(filter, Some(&text), scope) } else { Ok(text) }
     }
 
     pub fn assign(&self, target: Node, value: Value, scope: &Arc<Scope>) -> Result<()> {

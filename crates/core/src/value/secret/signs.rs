@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::value::text::Text;
-use crate::value::{Map, Value, json};
+use crate::value::{List, Map, Value, json};
 
 pub const HIDDEN: &str = "********";
 
@@ -151,14 +151,14 @@ pub fn treat_by_name(name: &str, value: &Value, treat: Treat<'_>) -> Option<Valu
     Some(treat(found))
 }
 
-fn treat_items(name: &str, items: &[Value], treat: Treat<'_>) -> Option<Value> {
+fn treat_items(name: &str, items: &List, treat: Treat<'_>) -> Option<Value> {
     let mut copy = None;
     for (index, item) in items.iter().enumerate() {
         if let Some(treated) = treat_by_name(name, item, treat) {
             copy.get_or_insert_with(|| items.to_vec())[index] = treated;
         }
     }
-    copy.map(Value::from)
+    copy.map(|copy| items.kind().of(copy))
 }
 
 fn treat_entries(map: &Map, treat: Treat<'_>) -> Option<Value> {

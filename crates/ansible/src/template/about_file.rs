@@ -1,0 +1,31 @@
+//! The variables that tell a template file about itself.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use nix::unistd::User;
+use rackwright_core::files;
+use rackwright_core::value::{Map, MapExt, Value, map};
+
+use super::{Result, dates, error};
+
+pub fn variables(path: &Path, is_dry_run: bool) -> Result<Map> {
+    let local = |time| dates::local_time(time, TimeZone::system()).map(Value::object);
+    let run_date = if is_dry_run { Value::unknown("the time of the run") } else { local(Timestamp::now())? };
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+    let mut own = map! {
+        "template_path" => path,
+        "template_fullpath" => &*files::absolute(path),
+        "template_host" => host.trim(),
+        "template_run_date" => run_date,
+    };
+    // A file that is built into the program has neither an owner nor a time.
+    if let Ok(metadata) = path.metadata() {
+        let owner = User::from_uid(metadata.uid().into()).ok().flatten();
+        own.set("template_uid", owner.map_or_else(|| Value::from(metadata.uid()), |owner| owner.name.into()));
+        own.set("template_mtime", local(metadata.modified().map_err(error)?.try_into().map_err(error)?)?);
+    }
+    Ok(own)
+}

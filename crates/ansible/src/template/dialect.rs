@@ -1,0 +1,91 @@
+//! Rewrites what Jinja reads and minijinja's parser does not, or reads otherwise. Every line stays where it is.
+
+use std::ops::Range;
+
+use minijinja::machinery::{Token, tokenize};
+use minijinja::syntax::SyntaxConfig;
+
+type Tag<'a> = [(Token<'a>, Range<usize>)];
+type Edit = (Range<usize>, String);
+
+pub fn rewritten(source: &str, config: &SyntaxConfig) -> String {
+    if !source.contains([',', '+', '\\']) {
+        return source.to_owned();
+    }
+    let tokens = tokenize(source, false, config.clone()).map_while(Result::ok);
+    let tokens: Vec<_> =
+        tokens.map(|(token, span)| (token, span.start_offset as usize..span.end_offset as usize)).collect();
+    let is_delimiter = |token: &Token<'_>| {
+        matches!(token, Token::VariableStart | Token::VariableEnd | Token::BlockStart | Token::BlockEnd)
+    };
+    let mut edits = Vec::new();
+    let mut start = 0;
+    for (index, (token, _)) in tokens.iter().enumerate().filter(|(_, (token, _))| is_delimiter(token)) {
+        let tag = &tokens[start..index];
+        match token {
+            Token::VariableEnd => edits.extend(brackets_for_a_tuple(tag)),
+            Token::BlockEnd => edits.extend(iterated(tag).into_iter().flat_map(brackets_for_a_tuple)),
+            _ => {}
+        }
+        edits.extend(unary_pluses(tag));
+        edits.extend(python_escapes(tag, source));
+        start = index + 1;
+    }
+    edits.sort_by_key(|(span, _)| (span.start, span.end));
+    let mut text = source.to_owned();
+    for (span, replacement) in edits.into_iter().rev() {
+        text.replace_range(span, &replacement);
+    }
+    text
+}
+
+/// The first token outside all brackets that passes `test`.
+fn outermost(tokens: &Tag<'_>, test: impl Fn(&Token<'_>) -> bool) -> Option<usize> {
+    let mut depth = 0;
+    tokens.iter().position(|(token, _)| {
+        match token {
+            Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => depth += 1,
+            Token::ParenClose | Token::BracketClose | Token::BraceClose => depth -= 1,
+            _ => {}
+        }
+        depth == 0 && test(token)
+    })
+}
+
+/// What a `for` goes through.
+fn iterated<'a, 's>(tag: &'a Tag<'s>) -> Option<&'a Tag<'s>> {
+    let [(Token::Ident("for"), _), ..] = tag else { return None };
+    let rest = &tag[outermost(tag, |token| matches!(token, Token::Ident("in")))? + 1..];
+    let end = outermost(rest, |token| matches!(token, Token::Ident("if" | "recursive")));
+    Some(&rest[..end.unwrap_or(rest.len())])
+}
+
+/// `a, b` becomes `(a, b)`.
+fn brackets_for_a_tuple(tokens: &Tag<'_>) -> Vec<Edit> {
+    match tokens {
+        [(_, first), .., (_, last)] if outermost(tokens, |token| matches!(token, Token::Comma)).is_some() => {
+            vec![(first.start..first.start, "(".into()), (last.end..last.end, ")".into())]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// `+a` becomes `- -a`.
+fn unary_pluses(tag: &Tag<'_>) -> Vec<Edit> {
+    let ends_an_operand = |token: &Token<'_>| match token {
+        Token::Ident(word) => !["and", "or", "not", "if", "elif", "else", "in"].contains(word),
+        Token::Str(_) | Token::String(_) | Token::Int(_) | Token::Int128(_) | Token::Float(_) => true,
+        other => matches!(other, Token::ParenClose | Token::BracketClose | Token::BraceClose),
+    };
+    let is_unary =
+        |index: usize| matches!(tag[index].0, Token::Plus) && (index == 0 || !ends_an_operand(&tag[index - 1].0));
+    (0..tag.len()).filter(|index| is_unary(*index)).map(|index| (tag[index].1.clone(), " - -".into())).collect()
+}
+
+/// Python has `\a` and `\v`, and keeps the backslash of `\/`.
+fn python_escapes(tag: &Tag<'_>, source: &str) -> Vec<Edit> {
+    let respelt = |part: &str| part.replace(r"\a", r"\x07").replace(r"\v", r"\x0b").replace(r"\/", r"\\/");
+    let escaped = tag.iter().filter(|(token, _)| matches!(token, Token::String(_)));
+    let edit = |span: &Range<usize>| source[span.clone()].split(r"\\").map(respelt).collect::<Vec<_>>().join(r"\\");
+    escaped.map(|(_, span)| (span.clone(), edit(span))).collect()
+}
