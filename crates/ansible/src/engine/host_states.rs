@@ -17,6 +17,8 @@ pub struct HostState {
     pub included: Map,
     /// Without the prefix `ansible_`.
     pub facts: Map,
+    /// The facts that never had the prefix, such as `packages`. They are variables under that name.
+    pub plain_facts: Map,
 }
 
 #[derive(Default)]

@@ -76,6 +76,9 @@ impl<'a> RunState<'a> {
             Effect::GatheredFacts(facts) => self.hosts.with(host, |host| {
                 for (name, fact) in facts {
                     host.facts.insert(name.to_string().trim_start_matches("ansible_").into(), fact.clone());
+                    if !name.to_string().starts_with("ansible_") {
+                        host.plain_facts.insert(name.clone(), fact.clone());
+                    }
                 }
             }),
             Effect::AddHost { name, groups, variables } => return self.inventory.join(name, groups, &[], variables),

@@ -50,6 +50,7 @@ enum LayerKind {
     Plain,
     /// Its keys lack the prefix `ansible_`.
     Facts,
+    PlainFacts,
 }
 
 impl Scope<'_> {
@@ -62,7 +63,8 @@ impl Scope<'_> {
         let (public_roles, vars_files) = self.loaded_by_play();
         let found = self
             .search_play(&public_roles, vars_files.as_deref(), |layer| visit(layer, LayerKind::Plain))
-            .or_else(|| run.hosts.with(&self.host, |host| visit(&host.facts, LayerKind::Facts)));
+            .or_else(|| run.hosts.with(&self.host, |host| visit(&host.facts, LayerKind::Facts)))
+            .or_else(|| run.hosts.with(&self.host, |host| visit(&host.plain_facts, LayerKind::PlainFacts)));
         if found.is_some() {
             return Ok(found);
         }
@@ -186,6 +188,7 @@ impl Variables for Scope<'_> {
             let key = match kind {
                 LayerKind::Plain => name,
                 LayerKind::Facts => name.strip_prefix("ansible_").filter(|_| injects_facts())?,
+                LayerKind::PlainFacts => injects_facts().then_some(name)?,
             };
             layer.get(key).cloned()
         };
@@ -198,7 +201,7 @@ impl Variables for Scope<'_> {
         let mut names: Vec<String> = LISTED_MAGIC.map(String::from).into();
         let searched = self.search(|layer, kind| {
             let prefix = match kind {
-                LayerKind::Plain => "",
+                LayerKind::Plain | LayerKind::PlainFacts => "",
                 LayerKind::Facts => "ansible_",
             };
             names.extend(layer.keys().map(|name| format!("{prefix}{name}")));

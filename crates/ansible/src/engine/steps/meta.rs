@@ -40,6 +40,7 @@ impl StepRunner<'_> {
             Meta::ClearFacts => {
                 for host in &chosen {
                     batch.run.hosts.with(host, |host| host.facts.clear());
+                    batch.run.hosts.with(host, |host| host.plain_facts.clear());
                 }
             }
             Meta::ClearHostErrors => batch.hosts.clear_errors(),

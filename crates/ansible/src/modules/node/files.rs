@@ -1,7 +1,7 @@
 //! The host's text files and folders, as these modules edit them.
 
 use rackwright_core::files::parent;
-use rackwright_core::value::Value;
+use rackwright_core::value::{Map, Value, map};
 
 use crate::modules::host::{Attributes, Content, Filesystem, Goal, Operation, write_file};
 use crate::modules::{ModuleCall, Result};
@@ -32,6 +32,20 @@ impl<'a> Files<'a> {
 
     pub fn exists(&self, path: &str) -> Result<bool> {
         Ok(self.filesystem.look(path)?.is_some())
+    }
+
+    /// What Ansible adds to a result that names a path. Nothing if there is no such file.
+    pub fn describe(&self, path: &str) -> Result<Map> {
+        let Some(entry) = self.filesystem.look_through_link(path)? else { return Ok(Map::new()) };
+        Ok(map! {
+            "state" => entry.state_name(),
+            "mode" => format!("{:04o}", entry.mode()),
+            "size" => entry.size,
+            "owner" => entry.owner,
+            "group" => entry.group,
+            "uid" => entry.uid,
+            "gid" => entry.gid,
+        })
     }
 
     pub fn read(&self, path: &str) -> Result<Option<String>> {

@@ -26,7 +26,6 @@ enum Way {
     Systemd,
     Debian,
     Redhat,
-    Alpine,
 }
 
 pub fn hostname(call: &ModuleCall<'_>) -> Result<Map> {
@@ -41,10 +40,6 @@ pub fn hostname(call: &ModuleCall<'_>) -> Result<Map> {
         None if files.exists("/run/systemd/system")? => drop(reach(call, &SystemdNames(&name))?),
         None => set_in_own_file(&files, &name)?,
         Some(Way::Redhat) => set_in_sysconfig(&files, &name)?,
-        Some(Way::Alpine) => {
-            set_in_own_file(&files, &name)?;
-            reach(call, &KernelName(&name))?;
-        }
     }
     let (full_name, domain) = if call.mode == Mode::Plan && call.journal.change_count() > 0 {
         let later = Value::unknown("the host's new name");
@@ -119,33 +114,5 @@ impl HostObject for SystemdNames<'_> {
             set(&["--pretty", "--static"])?;
         }
         set(&["--transient"]).map(drop)
-    }
-}
-
-struct KernelName<'a>(&'a str);
-
-#[derive(Clone, Serialize, Deserialize)]
-struct CurrentName {
-    current: String,
-}
-
-impl HostObject for KernelName<'_> {
-    type State = CurrentName;
-    const KIND: &'static str = "host name";
-
-    fn name(&self) -> String {
-        "of the kernel".into()
-    }
-
-    fn read(&self, call: &ModuleCall<'_>) -> Result<Option<CurrentName>> {
-        Ok(Some(CurrentName { current: Program::new("uname").arg("-n").text(call)? }))
-    }
-
-    fn wanted(&self, _: Option<&CurrentName>) -> Option<CurrentName> {
-        Some(CurrentName { current: self.0.into() })
-    }
-
-    fn change(&self, call: &ModuleCall<'_>, _: Option<&CurrentName>, _: Option<&CurrentName>) -> Result<()> {
-        Program::new("hostname").arg(self.0).run(call).map(drop)
     }
 }

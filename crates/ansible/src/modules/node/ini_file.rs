@@ -125,6 +125,7 @@ pub fn ini_file(call: &ModuleCall<'_>) -> Result<Map> {
     if let Some(backup) = files.write_as(&path, content, &writing)? {
         result.set("backup_file", backup);
     }
+    result.extend(files.describe(&path)?);
     Ok(result)
 }
 

@@ -74,13 +74,15 @@ pub fn known_hosts(call: &ModuleCall<'_>) -> Result<Map> {
     if lines != lines_of(&old) {
         files.write(&path, text_of(&lines))?;
     }
-    Ok(map! {
+    let mut result = map! {
         "name" => wanted.name,
         "key" => wanted.key,
         "path" => given_path,
         "hash_host" => wanted.hash_host,
         "state" => if wanted.state == Presence::Present { "present" } else { "absent" },
-    })
+    };
+    result.extend(files.describe(&path)?);
+    Ok(result)
 }
 
 impl KnownHosts {

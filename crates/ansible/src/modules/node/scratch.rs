@@ -33,6 +33,13 @@ impl<'a> Scratch<'a> {
         format!("{}/{name}", self.folder)
     }
 
+    /// Makes a folder inside it, and gives that one's path.
+    pub fn folder(&self, name: &str) -> Result<String> {
+        let path = self.path(name);
+        Program::new("mkdir").args(["-p", &path]).run(self.call)?;
+        Ok(path)
+    }
+
     /// Gives the file's path.
     pub fn put(&self, name: &str, content: Vec<u8>) -> Result<String> {
         let path = self.path(name);

@@ -116,7 +116,8 @@ pub fn authorized_key(call: &ModuleCall<'_>) -> Result<Map> {
     if lines != old {
         wanted.write(&files, &path, &account, text_of(&lines))?;
     }
-    Ok(map! {
+    let described = if wanted.path.is_some() { files.describe(&path)? } else { Map::new() };
+    let mut result = map! {
         "user" => wanted.user,
         "key" => wanted.key,
         "keyfile" => path,
@@ -128,7 +129,9 @@ pub fn authorized_key(call: &ModuleCall<'_>) -> Result<Map> {
         "comment" => wanted.comment,
         "validate_certs" => wanted.validate_certs,
         "follow" => wanted.follow,
-    })
+    };
+    result.extend(described);
+    Ok(result)
 }
 
 impl AuthorizedKey {

@@ -100,7 +100,7 @@ impl<'a> Archive<'a> {
 
     /// unzip cannot compare, so a zip file is first unpacked into the scratch folder.
     fn compare_zip(&self, folder: &str, scratch: &Scratch<'_>) -> Result<Output> {
-        let unpacked = scratch.path("unpacked");
+        let unpacked = scratch.folder("unpacked")?;
         self.extract(&unpacked)?;
         let list = Program::script(r#"cd -- "$1" && exec find . ! -type d -printf '%P\0'"#).arg(&unpacked);
         let mut names = list.text(self.call)?;
@@ -118,11 +118,25 @@ impl<'a> Archive<'a> {
             self.tar("--diff", Some(folder)).output(self.call)?
         };
         let said = output.stdout_text() + &output.stderr_text();
-        let differences: Vec<_> = said.lines().filter_map(difference_in).collect();
+        let mut differences: Vec<_> = said.lines().filter_map(difference_in).collect();
         if output.status > 1 && differences.is_empty() {
             return Err(failure_of(&output));
         }
+        if self.choice.keep_newer && !differences.is_empty() {
+            let outdated = self.outdated(folder, scratch, &differences)?;
+            differences.retain(|difference| outdated.lines().any(|name| name == difference.name));
+        }
         Ok(differences)
+    }
+
+    /// The names, one on each line, of the files that are missing or older than their member.
+    fn outdated(&self, folder: &str, scratch: &Scratch<'_>, among: &[Difference]) -> Result<String> {
+        const OUTDATED: &str = r#"while IFS= read -r name; do
+[ -e "$2/$name" ] && [ ! "$1/$name" -nt "$2/$name" ] || printf '%s\n' "$name"; done"#;
+        let unpacked = scratch.folder("dated")?;
+        self.extract(&unpacked)?;
+        let names: String = among.iter().flat_map(|difference| [&difference.name, "\n"]).collect();
+        Program::script(OUTDATED).args([&unpacked, folder]).input(names).text(self.call)
     }
 }
 

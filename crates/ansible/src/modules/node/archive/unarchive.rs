@@ -11,6 +11,7 @@ use super::attributes::Adjustments;
 use super::tools::{Archive, Aspect, Choice};
 use crate::modules::file_source::Source;
 use crate::modules::host::{Attributes, Detail, Filesystem};
+use crate::modules::node::files::Files;
 use crate::modules::node::object::{HostObject, reach};
 use crate::modules::node::program::Program;
 use crate::modules::node::scratch::{Scratch, is_url};
@@ -92,17 +93,7 @@ pub fn unarchive(call: &ModuleCall<'_>) -> Result<Map> {
     reach(call, &Unpacking { wanted: &wanted, attributes, archive: &archive, folder: &folder, scratch: &scratch })?;
 
     let mut result = map! { "handler" => archive.format, "dest" => &folder, "src" => &wanted.src };
-    if let Some(entry) = Filesystem::new(call).look_through_link(&folder)? {
-        result.extend(map! {
-            "state" => "directory",
-            "mode" => format!("{:04o}", entry.mode()),
-            "size" => entry.size,
-            "owner" => entry.owner,
-            "group" => entry.group,
-            "uid" => entry.uid,
-            "gid" => entry.gid,
-        });
-    }
+    result.extend(Files::new(call).describe(&folder)?);
     if wanted.list_files {
         result.set("files", archive.members.clone());
     }
@@ -146,11 +137,8 @@ impl Unpacking<'_> {
     fn differing(&self, call: &ModuleCall<'_>) -> Result<BTreeSet<String>> {
         // In a plan the folder may be yet to come, and then holds nothing.
         let is_there = Program::new("test").args(["-d", self.folder]).succeeds(call)?;
-        let empty = self.scratch.path("empty");
-        if !is_there {
-            Program::new("mkdir").args(["-p", &empty]).run(call)?;
-        }
-        let mut differences = self.archive.differences(if is_there { self.folder } else { &empty }, self.scratch)?;
+        let folder = if is_there { self.folder.to_owned() } else { self.scratch.folder("empty")? };
+        let mut differences = self.archive.differences(&folder, self.scratch)?;
         // Only root gives files the archive's owners.
         let is_root = Program::new("id").arg("-u").text(call)? == "0";
         differences.retain(|difference| match difference.aspect {

@@ -62,12 +62,14 @@ fn of_rpm(call: &ModuleCall<'_>) -> Result<Vec<Map>> {
     let listing = Program::new("rpm").args(["-qa", "--qf", format]).text(call)?;
     let packages = listing.lines().filter_map(|line| {
         let [name, version, release, epoch, arch] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
+        // Ansible gives Python's text for what a package lacks.
+        let or_none = |field| if field == "(none)" { "None" } else { field };
         Some(map! {
             "name" => name,
             "version" => version,
             "release" => release,
-            "epoch" => epoch.parse::<u32>().ok(),
-            "arch" => (arch != "(none)").then_some(arch),
+            "epoch" => or_none(epoch),
+            "arch" => or_none(arch),
             "source" => "rpm",
         })
     });
