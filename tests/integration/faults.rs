@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::Folder;
-use crate::support::cases::{CASES, Case, assert_same, objects_of, without_residue};
+use crate::support::cases::{Case, assert_same, chosen_cases, objects_of, without_residue};
 use crate::support::host::Host;
 use crate::support::kubernetes::RealCluster;
 use crate::support::parallel::{in_background, side_by_side};
@@ -74,7 +74,7 @@ fn survives_at_each_request(case: &Case, fault: &Fault, clean: &CleanRun) {
 #[test]
 fn every_role_survives_each_passing_fault_at_each_request() {
     in_background(|| {
-        let cases = CASES;
+        let cases = chosen_cases();
         let faults = faults();
         let clean_runs = side_by_side(&cases, 4, CleanRun::of);
         let mut trials = Vec::new();

@@ -31,6 +31,12 @@ pub fn subjects(variables: &Value) -> Vec<String> {
     let metadata = &resource["metadata"];
     let namespace = metadata["namespace"].as_str().unwrap_or_default();
     let kind = resource["kind"].as_str().unwrap_or_default().to_lowercase();
+    // The order's own job waits for what these tasks do, so they must not wait for it.
+    if let Some((_verb, part)) = variables["osac_job_vars"]["task"].as_str().and_then(|task| task.split_once('_'))
+        && kind == "clusterorder"
+    {
+        return vec![format!("{kind}/{namespace}/{}/{part}", metadata["name"])];
+    }
     let bound = ["externalip", "publicip"]
         .map(|kind| (kind, &metadata["annotations"][&format!("osac.openshift.io/{kind}-name")]));
     let named = [(&*kind, &metadata["name"])].into_iter().chain(bound);

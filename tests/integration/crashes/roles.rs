@@ -4,7 +4,7 @@ use std::process::Command;
 
 use super::harness::{Harness, Step, Subject};
 use super::writes::Writes;
-use crate::support::cases::{CASES, Case};
+use crate::support::cases::{CASES, Case, chosen_cases};
 use crate::support::parallel::{in_background, side_by_side};
 use crate::support::site::{Parts, Site};
 use crate::support::task_names::role_of_task;
@@ -29,7 +29,7 @@ fn is_of_a_task(case: &Case) -> bool {
 
 /// Gives how many writes the cases make.
 fn survive_every_trial(is_chosen: impl Fn(&Case) -> bool) -> usize {
-    let cases: Vec<Case> = CASES.into_iter().filter(is_chosen).collect();
+    let cases: Vec<Case> = chosen_cases().into_iter().filter(is_chosen).collect();
     in_background(|| {
         let each: Vec<&Case> = cases.iter().collect();
         let harnesses = side_by_side(&each, TRIALS_AT_ONCE, |case| Harness::new(*case, Writes::Requests));
@@ -44,6 +44,9 @@ fn survive_every_trial(is_chosen: impl Fn(&Case) -> bool) -> usize {
 
 #[track_caller]
 fn assert_documented(words: &str) {
+    if chosen_cases().len() < CASES.len() {
+        return println!("Of the chosen cases alone: {words}");
+    }
     let page = include_str!("../../../docs/guarantees.md");
     assert!(page.contains(words), "docs/guarantees.md should say `{words}`");
 }

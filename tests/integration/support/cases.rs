@@ -86,9 +86,18 @@ impl Case {
     }
 }
 
+/// All, or for quicker work on a few, those whose `make` is among the words of `RACKWRIGHT_TEST_CASES`.
+pub fn chosen_cases() -> Vec<Case> {
+    let Ok(words) = std::env::var("RACKWRIGHT_TEST_CASES") else { return CASES.into() };
+    let is_named = |case: &Case| words.split_whitespace().any(|word| word == case.make);
+    let chosen: Vec<Case> = CASES.into_iter().filter(is_named).collect();
+    assert!(!chosen.is_empty(), "RACKWRIGHT_TEST_CASES names no case");
+    chosen
+}
+
 /// Tries them all, a few at a time, before it fails.
 pub fn each_case(check: impl Fn(&Case) + Sync) {
-    side_by_side(&CASES, 4, check);
+    side_by_side(&chosen_cases(), 4, check);
 }
 
 /// One line for each object of a simulated site, without what differs from one site to the next.

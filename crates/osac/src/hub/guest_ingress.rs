@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use rackwright_ansible::modules::kubernetes::ClusterAccess;
-use rackwright_ansible::modules::{ModuleCall, Result};
+use rackwright_ansible::modules::{Failure, ModuleCall, Result};
 use rackwright_clients::kubernetes::Selector;
 use rackwright_core::runtime::seconds;
 use rackwright_core::value::{Map, Value, map, merge_patch};
@@ -37,7 +37,7 @@ pub fn guest_ingress(call: &ModuleCall<'_>) -> Result<Map> {
     let hub = call.cluster()?;
     let secrets = hub.collection("v1", "Secret", Some(&control_plane))?;
     let secret = secrets.get(KUBECONFIG_SECRET)?.unwrap_or_default();
-    let lack = || format!("the {} does not hold a kubeconfig yet", secrets.describe(KUBECONFIG_SECRET));
+    let lack = || Failure::for_now(format!("the {} holds no kubeconfig yet", secrets.describe(KUBECONFIG_SECRET)));
     let kubeconfig = kubeconfig_in(&secret["data"]["kubeconfig"]).ok_or_else(lack)?;
     let guest = hub.guest(&for_other_namespaces(&kubeconfig, &control_plane))?;
 
