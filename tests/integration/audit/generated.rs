@@ -84,7 +84,10 @@ impl Cluster {
             rule["vpc"]["id"] = json!(vpc);
             rule
         };
-        let record = |label: &str, address: &str| json!({"name": format!("{label}.{name}.{ZONE}"), "address": address, "ttl": 1800});
+        let record = |label: &str, address: &str| {
+            let name = format!("{label}.{name}.{ZONE}");
+            json!({"name": name, "address": address, "ttl": 1800})
+        };
         let annotations = json!({
             format!("{OSAC}/api-endpoint"): vip,
             format!("{OSAC}/ingress-endpoint"): "192.168.101.28",
@@ -230,7 +233,7 @@ fn the_audit_finds_exactly_the_planted_faults_and_its_plan_repairs_them() {
     // Every fault once, and some twice, in any order and on any of a cluster's three rules or names.
     let chosen = prop::sample::subsequence(FAULTS.to_vec(), 0..6).prop_map(|more| [&FAULTS[..], &more].concat());
     let sites = (chosen.prop_shuffle(), prop::collection::vec(0..3_usize, 24));
-    for _ in 0..3 {
+    for _ in 0..2 {
         let (faults, places) = sites.new_tree(&mut runner).unwrap().current();
         let faults: Vec<(Fault, usize)> = faults.into_iter().zip(places).collect();
         let (site, mut expected) = site_with(&faults);

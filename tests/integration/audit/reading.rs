@@ -6,7 +6,7 @@ use super::{audit, findings, report, set_of};
 use crate::support::dns::{self, ZONE};
 use crate::support::kubernetes::HUB;
 use crate::support::site::{Parts, Site, dnat};
-use crate::support::{BINARY, Ran, project};
+use crate::support::{BINARY, Folder, Ran, project};
 
 #[test]
 fn what_cannot_be_read_is_a_finding_and_makes_no_orphan() {
@@ -16,7 +16,7 @@ fn what_cannot_be_read_is_a_finding_and_makes_no_orphan() {
     let parts =
         ["/api/v2/nat", "l4lb", "/api/acl", "clusterorders", "externalips", "services", "configmaps", "leases", "dns "];
     for part in parts {
-        site.lab("PUT", "fault", json!({"effect": {"status": 403}, "matching": part}));
+        site.lab("PUT", "fault", json!({"effect": {"status": 403}, "matching": part, "times": 1000}));
         let found = findings(&site, &[]);
         assert!(found.iter().any(|finding| finding.starts_with("unread")), "{part}: {found:?}");
         assert!(found.iter().all(|finding| finding.starts_with("un")), "{part}: {found:?}");
@@ -88,13 +88,15 @@ fn read_only_rights_on_a_real_hub_and_a_real_zone_are_enough() {
     // So many that the transfer takes several messages.
     let mut records: String = (0..3000).map(|number| format!("host{number} A 192.0.2.1\n")).collect();
     records.push_str("api.old A 203.0.113.21\n");
-    let _transferring = dns::start_knot(&mut site.folder, &records);
+    let mut transferring = Folder::new();
+    let _server = dns::start_knot(&mut transferring, &records);
+    site.folder.set("DNS_SERVER", transferring.setting("DNS_SERVER"));
     assert_eq!(own(&site), set_of(&["drift clusterorder/osac/N", "orphan clusterorder/old"]));
     assert_eq!(report(&site, &[])["foreign"]["DNS record"], 3001);
 
-    let mut apart = crate::support::Folder::new();
-    let _refusing = dns::start_knot_allowing("update", &mut apart, &format!("api.{} A 192.0.2.9", site.cluster));
-    site.folder.set("DNS_SERVER", apart.setting("DNS_SERVER"));
+    let mut refusing = Folder::new();
+    let _server = dns::start_knot_allowing("update", &mut refusing, &format!("api.{} A 192.0.2.9", site.cluster));
+    site.folder.set("DNS_SERVER", refusing.setting("DNS_SERVER"));
     assert_eq!(own(&site), set_of(&["drift clusterorder/osac/N", "unread the records of clusters that are gone"]));
     audit(&site, &["--only", &site.cluster]).succeeds().says("address is 192.0.2.9, not 203.0.113.3");
 }

@@ -84,7 +84,7 @@ fn metallbs_services_and_pools_are_audited() {
 
 #[test]
 fn a_cluster_whose_order_is_gone_is_removed_only_once_it_has_stopped() {
-    for (backend, kind) in [("netris", "server_cluster"), ("nico", "instance")] {
+    for (backend, kind) in [("netris", "server-cluster"), ("nico", "instance")] {
         let site = built(backend, &["cluster"]);
         let order = site.folder.write("order.json", site.order().to_string());
         delete(&site, &site.resource_path("cluster"));

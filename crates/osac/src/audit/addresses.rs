@@ -36,12 +36,15 @@ fn declared(survey: &Survey) -> Vec<(IpAddr, &Resource, &'static str)> {
 }
 
 /// An attachment or a gateway uses its ExternalIP's address, and someone's SNAT rule takes nothing from an address.
-fn competes(holding: &Holding<'_>, address: IpAddr, survey: &Survey) -> bool {
+fn competes(holding: &Holding<'_>, address: IpAddr, survey: &Survey, holdings: &Holdings<'_>) -> bool {
     let is_borrower = |owner: &Owner| matches!(owner.api_kind(), "ExternalIPAttachment" | "NATGateway");
     match &holding.holder {
         _ if holding.object.is_record() => false,
         Holder::Live(resource) if is_borrower(&resource.owner) => {
-            survey.hub.lender_to(resource).and_then(Resource::allocated_address) != Some(address)
+            let has_it = |ip: &Resource| {
+                [ip.allocated_address(), holdings.in_use(ip, ExternalIp::PURPOSE)].contains(&Some(address))
+            };
+            !survey.hub.lender_to(resource).is_some_and(has_it)
         }
         Holder::Gone(owner) | Holder::Unknown(owner) => !is_borrower(owner),
         Holder::Foreign => !holding.object.is_outbound(),
@@ -120,7 +123,7 @@ impl<'a> User<'a> {
 pub fn shared(survey: &Survey, holdings: &Holdings<'_>) -> Vec<Finding> {
     let mut by_address: BTreeMap<IpAddr, Vec<User<'_>>> = BTreeMap::new();
     for address in holdings.addresses() {
-        for holding in holdings.on(address).into_iter().filter(|holding| competes(holding, address, survey)) {
+        for holding in holdings.on(address).into_iter().filter(|holding| competes(holding, address, survey, holdings)) {
             join(by_address.entry(address).or_default(), User::of(holding));
         }
     }
