@@ -14,6 +14,7 @@ pub use self::cluster::is_ingress_in_doubt;
 use self::comparison::{Comparison, Site};
 use super::finding::{Finding, Kind, trace_command};
 use crate::backend::Backend;
+use crate::keys::ALLOCATED_ADDRESS;
 use crate::survey::{Guests, Holdings, Resource, Survey};
 
 #[derive(Default)]
@@ -29,7 +30,9 @@ type Way = (&'static str, fn(&mut Comparison<'_>));
 
 fn way_of(resource: &Resource, survey: &Survey) -> Option<Way> {
     let kind = resource.owner.api_kind().replace("PublicIP", "ExternalIP");
-    let usual = if kind.starts_with("ExternalIP") { "metallb-l2" } else { "netris" };
+    // Only the role for Netris writes that annotation.
+    let is_of_metallb = kind.starts_with("ExternalIP") && resource.annotation(ALLOCATED_ADDRESS).is_none();
+    let usual = if is_of_metallb { "metallb-l2" } else { "netris" };
     let strategy = resource.strategy().unwrap_or(usual.to_owned());
     Some(match (kind.as_str(), strategy.as_str()) {
         ("ClusterOrder", _) => match survey.backend_of(resource) {
