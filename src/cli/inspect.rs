@@ -78,7 +78,7 @@ fn tasks_in(steps: &[Step], frame: &Arc<Frame>) -> Vec<ListedTask> {
                 let role = frame.roles().next().map(|role| format!("{} : ", role.name)).unwrap_or_default();
                 let name = match &task.name {
                     Some(name) => format!("{role}{name}"),
-                    None => task.action_name.clone(),
+                    None => task.action_name.to_string(),
                 };
                 tasks.push(ListedTask { name, tags: frame.with(&task.inherited).tags(Value::clone) });
             }

@@ -23,6 +23,7 @@ pub fn run(flags: &Flags, environment: Environment, summary: &Summary) -> Result
     };
     let execution = Execution::read(flags, environment, flags.mode())?;
     let shows_skipped = execution.library.settings.get("DISPLAY_SKIPPED_HOSTS").truthy();
+    let shows_stats = execution.library.settings.get("SHOW_CUSTOM_STATS").truthy() && !flags.job.json_events;
     let terminal = Terminal::new(execution.options.verbosity, shows_skipped);
     let show = |event: &Event<'_>| {
         summary.take_in(event);
@@ -30,6 +31,12 @@ pub fn run(flags: &Flags, environment: Environment, summary: &Summary) -> Result
             report::emit(report::json_event(event), terminal.text(event).as_deref());
         } else {
             terminal.show(event);
+        }
+        if matches!(event, Event::Recap(_))
+            && shows_stats
+            && let Some(stats) = summary.custom_stats()
+        {
+            report::out(&stats);
         }
     };
     let Some(promise) = promise else { return execution.stream(&show, None) };

@@ -60,6 +60,9 @@ pub struct Flags {
     /// Run handlers on hosts that have failed too
     #[arg(long)]
     force_handlers: bool,
+    /// Forget the cached facts of every host first
+    #[arg(long)]
+    flush_cache: bool,
     /// Only read the playbook
     #[arg(long)]
     pub syntax_check: bool,
@@ -170,6 +173,7 @@ impl Flags {
             limit,
             start_at: self.start_at_task.clone(),
             force_handlers: self.force_handlers || settings.get("DEFAULT_FORCE_HANDLERS").truthy(),
+            flush_cache: self.flush_cache,
             connection_defaults: self.connection.defaults(settings)?,
         })
     }

@@ -1,7 +1,9 @@
 //! What a run hands back to whoever launched it.
 
+use std::collections::BTreeMap;
+
 use rackwright_core::event::{Report, Status};
-use rackwright_core::value::{Map, Value, merge_deep, secret};
+use rackwright_core::value::{Map, Value, json, merge_deep, secret};
 
 use super::shown_result::shown_result;
 
@@ -13,22 +15,36 @@ pub struct Artifacts {
     pub shown: Map,
     /// The same with nothing hidden, for the next job of a workflow.
     pub with_secrets: Map,
+    /// Only ever printed.
+    of_hosts: BTreeMap<String, Map>,
 }
 
 impl Artifacts {
     /// As Ansible's statistics for the whole run: those of single hosts are no artifacts.
     pub fn take_in(&mut self, report: &Report) {
         let Some(stats) = report.result.get("ansible_stats").filter(|_| is_success(report)) else { return };
-        if stats["per_host"].truthy() {
-            return;
-        }
         let mut data = shown_result(report)["ansible_stats"]["data"].as_map().cloned().unwrap_or_default();
+        let aggregates = stats["aggregate"].truthy();
+        if stats["per_host"].truthy() {
+            return record(self.of_hosts.entry(report.host.clone()).or_default(), data, aggregates);
+        }
         for key in NEVER_CENSORED {
             data.extend(stats["data"].get(key).map(|value| (key.into(), secret::hide(value))));
         }
-        let aggregates = stats["aggregate"].truthy();
         record(&mut self.shown, data, aggregates);
         record(&mut self.with_secrets, stats["data"].as_map().cloned().unwrap_or_default(), aggregates);
+    }
+
+    /// What the setting `show_custom_stats` prints after the recap.
+    pub fn as_custom_stats(&self) -> Option<String> {
+        let style = json::Style { indent: None, ..json::Style::pretty() };
+        let of_hosts = self.of_hosts.iter().map(|(host, stats)| (host.as_str(), stats));
+        let lines: Vec<_> = of_hosts
+            .chain([("RUN", &self.shown)])
+            .filter(|(_, stats)| !stats.is_empty())
+            .map(|(owner, stats)| format!("\t{owner}: {}", style.write(&stats.clone().into())))
+            .collect();
+        (!lines.is_empty()).then(|| format!("CUSTOM STATS:\n{}", lines.join("\n")))
     }
 }
 

@@ -35,6 +35,7 @@ pub fn json_event(event: &Event<'_>) -> Json {
         Event::Retrying { host, task, left } => json!({"event": "retry", "host": host, "task": task, "left": left}),
         Event::Included { what, hosts } => json!({"event": "include", "what": what, "hosts": hosts}),
         Event::Warning(message) => json!({"event": "warning", "message": message}),
+        Event::Remark(text) => json!({"event": "remark", "message": text}),
         Event::Recap(tallies) => json!({"event": "recap", "hosts": tallies}),
     }
 }

@@ -55,6 +55,10 @@ impl Summary {
         }
     }
 
+    pub fn custom_stats(&self) -> Option<String> {
+        self.artifacts.lock().as_custom_stats()
+    }
+
     pub fn artifacts(&self) -> Value {
         self.artifacts.lock().shown.clone().into()
     }

@@ -50,7 +50,8 @@ pub fn task_lines(report: &Report, verbosity: u8) -> Vec<String> {
 /// Without the keys that Ansible leaves out.
 pub fn printed_result(report: &Report) -> Map {
     let mut result = shown_result(report).as_map().cloned().unwrap_or_default();
-    result.retain(|key, _| !matches!(key.as_str(), Some("failed" | "skipped" | "_quiet")));
+    result
+        .retain(|key, _| !matches!(key.as_str(), Some("failed" | "skipped" | "_quiet" | "warnings" | "deprecations")));
     if report.module == "debug" {
         let loop_variable = result.get("ansible_loop_var").cloned();
         result.retain(|key, _| !matches!(key.as_str(), Some("changed" | "ansible_loop_var" | "ansible_loop")));

@@ -54,6 +54,7 @@ impl Terminal {
                 self.under_banner(vec![paint(CYAN, &format!("included: {what} for {}", hosts.join(", ")))])
             }
             Event::Warning(message) => Some(warning_text(message)),
+            Event::Remark(text) => self.under_banner(vec![(*text).to_owned()]),
             Event::Recap(tallies) => Some(recap(tallies)),
         }
     }

@@ -25,6 +25,8 @@ pub enum Event<'a> {
         hosts: &'a [String],
     },
     Warning(&'a str),
+    /// A line that only a verbose run has.
+    Remark(&'a str),
     Recap(&'a BTreeMap<String, Tally>),
 }
 

@@ -165,7 +165,7 @@ impl Search<'_> {
                         inside.role = Some(role.clone());
                         inside.collections = role.collections.clone();
                     }
-                    for steps in [&block.body, &block.rescue, &block.always] {
+                    for steps in [&block.body, &block.rescue, &block.always, &block.handlers] {
                         self.follow_includes(steps, &inside);
                     }
                 }
@@ -187,7 +187,7 @@ impl Search<'_> {
             return Ok(());
         }
         let is_templated = |value: &Value| matches!(value, Value::Text(text) if text.is_template());
-        if task.templated_arguments.is_some() || arguments.holds_special(is_templated) {
+        if !task.templated_arguments.is_empty() || arguments.holds_special(is_templated) {
             return Err("what it includes depends on variables".into());
         }
         let mut loader = Loader::new(self.library);

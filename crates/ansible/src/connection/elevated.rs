@@ -67,13 +67,28 @@ impl Elevated {
         }
     }
 
+    /// The program and its flags.
+    pub fn command_start(&self) -> String {
+        let flags = match self.method {
+            BecomeMethod::Sudo => self.sudo_flags(),
+            BecomeMethod::Su => self.flags.clone().unwrap_or_default(),
+        };
+        [self.program.clone(), flags].concat().join(" ")
+    }
+
+    fn sudo_flags(&self) -> Vec<String> {
+        let mut flags = self.flags.clone().unwrap_or(vec!["-H".into()]);
+        flags.retain(|flag| !SUDO_PASSWORD_FLAGS.contains(&flag.as_str()));
+        let asking: &[&str] = if self.password.is_some() { &["-k", "-S", "-p", ""] } else { &["-S", "-n"] };
+        flags.extend(asking.iter().map(ToString::to_string));
+        flags
+    }
+
     fn sudo_arguments(&self, marker: &str) -> Vec<String> {
-        let mut arguments = self.flags.clone().unwrap_or(vec!["-H".into()]);
-        arguments.retain(|flag| !SUDO_PASSWORD_FLAGS.contains(&flag.as_str()));
-        let asking: &[&str] = if self.password.is_some() { &["-k", "-S", "-p", ""] } else { &["-n"] };
+        let mut arguments = self.sudo_flags();
         let script = if self.flags.is_some() { script_for_second_shell() } else { SCRIPT.to_owned() };
         let command = ["-u", &self.user, "--", "/bin/sh", "-c", &script, "sh", marker];
-        arguments.extend(asking.iter().chain(&command).map(ToString::to_string));
+        arguments.extend(command.map(str::to_owned));
         arguments
     }
 

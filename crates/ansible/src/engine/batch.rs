@@ -21,32 +21,45 @@ pub struct Batch<'a> {
     /// The outermost frame of every task.
     pub frame: Arc<Frame>,
     pub hosts: PlayHosts<'a>,
+    /// Its strategy lets each host go at its own pace.
+    pub is_free: bool,
     /// The answers to `vars_prompt`.
     pub prompted: Map,
     pub loaded: Mutex<LoadedVariables>,
 }
 
 /// The variables that a play gains while it runs.
+#[derive(Default)]
 pub struct LoadedVariables {
-    /// The roles whose variables every task sees.
+    /// Without their dependencies.
+    pub roles: Vec<Arc<Role>>,
+    /// Those of `roles` whose variables every task sees.
     pub public_roles: Vec<Arc<Role>>,
     /// By host.
     pub vars_files: HashMap<String, Arc<Map>>,
 }
 
+impl LoadedVariables {
+    pub fn add_roles(&mut self, roles: &[Arc<Role>]) {
+        self.roles.extend(roles.iter().cloned());
+        self.public_roles.extend(roles.iter().filter(|role| role.is_public).cloned());
+    }
+}
+
 impl<'a> Batch<'a> {
     /// Without a name, hosts or answers, which is enough to render what belongs to no host.
     pub fn unstarted(run: &'a RunState<'a>, play: &'a Play) -> Self {
-        let keeps_roles_private = run.library.settings.get("DEFAULT_PRIVATE_ROLE_VARS").truthy();
-        let public_roles = if keeps_roles_private { Vec::new() } else { play.roles.clone() };
+        let mut loaded = LoadedVariables::default();
+        loaded.add_roles(&play.roles);
         Self {
             run,
             play,
             play_name: String::new(),
             frame: Frame::of_play(&play.inherited),
             hosts: PlayHosts::new(&run.hosts, &[], &[]),
+            is_free: false,
             prompted: Map::new(),
-            loaded: Mutex::new(LoadedVariables { public_roles, vars_files: HashMap::new() }),
+            loaded: Mutex::new(loaded),
         }
     }
 }

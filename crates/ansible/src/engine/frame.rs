@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rackwright_core::files;
 use rackwright_core::value::{Map, Position, Value};
 
-use crate::playbook::{Block, Inherited, Keyword, Place, Role};
+use crate::playbook::{Action, Block, Inherited, Keyword, Place, Role, RoleOrigin, Task};
 
 #[derive(Clone, Default)]
 pub struct Frame {
@@ -29,6 +29,8 @@ pub(super) enum Part {
     Plain,
     /// The body of a block that has a `rescue`.
     Rescuable,
+    /// A body or `rescue` after whose failure only `always` is left.
+    BeforeAlways,
     Always,
     Handler,
 }
@@ -46,11 +48,16 @@ impl Frame {
         Arc::new(Self { inherited: inherited.clone(), ..self.inner() })
     }
 
+    /// The `vars` of an include outrank facts, also in its own keywords.
+    pub(super) fn with_task(self: &Arc<Self>, task: &Task) -> Arc<Self> {
+        let is_include = matches!(task.action, Action::IncludeTasks(_) | Action::IncludeRole(_));
+        let params = if is_include { task.inherited.vars.clone() } else { Map::new() };
+        Arc::new(Self { inherited: task.inherited.clone(), params, ..self.inner() })
+    }
+
     pub fn of_block(self: &Arc<Self>, block: &Block) -> Arc<Self> {
-        let params = block.role.as_ref().map(|role| role.params.clone()).unwrap_or_default();
         Arc::new(Self {
             inherited: block.inherited.clone(),
-            params,
             role: block.role.clone(),
             entered_at: block.imported_at.clone(),
             ..self.inner()
@@ -75,12 +82,26 @@ impl Frame {
         self.chain_inwards().flat_map(|frame| list(&frame.inherited)).collect()
     }
 
-    pub(super) fn keyword(&self, keyword: Keyword) -> Option<&Value> {
-        self.chain().find_map(|frame| frame.inherited.keywords.get(&keyword))
+    /// Each value that the keyword is given, the innermost first.
+    pub(super) fn keyword(&self, keyword: Keyword) -> impl Iterator<Item = &Value> {
+        self.chain().filter_map(move |frame| frame.inherited.keywords.get(&keyword))
     }
 
-    pub(super) fn is_in(&self, part: Part) -> bool {
-        self.chain().any(|frame| frame.part == part)
+    /// A handler does not run in the parts that stand around its role.
+    pub(super) fn is_in(&self, wanted: Part) -> bool {
+        self.chain().map(|frame| frame.part).find(|part| [wanted, Part::Handler].contains(part)) == Some(wanted)
+    }
+
+    /// The parameters of includes, then those of roles. They outrank facts, and the strongest comes first.
+    pub(super) fn parameters(&self) -> impl Iterator<Item = &Map> {
+        let of_includes = self.chain().map(|frame| frame.parent_role().map_or(&frame.params, |parent| &parent.params));
+        of_includes.chain(self.roles().map(|role| &role.params))
+    }
+
+    /// If this is the frame of a role that a task asks for: the role of that task.
+    pub(super) fn parent_role(&self) -> Option<&Arc<Role>> {
+        self.role.as_ref().filter(|role| role.origin == RoleOrigin::Task)?;
+        self.roles().nth(1)
     }
 
     /// Innermost first.
@@ -137,7 +158,7 @@ impl Frame {
         let role = self.roles().next().cloned();
         let collections = self.collections();
         let roles = self.chain_inwards().filter_map(|frame| frame.role.as_ref());
-        let of_roles = roles.flat_map(|role| role.defaults.iter().chain(&role.vars));
+        let of_roles = roles.flat_map(|role| [&role.defaults, &role.vars, &role.given_vars, &role.params]).flatten();
         let of_frames = self.chain_inwards().flat_map(|frame| frame.inherited.vars.iter().chain(&frame.params));
         let variables = of_roles.chain(of_frames).map(|(name, value)| (name.clone(), value.clone())).collect();
         Place { playbook_dir: playbook_dir.to_owned(), role, collections, variables, within: Vec::new() }

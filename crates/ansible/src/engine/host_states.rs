@@ -11,14 +11,21 @@ pub struct HostState {
     pub tally: Tally,
     pub has_failed: bool,
     pub is_unreachable: bool,
+    /// It takes part in no later batch, even if it is rescued. Ansible does so with a host whose include could not be
+    /// loaded, and with one that failed for another's fault.
+    pub is_written_off: bool,
     /// From `set_fact` and `register`.
     pub set: Map,
     /// From `include_vars`.
     pub included: Map,
-    /// Without the prefix `ansible_`.
+    /// Under the names that their modules gave them.
     pub facts: Map,
-    /// The facts that never had the prefix, such as `packages`. They are variables under that name.
-    pub plain_facts: Map,
+}
+
+impl HostState {
+    pub fn has_gathered_facts(&self) -> bool {
+        self.facts.contains_key("module_setup")
+    }
 }
 
 #[derive(Default)]
@@ -37,6 +44,19 @@ impl HostStates {
     /// Whether the host has failed or is unreachable.
     pub fn is_lost(&self, name: &str) -> bool {
         self.with(name, |host| host.has_failed || host.is_unreachable)
+    }
+
+    /// Marks the hosts that were written off as failed, and gives those that had not failed anyway.
+    pub fn fail_written_off(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for (name, host) in self.0.lock().iter_mut() {
+            if std::mem::take(&mut host.is_written_off) && !host.has_failed && !host.is_unreachable {
+                host.has_failed = true;
+                names.push(name.clone());
+            }
+        }
+        names.sort();
+        names
     }
 
     pub fn any(&self, test: fn(&HostState) -> bool) -> bool {

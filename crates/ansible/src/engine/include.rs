@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rackwright_core::value::{Map, Value};
+use rackwright_core::value::{Map, Value, map};
 
 use super::batch::Batch;
 use super::frame::Frame;
@@ -26,10 +26,8 @@ pub struct Loaded<'a> {
     pub what: String,
     pub steps: Vec<Step>,
     pub frame: Arc<Frame>,
-    /// Holds the handlers, roles and problems that came with the steps.
+    /// Holds the roles and problems that came with the steps.
     pub loader: Loader<'a>,
-    /// The rest of the play sees the variables of its roles.
-    pub is_public: bool,
 }
 
 impl Include {
@@ -40,11 +38,20 @@ impl Include {
         depends_on: Option<String>,
     ) -> Result<Self, Failure> {
         let mut arguments = Map::new();
-        for written in [Value::from(task.templated_arguments.clone()), Value::from(task.arguments.clone())] {
-            let rendered = templar.render_known(&written)?;
+        for written in task.templated_arguments.iter().chain([&task.arguments.clone().into()]) {
+            let rendered = templar.render_known(written)?;
             arguments.extend(rendered.as_map().cloned().unwrap_or_default());
         }
         Ok(Self { arguments: arguments.into(), loop_variables: loop_variables.clone(), depends_on })
+    }
+
+    /// What the including task registers.
+    pub fn result(&self) -> Map {
+        let mut arguments = self.arguments.as_map().cloned().unwrap_or_default();
+        let file = arguments.shift_remove(FREE_FORM).or_else(|| arguments.shift_remove("file"));
+        let mut result = map! { "changed" => false, "include_args" => arguments };
+        result.extend(file.map(|file| ("include".into(), file)));
+        result
     }
 
     /// Of the include's own keywords only `vars` and `apply` reach what it brings in.
@@ -72,13 +79,18 @@ impl Include {
 
         let mut loader = Loader::new(batch.run.library);
         if is_role {
-            let request = RoleRequest::of_include(&self.arguments, position)?;
+            let mut request = RoleRequest::of_include(&self.arguments, position)?;
+            request.vars = frame.params.clone();
             let steps = vec![loader.role(&request, Inherited::default(), &place)?];
-            return Ok(Loaded { what: request.name, steps, frame, loader, is_public: request.public });
+            return Ok(Loaded { what: request.name, steps, frame, loader });
         }
         let name = self.arguments.get(FREE_FORM).unwrap_or(&self.arguments["file"]);
         let path = place.find_task_file(name, position)?;
+        let document = batch.run.library.document(&path, Some(position));
+        if document.is_ok_and(|document| !document.is_null() && document.as_list().is_none()) {
+            return Err(Problem::missing(format!("{} does not hold a list of tasks", path.display()), Some(position)));
+        }
         let steps = loader.task_file(&path, &place, Some(position));
-        Ok(Loaded { what: path.display().to_string(), steps, frame, loader, is_public: false })
+        Ok(Loaded { what: path.display().to_string(), steps, frame, loader })
     }
 }

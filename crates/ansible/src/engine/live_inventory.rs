@@ -13,6 +13,18 @@ use crate::playbook::{Library, Problem};
 pub struct LiveInventory {
     inventory: RwLock<Inventory>,
     derived: Mutex<Derived>,
+    /// What tasks have added, which outlasts a refresh.
+    additions: Mutex<Vec<Addition>>,
+}
+
+/// A host with the groups that it joins, the parents of those, and more variables.
+pub struct Addition {
+    pub host: String,
+    pub groups: Vec<String>,
+    pub parents: Vec<String>,
+    pub variables: Map,
+    /// By `add_host`. Otherwise it goes away with its host.
+    pub makes_host: bool,
 }
 
 #[derive(Default)]
@@ -24,7 +36,7 @@ struct Derived {
 
 impl LiveInventory {
     pub fn new(inventory: Inventory) -> Self {
-        Self { inventory: RwLock::new(inventory), derived: Mutex::default() }
+        Self { inventory: RwLock::new(inventory), derived: Mutex::default(), additions: Mutex::default() }
     }
 
     pub fn read(&self) -> RwLockReadGuard<'_, Inventory> {
@@ -52,8 +64,29 @@ impl LiveInventory {
         self.derived.lock().groups.insert(groups.into()).clone()
     }
 
-    /// Puts the host into `groups`, and those under `parents`. Says whether that changed anything for the host.
-    pub fn join(&self, host: &str, groups: &[String], parents: &[String], variables: &Map) -> Result<bool, String> {
+    /// Reads the sources again.
+    pub fn refresh(&self, library: &Library) -> Result<(), Problem> {
+        let sources = self.read().sources.clone();
+        let fresh = Inventory::load(&sources, &library.surroundings);
+        *self.inventory.write() = fresh.map_err(|error| Problem::missing(error.message, error.position.as_ref()))?;
+        *self.derived.lock() = Derived::default();
+        for addition in self.additions.lock().iter() {
+            if addition.makes_host || self.read().hosts.contains_key(&addition.host) {
+                self.apply(addition).map_err(|why| Problem::missing(why, None))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether that changed anything for the host.
+    pub fn add(&self, addition: Addition) -> Result<bool, String> {
+        let has_changed = self.apply(&addition)?;
+        self.additions.lock().push(addition);
+        Ok(has_changed)
+    }
+
+    fn apply(&self, addition: &Addition) -> Result<bool, String> {
+        let Addition { host, groups, parents, variables, .. } = addition;
         let mut inventory = self.inventory.write();
         let variables_before = inventory.hosts.get(host).cloned();
         let groups_before = inventory.groups_of(host);

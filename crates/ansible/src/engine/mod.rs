@@ -5,6 +5,9 @@
 //! (`batch`) or for a block (`frame`), and `variables` makes one scope of the three.
 
 mod batch;
+mod connection_variables;
+mod fact_cache;
+mod facts;
 mod frame;
 mod handlers;
 mod host_states;
@@ -21,6 +24,7 @@ mod steps;
 mod task;
 mod template_checks;
 mod variables;
+mod vars_files;
 
 pub use frame::Frame;
 pub use options::{Options, TagFilter};
@@ -76,9 +80,41 @@ impl<'a> Engine<'a> {
 
     fn run_plays(&self, plays: &[Play]) -> Result<(), Problem> {
         let _releases_locks = held_locks::Scope;
-        for play in plays {
-            if play::run(&self.state, play)?.is_break() {
+        let hosts = &self.state.hosts;
+        self.read_cached_facts()?;
+        let mut is_over = false;
+        for (index, play) in plays.iter().enumerate() {
+            if play.opens_playbook && index > 0 {
+                // Unlike the next play, the next playbook does not go on with the hosts that are left.
+                is_over |= hosts.any(|host| host.has_failed || host.is_unreachable);
+                if !is_over {
+                    self.state.tell(&Event::Recap(&hosts.tallies()));
+                }
+            }
+            if is_over {
+                self.state.fail_written_off();
                 break;
+            }
+            if play.opens_playbook {
+                let count = plays[index + 1..].iter().take_while(|later| !later.opens_playbook).count() + 1;
+                self.state.remark(2, &format!("{count} plays in {}", play.position.source.path.display()));
+            }
+            is_over = play::run(&self.state, play)?.is_break();
+        }
+        Ok(())
+    }
+
+    fn read_cached_facts(&self) -> Result<(), Problem> {
+        let RunState { fact_cache, inventory, hosts, options, .. } = &self.state;
+        if !fact_cache.check_settings()? {
+            return Ok(());
+        }
+        for name in inventory.read().hosts.keys().map(String::as_str).chain(["localhost"]) {
+            if options.flush_cache {
+                fact_cache.remove(name).map_err(|error| Problem::missing(error, None))?;
+            } else {
+                let facts = fact_cache.read(name)?;
+                hosts.with(name, |host| host.facts = facts);
             }
         }
         Ok(())

@@ -13,6 +13,7 @@ pub struct Options {
     pub limit: Option<String>,
     pub start_at: Option<String>,
     pub force_handlers: bool,
+    pub flush_cache: bool,
     /// What the command line says about connections, as `ansible_*` variables. Everything else outranks it.
     pub connection_defaults: Map,
 }
@@ -40,9 +41,10 @@ impl TagFilter {
     }
 
     fn skips(&self, tags: &[String]) -> bool {
-        names_any(&self.skip, tags)
-            || (has(&self.skip, "all") && !has(tags, "always"))
-            || (has(&self.skip, "tagged") && !tags.is_empty())
+        if has(&self.skip, "all") {
+            return !has(tags, "always") || has(&self.skip, "always");
+        }
+        names_any(&self.skip, tags) || (has(&self.skip, "tagged") && !tags.is_empty())
     }
 }
 

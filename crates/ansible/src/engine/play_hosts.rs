@@ -4,30 +4,54 @@ use std::collections::HashSet;
 
 use parking_lot::Mutex;
 
-use super::host_states::HostStates;
+use super::host_states::{HostState, HostStates};
 
 pub struct PlayHosts<'a> {
     states: &'a HostStates,
-    pub all: Vec<String>,
-    /// Those that the current batch started with.
+    /// Those of all batches, in the inventory's order. `add_host` adds to them.
+    all: Mutex<Vec<String>>,
+    /// In the play's order, with those that an earlier play has lost.
     pub of_batch: Vec<String>,
-    /// Those that have left the play without failing.
-    ended: Mutex<HashSet<String>>,
+    lost_before: HashSet<String>,
+    /// Those that `ansible_play_hosts` leaves out.
+    unlisted: Mutex<HashSet<String>>,
 }
 
 impl<'a> PlayHosts<'a> {
-    /// The batch starts without the hosts that an earlier play has lost.
     pub fn new(states: &'a HostStates, all: &[String], of_batch: &[String]) -> Self {
-        let of_batch = of_batch.iter().filter(|host| !states.is_lost(host)).cloned().collect();
-        Self { states, all: all.to_vec(), of_batch, ended: Mutex::default() }
+        let lost_before: HashSet<_> = all.iter().filter(|host| states.is_lost(host)).cloned().collect();
+        Self {
+            states,
+            all: Mutex::new(all.to_vec()),
+            of_batch: of_batch.to_vec(),
+            unlisted: Mutex::new(lost_before.clone()),
+            lost_before,
+        }
     }
 
-    fn is_alive(&self, host: &str) -> bool {
-        !self.states.is_lost(host) && !self.ended.lock().contains(host)
+    pub fn all(&self) -> Vec<String> {
+        self.all.lock().clone()
     }
 
-    pub fn alive_among<'h>(&self, hosts: &'h [String]) -> impl Iterator<Item = &'h String> {
-        hosts.iter().filter(|host| self.is_alive(host))
+    pub fn add(&self, host: &String) {
+        let mut all = self.all.lock();
+        if !all.contains(host) {
+            all.push(host.clone());
+        }
+    }
+
+    /// Those that the batch starts with.
+    pub fn starting(&self) -> Vec<String> {
+        self.of_batch.iter().filter(|host| !self.lost_before.contains(*host)).cloned().collect()
+    }
+
+    pub fn listed_among(&self, hosts: &[String]) -> Vec<String> {
+        let unlisted = self.unlisted.lock();
+        hosts.iter().filter(|host| !unlisted.contains(*host)).cloned().collect()
+    }
+
+    pub fn unlist(&self, host: &str) {
+        self.unlisted.lock().insert(host.to_owned());
     }
 
     /// Each of `hosts` once, in the batch's order.
@@ -36,29 +60,50 @@ impl<'a> PlayHosts<'a> {
         self.of_batch.iter().filter(|host| hosts.contains(*host)).cloned().collect()
     }
 
-    pub fn end(&self, hosts: impl IntoIterator<Item = String>) {
-        self.ended.lock().extend(hosts);
+    pub fn fail(&self, host: &str) {
+        self.unlist(host);
+        self.states.with(host, |host| host.has_failed = true);
     }
 
-    /// The lost hosts come back for the next play, not for the rest of this one.
-    pub fn clear_errors(&self) {
-        for name in &self.all {
-            if !self.is_alive(name) {
-                self.ended.lock().insert(name.clone());
-            }
-            self.states.with(name, |host| {
-                host.has_failed = false;
-                host.is_unreachable = false;
-            });
-        }
+    pub fn write_off(&self, host: &str) {
+        self.unlist(host);
+        self.states.with(host, |host| host.is_written_off = true);
     }
 
-    pub fn is_whole_batch_lost(&self) -> bool {
-        !self.of_batch.is_empty() && self.of_batch.iter().all(|host| self.states.is_lost(host))
+    pub fn lose_contact(&self, host: &str) {
+        self.unlist(host);
+        self.states.with(host, |host| host.is_unreachable = true);
     }
 
-    pub fn lost_percentage(&self) -> f64 {
-        let lost = self.of_batch.iter().filter(|host| self.states.is_lost(host)).count();
-        lost as f64 * 100.0 / self.of_batch.len() as f64
+    /// Gives the hosts that were unreachable.
+    pub fn clear_errors(&self) -> Vec<String> {
+        let clear = |host: &mut HostState| {
+            host.has_failed = false;
+            host.is_written_off = false;
+            std::mem::take(&mut host.is_unreachable)
+        };
+        self.of_batch.iter().filter(|host| self.states.with(host, clear)).cloned().collect()
+    }
+
+    fn count_starting(&self, test: fn(&HostState) -> bool) -> usize {
+        self.starting().iter().filter(|host| self.states.with(host, |host| test(host))).count()
+    }
+
+    fn lost_here(&self) -> usize {
+        self.count_starting(|host| host.has_failed || host.is_written_off || host.is_unreachable)
+    }
+
+    /// As in Ansible, this is never so if an earlier play has lost one of its hosts.
+    pub fn has_lost_whole_batch(&self) -> bool {
+        self.lost_here() == self.of_batch.len()
+    }
+
+    pub fn has_lost_all_starting(&self) -> bool {
+        self.lost_here() == self.starting().len()
+    }
+
+    /// As in Ansible, an unreachable host has not failed.
+    pub fn failed_share(&self) -> f64 {
+        self.count_starting(|host| host.has_failed || host.is_written_off) as f64 / self.of_batch.len() as f64
     }
 }

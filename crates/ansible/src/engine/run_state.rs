@@ -1,19 +1,21 @@
 //! What lasts from a run's first play to its last.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rackwright_clients::Rehearsal;
 use rackwright_core::event::{Event, Report, Turn};
-use rackwright_core::value::Map;
 
+use super::fact_cache::FactCache;
 use super::host_states::HostStates;
 use super::live_inventory::LiveInventory;
 use super::options::Options;
 use super::start_at::StartAt;
 use crate::connection::ssh::Sessions;
 use crate::inventory::Inventory;
+use crate::modules::Change;
 use crate::modules::job::Background;
-use crate::modules::{Change, Effect};
 use crate::playbook::Library;
 
 /// Asked before each change, with the task that makes it.
@@ -26,7 +28,9 @@ pub struct RunState<'a> {
     pub approve: Option<Approval<'a>>,
     pub inventory: LiveInventory,
     pub hosts: HostStates,
+    pub fact_cache: FactCache<'a>,
     pub start_at: StartAt,
+    warned_of: Mutex<HashSet<String>>,
     pub sessions: Arc<Sessions>,
     pub jobs: Background,
     /// In a dry run: what the tasks so far would have written.
@@ -47,6 +51,8 @@ impl<'a> RunState<'a> {
             approve: None,
             inventory: LiveInventory::new(inventory),
             hosts: HostStates::default(),
+            fact_cache: FactCache::new(&library.settings, options.mode),
+            warned_of: Mutex::default(),
             start_at: StartAt::new(options.start_at.clone()),
             sessions: Arc::default(),
             jobs: Background::default(),
@@ -62,36 +68,33 @@ impl<'a> RunState<'a> {
         self.tell(&Event::Warning(message));
     }
 
+    pub fn warn_once(&self, message: &str) {
+        if self.warned_of.lock().insert(message.to_owned()) {
+            self.warn(message);
+        }
+    }
+
+    /// Tells it only with at least so many `-v`.
+    pub fn remark(&self, verbosity: u8, text: &str) {
+        if self.options.verbosity >= verbosity {
+            self.tell(&Event::Remark(text));
+        }
+    }
+
+    /// To be called when more of the run follows.
+    pub fn fail_written_off(&self) {
+        let hosts = self.hosts.fail_written_off().join(", ");
+        if !hosts.is_empty() {
+            self.warn(&format!(
+                "as in Ansible, these hosts now count as failed, after an include that could not be loaded or another \
+                 host's fatal error: {hosts}"
+            ));
+        }
+    }
+
     /// Counts a finished task for the recap, and tells of it.
     pub fn publish(&self, report: &Report) {
         self.hosts.with(&report.host, |host| host.tally.count(report));
         self.tell(&Event::Finished(report));
-    }
-
-    /// Carries out what a module asked for, and says whether the inventory changed.
-    pub fn take_effect(&self, host: &str, effect: &Effect) -> Result<bool, String> {
-        match effect {
-            Effect::SetFacts(facts) => self.hosts.with(host, |host| host.set.extend(facts.clone())),
-            Effect::IncludeVars(variables) => self.hosts.with(host, |host| host.included.extend(variables.clone())),
-            Effect::GatheredFacts(facts) => self.hosts.with(host, |host| {
-                for (name, fact) in facts {
-                    host.facts.insert(name.to_string().trim_start_matches("ansible_").into(), fact.clone());
-                    if !name.to_string().starts_with("ansible_") {
-                        host.plain_facts.insert(name.clone(), fact.clone());
-                    }
-                }
-            }),
-            Effect::AddHost { name, groups, variables } => return self.inventory.join(name, groups, &[], variables),
-            Effect::JoinGroup { group, parents } => {
-                return self.inventory.join(host, std::slice::from_ref(group), parents, &Map::new());
-            }
-            Effect::Warning(message) => self.warn(message),
-            Effect::Changed(_)
-            | Effect::Deferred(_)
-            | Effect::Hole(_)
-            | Effect::Unverified(_)
-            | Effect::NestedPlan(_) => {}
-        }
-        Ok(false)
     }
 }

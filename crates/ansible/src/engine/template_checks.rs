@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rackwright_core::files;
 use rackwright_core::value::{Position, Source, Text, Value};
 
+use super::frame::{Frame, Part};
 use crate::modules::control::is_rendered_late;
 use crate::modules::short_name;
 use crate::playbook::{Block, Inherited, Problem, ProblemKind, Step, Task};
@@ -13,26 +14,49 @@ use crate::template::uses::{self, Unsupported};
 
 const MOST_LINES_SEARCHED: usize = 50;
 
-/// The filters, tests and lookups in `steps` that are not supported.
+/// All that `steps` need and that is not supported, whatever their tags.
 pub fn template_problems(steps: &[Step]) -> Vec<Problem> {
+    selected_problems(steps, &Arc::default(), &|_, _| true)
+}
+
+/// As [`template_problems`], without the tasks that `is_selected` rules out.
+pub fn selected_problems(steps: &[Step], outer: &Arc<Frame>, is_selected: Selection<'_>) -> Vec<Problem> {
     let of_step = |step: &Step| match step {
-        Step::Block(block) => block_problems(block),
-        Step::Task(task) => task_problems(task),
+        Step::Block(block) => block_problems(block, &outer.of_block(block), is_selected),
+        Step::Task(task) => {
+            let problems = task_problems(task);
+            if problems.is_empty() || is_selected(task, &outer.with_task(task)) { problems } else { Vec::new() }
+        }
     };
     steps.iter().flat_map(of_step).collect()
 }
 
-fn block_problems(block: &Block) -> Vec<Problem> {
+type Selection<'a> = &'a dyn Fn(&Task, &Frame) -> bool;
+
+fn block_problems(block: &Block, frame: &Arc<Frame>, is_selected: Selection<'_>) -> Vec<Problem> {
     let mut problems = inherited_problems(&block.inherited);
     if let Some(role) = &block.role {
-        for variables in [&role.defaults, &role.vars, &role.params] {
+        for variables in [&role.defaults, &role.vars, &role.given_vars, &role.params] {
             problems.extend(variables.values().flat_map(value_problems));
         }
+        problems.extend(selected_problems(&block.handlers, &frame.of_part(Part::Handler), is_selected));
     }
-    for part in [&block.body, &block.rescue, &block.always] {
-        problems.extend(template_problems(part));
+    for part in block.parts() {
+        problems.extend(selected_problems(part, frame, is_selected));
+    }
+    if !problems.is_empty() && !has_selected_task(block, frame, is_selected) {
+        problems.clear();
     }
     problems
+}
+
+/// A role of handlers alone counts as selected, since any task may notify them.
+fn has_selected_task(block: &Block, frame: &Arc<Frame>, is_selected: Selection<'_>) -> bool {
+    let is_wanted = |step: &Step| match step {
+        Step::Task(task) => is_selected(task, &frame.with_task(task)),
+        Step::Block(inner) => has_selected_task(inner, &frame.of_block(inner), is_selected),
+    };
+    block.body.is_empty() || block.parts().into_iter().flatten().any(is_wanted)
 }
 
 fn task_problems(task: &Task) -> Vec<Problem> {
@@ -52,7 +76,8 @@ fn task_problems(task: &Task) -> Vec<Problem> {
     conditions.extend(&task.changed_when);
     conditions.extend(&task.failed_when);
 
-    let mut problems = inherited_problems(&task.inherited);
+    let mut problems = task.lacks.clone();
+    problems.extend(inherited_problems(&task.inherited));
     problems.extend(values.into_iter().flat_map(value_problems));
     problems.extend(conditions.into_iter().flat_map(condition_problems));
     problems

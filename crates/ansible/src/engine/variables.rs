@@ -2,15 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use rackwright_core::value::{Gap, Map, Position, Value, map};
 
-use super::batch::Batch;
+use super::batch::{Batch, NO_HOST};
+use super::connection_variables::WithConnection;
+use super::facts;
 use super::frame::Frame;
 use crate::modules::Mode;
 use crate::playbook::Role;
-use crate::template::{AllHosts, Templar, Variables};
+use crate::template::{AllHosts, Overlay, Templar, Variables};
 
 /// The magic variables that show when a host's variables are listed.
 const LISTED_MAGIC: [&str; 9] = [
@@ -33,27 +37,41 @@ pub fn templating<T>(
     position: &Position,
     work: impl FnOnce(&Templar<'_>) -> T,
 ) -> T {
-    let scope = Scope { batch, host: host.to_owned(), frame: Some(frame) };
+    let scope = Scope::new(batch, host, Viewer::Task(frame));
+    let variables = WithConnection { written: &scope, batch, frame, host, is_delegate: false };
     let search_path = frame.search_path(position, &batch.play.dir);
-    work(&Templar::new(&scope, &batch.run.library.surroundings, &search_path))
+    let own = map! { "ansible_search_path" => search_path.iter().map(PathBuf::as_path).collect::<Value>() };
+    work(&Templar::new(&Overlay(&own, &variables), &batch.run.library.surroundings, &search_path))
 }
 
-/// What a task sees on one host. Without a frame, it is what `hostvars` shows of that host.
+/// The variables of one host, as far as the viewer sees them.
 pub struct Scope<'a> {
-    pub batch: &'a Batch<'a>,
-    pub host: String,
-    pub frame: Option<&'a Frame>,
+    batch: &'a Batch<'a>,
+    host: String,
+    viewer: Viewer<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Viewer<'a> {
+    Task(&'a Frame),
+    /// A name in `vars_files`, which sees nothing that outranks those files but the extra variables.
+    VarsFiles,
+    /// `hostvars`, which shows nothing of the play.
+    OtherHost,
 }
 
 #[derive(Clone, Copy)]
 enum LayerKind {
     Plain,
-    /// Its keys lack the prefix `ansible_`.
+    /// Not all of its keys are variables.
     Facts,
-    PlainFacts,
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    pub fn new(batch: &'a Batch<'a>, host: &str, viewer: Viewer<'a>) -> Self {
+        Self { batch, host: host.to_owned(), viewer }
+    }
+
     /// Shows `visit` each layer of variables, the strongest first, until it answers.
     fn search<T>(&self, mut visit: impl FnMut(&Map, LayerKind) -> Option<T>) -> Result<Option<T>, Gap> {
         let Batch { run, play, .. } = self.batch;
@@ -63,30 +81,38 @@ impl Scope<'_> {
         let (public_roles, vars_files) = self.loaded_by_play();
         let found = self
             .search_play(&public_roles, vars_files.as_deref(), |layer| visit(layer, LayerKind::Plain))
-            .or_else(|| run.hosts.with(&self.host, |host| visit(&host.facts, LayerKind::Facts)))
-            .or_else(|| run.hosts.with(&self.host, |host| visit(&host.plain_facts, LayerKind::PlainFacts)));
+            .or_else(|| run.hosts.with(&self.host, |host| visit(&host.facts, LayerKind::Facts)));
         if found.is_some() {
             return Ok(found);
         }
-        let of_inventory = run.inventory.variables(&self.host, &play.dir, run.library);
-        let of_inventory = of_inventory.map_err(|problem| Gap::Error(problem.to_string()))?;
-        if let Some(found) = visit(&of_inventory, LayerKind::Plain) {
-            return Ok(Some(found));
+        // A play's own keywords do not even see the group `all`.
+        if self.host != NO_HOST {
+            let of_inventory = run.inventory.variables(&self.host, &play.dir, run.library);
+            let of_inventory = of_inventory.map_err(|problem| Gap::Error(problem.to_string()))?;
+            if let Some(found) = visit(&of_inventory, LayerKind::Plain) {
+                return Ok(Some(found));
+            }
         }
-        let mut roles = self.roles().chain(public_roles.iter().rev());
-        Ok(roles.find_map(|role| visit(&role.defaults, LayerKind::Plain)))
+        let with_dependencies = self.roles().take(1).chain(public_roles.iter().rev()).map(|role| &role.defaults);
+        let mut defaults = self.roles().map(|role| &role.own_defaults).chain(with_dependencies);
+        Ok(defaults.find_map(|layer| visit(layer, LayerKind::Plain)))
     }
 
     /// The layers that outrank all of the play's.
     fn search_above_play<T>(&self, mut visit: impl FnMut(&Map) -> Option<T>) -> Option<T> {
         let run = self.batch.run;
-        let frames = || self.frame.into_iter().flat_map(Frame::chain);
-        let mut inside_play = frames().filter(|frame| frame.outer.is_some());
-        visit(&run.library.extra_vars)
-            .or_else(|| frames().find_map(|frame| visit(&frame.params)))
+        let of_extra_vars = visit(&run.library.extra_vars);
+        if matches!(self.viewer, Viewer::VarsFiles) {
+            return of_extra_vars;
+        }
+        let inside_play = self.frame().into_iter().flat_map(Frame::chain).filter(|frame| frame.outer.is_some());
+        let of_own_role = self.roles().take(1).flat_map(|role| [&role.given_vars, &role.vars]);
+        let of_outer_roles = self.roles().skip(1).flat_map(|role| [&role.own_vars, &role.given_vars]);
+        let mut below_set = inside_play.map(|frame| &frame.inherited.vars).chain(of_own_role).chain(of_outer_roles);
+        of_extra_vars
+            .or_else(|| self.frame()?.parameters().find_map(&mut visit))
             .or_else(|| run.hosts.with(&self.host, |host| visit(&host.set).or_else(|| visit(&host.included))))
-            .or_else(|| inside_play.find_map(|frame| visit(&frame.inherited.vars)))
-            .or_else(|| self.roles().find_map(|role| visit(&role.vars)))
+            .or_else(|| below_set.find_map(&mut visit))
     }
 
     fn search_play<T>(
@@ -95,26 +121,55 @@ impl Scope<'_> {
         vars_files: Option<&Map>,
         mut visit: impl FnMut(&Map) -> Option<T>,
     ) -> Option<T> {
-        // `hostvars` shows nothing of the play.
-        self.frame?;
-        let of_roles = public_roles.iter().rev().find_map(|role| visit(&role.vars));
+        let of_roles = match self.viewer {
+            Viewer::OtherHost => return None,
+            Viewer::VarsFiles => None,
+            Viewer::Task(_) => public_roles.iter().rev().find_map(|role| visit(&role.vars)),
+        };
         of_roles
             .or_else(|| visit(vars_files?))
             .or_else(|| visit(&self.batch.prompted))
             .or_else(|| visit(&self.batch.play.inherited.vars))
     }
 
+    fn shows(&self, name: &str, kind: LayerKind) -> bool {
+        match kind {
+            LayerKind::Plain => true,
+            LayerKind::Facts => facts::is_injected(name, &self.batch.run.library.settings),
+        }
+    }
+
     /// The public roles, and what `vars_files` has set.
     fn loaded_by_play(&self) -> (Vec<Arc<Role>>, Option<Arc<Map>>) {
-        if self.frame.is_none() {
+        if matches!(self.viewer, Viewer::OtherHost) {
             return (Vec::new(), None);
         }
         let loaded = self.batch.loaded.lock();
-        (loaded.public_roles.clone(), loaded.vars_files.get(&self.host).cloned())
+        // A task may be delegated to a host outside the batch.
+        let vars_files = loaded.vars_files.get(&self.host).or(loaded.vars_files.get(NO_HOST));
+        (loaded.public_roles.clone(), vars_files.cloned())
+    }
+
+    fn frame(&self) -> Option<&'a Frame> {
+        if let Viewer::Task(frame) = self.viewer { Some(frame) } else { None }
     }
 
     fn roles(&self) -> impl Iterator<Item = &Arc<Role>> {
-        self.frame.into_iter().flat_map(Frame::roles)
+        self.frame().into_iter().flat_map(Frame::roles)
+    }
+
+    /// Something of each role whose task has led here, the nearest first. `None` if there is no such role.
+    fn of_parent_roles(&self, pick: fn(&Role) -> Value) -> Option<Value> {
+        let picked: Vec<_> = self.frame()?.chain().filter_map(Frame::parent_role).map(|role| pick(role)).collect();
+        (!picked.is_empty()).then(|| picked.into())
+    }
+
+    fn play_role_names(&self) -> Vec<String> {
+        self.batch.loaded.lock().roles.iter().map(|role| role.name.clone()).collect()
+    }
+
+    fn dependency_names(&self) -> IndexSet<String> {
+        self.batch.loaded.lock().roles.iter().flat_map(|role| role.dependency_names.clone()).collect()
     }
 
     /// The variables that the engine sets, and nothing can outrank.
@@ -123,6 +178,7 @@ impl Scope<'_> {
         let options = run.options;
         let role = || self.roles().next();
         Some(match name {
+            "inventory_hostname" | "inventory_hostname_short" | "group_names" if self.host == NO_HOST => return None,
             "inventory_hostname" => (&self.host).into(),
             "inventory_hostname_short" if self.host.parse::<IpAddr>().is_ok() => (&self.host).into(),
             "inventory_hostname_short" => self.host.split('.').next().into(),
@@ -132,21 +188,26 @@ impl Scope<'_> {
             }
             "groups" => run.inventory.groups(),
             "hostvars" => Value::object(AllHosts),
-            "ansible_facts" => run.hosts.with(&self.host, |host| host.facts.clone()).into(),
+            "ansible_facts" => run.hosts.with(&self.host, |host| facts::namespaced(&host.facts)).into(),
             "playbook_dir" => play.dir.as_path().into(),
             "role_path" => role()?.path.as_path().into(),
             "role_name" => role()?.short_name().into(),
             "ansible_role_name" => (&role()?.name).into(),
             "ansible_collection_name" => role()?.collection.clone().into(),
-            "ansible_parent_role_names" => self.frame?.roles().skip(1).map(|role| &role.name).collect(),
-            "ansible_parent_role_paths" => self.frame?.roles().skip(1).map(|role| role.path.as_path()).collect(),
-            "role_names" | "ansible_role_names" | "ansible_play_role_names" => {
-                play.roles.iter().map(|role| &role.name).collect()
+            "ansible_parent_role_names" => self.of_parent_roles(|role| (&role.name).into())?,
+            "ansible_parent_role_paths" => self.of_parent_roles(|role| role.path.as_path().into())?,
+            "role_names" | "ansible_play_role_names" => self.play_role_names().into(),
+            "ansible_dependent_role_names" => self.dependency_names().into_iter().collect(),
+            "ansible_role_names" => {
+                let mut names = self.dependency_names();
+                names.extend(self.play_role_names());
+                names.into_iter().collect()
             }
             "ansible_play_name" => (&self.batch.play_name).into(),
-            "ansible_play_hosts_all" => hosts.all.iter().collect(),
-            "ansible_play_hosts" => hosts.alive_among(&hosts.all).collect(),
-            "ansible_play_batch" | "play_hosts" => hosts.alive_among(&hosts.of_batch).collect(),
+            "ansible_play_hosts_all" => hosts.all().into(),
+            "ansible_play_hosts" => hosts.listed_among(&hosts.all()).into(),
+            "ansible_play_batch" | "play_hosts" => hosts.listed_among(&hosts.of_batch).into(),
+            "ansible_inventory_sources" => run.inventory.read().sources.iter().collect(),
             // A dry run follows the path of the real run, so it is no check mode to the playbook.
             "ansible_check_mode" => (options.mode == Mode::Check).into(),
             "ansible_diff_mode" => options.diff.into(),
@@ -162,16 +223,13 @@ impl Scope<'_> {
         })
     }
 
-    /// What Ansible gives a task if nothing else sets it.
+    /// What Ansible gives if nothing else sets it.
     fn fallback(&self, name: &str) -> Option<Value> {
-        self.frame?;
         match name {
-            "ansible_host" => Some((&self.host).into()),
             "ansible_playbook_python" => Some("python3".into()),
             "ansible_python_interpreter" if self.batch.run.inventory.read().is_implicit(&self.host) => {
                 Some("python3".into())
             }
-            "ansible_connection" | "ansible_user" => self.batch.run.options.connection_defaults.get(name).cloned(),
             _ => None,
         }
     }
@@ -183,15 +241,7 @@ fn ansible_version() -> Map {
 
 impl Variables for Scope<'_> {
     fn get(&self, name: &str) -> Option<Value> {
-        let injects_facts = || self.batch.run.library.settings.get("INJECT_FACTS_AS_VARS").truthy();
-        let in_layer = |layer: &Map, kind: LayerKind| {
-            let key = match kind {
-                LayerKind::Plain => name,
-                LayerKind::Facts => name.strip_prefix("ansible_").filter(|_| injects_facts())?,
-                LayerKind::PlainFacts => injects_facts().then_some(name)?,
-            };
-            layer.get(key).cloned()
-        };
+        let in_layer = |layer: &Map, kind: LayerKind| layer.get(name).filter(|_| self.shows(name, kind)).cloned();
         self.magic(name)
             .or_else(|| self.search(in_layer).unwrap_or_else(|gap| Some(gap.into())))
             .or_else(|| self.fallback(name))
@@ -200,22 +250,17 @@ impl Variables for Scope<'_> {
     fn names(&self) -> Vec<String> {
         let mut names: Vec<String> = LISTED_MAGIC.map(String::from).into();
         let searched = self.search(|layer, kind| {
-            let prefix = match kind {
-                LayerKind::Plain | LayerKind::PlainFacts => "",
-                LayerKind::Facts => "ansible_",
-            };
-            names.extend(layer.keys().map(|name| format!("{prefix}{name}")));
+            names.extend(layer.keys().map(Value::to_string).filter(|name| self.shows(name, kind)));
             None::<()>
         });
         if searched.is_ok() { names } else { Vec::new() }
     }
 
     fn of_host(&self, host: &str) -> Option<Box<dyn Variables + '_>> {
-        let inventory = self.batch.run.inventory.read();
-        if !inventory.hosts.contains_key(host) && !inventory.is_implicit(host) {
+        if !self.batch.run.inventory.read().has(host) {
             return None;
         }
-        Some(Box::new(Scope { batch: self.batch, host: host.to_owned(), frame: None }))
+        Some(Box::new(Scope::new(self.batch, host, Viewer::OtherHost)))
     }
 
     fn hosts_matching(&self, pattern: &str) -> Vec<String> {

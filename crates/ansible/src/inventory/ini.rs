@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use rackwright_core::value::{Map, MapExt, Position, Source, Value, words, yaml};
+use rackwright_core::value::{Map, MapExt, Position, Source, Value, yaml};
 
-use super::{Error, Inventory, UNGROUPED};
+use super::{Error, Inventory, UNGROUPED, python_literal};
 
 impl Inventory {
     pub(super) fn read_ini(&mut self, text: &str, path: &Path) -> Result<(), Error> {
@@ -114,32 +114,5 @@ impl<'a> Reader<'a> {
 
 /// Ansible reads a value as a Python literal if it is one, and as text otherwise.
 fn literal(text: &str, position: &Position) -> Value {
-    let digits = text.trim_start_matches(['-', '+']);
-    let has_leading_zero = digits.starts_with('0')
-        && digits.bytes().all(|byte| byte.is_ascii_digit())
-        && digits.bytes().any(|byte| byte != b'0');
-    let value = match text {
-        "True" | "False" => Some((text == "True").into()),
-        "None" => Some(Value::Null),
-        _ if has_leading_zero => None,
-        _ if digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') => {
-            text.parse().ok().map(Value::Int).or_else(|| text.parse().ok().map(Value::Float))
-        }
-        _ if text.starts_with(['[', '{']) && !text.starts_with("{{") => python_collection(text),
-        _ => Some(words::unquote(text).into()),
-    };
-    yaml::authored(&value.unwrap_or(text.into()), position)
-}
-
-/// Python's lists and dicts are YAML too, provided that every word in them is quoted or one of Python's three.
-fn python_collection(text: &str) -> Option<Value> {
-    let outside_quotes: String = text.split(['"', '\'']).step_by(2).collect();
-    let mut words =
-        outside_quotes.split(|c: char| !c.is_alphanumeric()).filter(|word| word.starts_with(char::is_alphabetic));
-    if !words.all(|word| ["True", "False", "None"].contains(&word)) {
-        return None;
-    }
-    let parsed = yaml::parse_data(text).ok()?.pop()?;
-    let is_none = |leaf: &Value| leaf.as_str() == Some("None") && outside_quotes.contains("None");
-    Some(parsed.map_leaves(&mut |leaf| if is_none(leaf) { Value::Null } else { leaf.clone() }))
+    yaml::authored(&python_literal::parse(text).unwrap_or(text.into()), position)
 }

@@ -7,6 +7,7 @@ mod ini;
 mod kubernetes;
 mod names;
 mod pattern;
+mod python_literal;
 mod script;
 mod sources;
 mod variables;
@@ -18,6 +19,7 @@ use std::path::PathBuf;
 use indexmap::{IndexMap, IndexSet};
 pub(crate) use kubernetes::ADDED_KINDS;
 pub use kubernetes::{Found, HostKind, Options};
+pub(crate) use pattern::terms_of;
 use rackwright_core::value::{Map, Position, coerce};
 
 /// The variable of a host that the inventory has no address for.
@@ -52,6 +54,8 @@ pub struct Inventory {
     pub groups: IndexMap<String, Group>,
     /// The folders of the sources, where `group_vars` and `host_vars` may lie.
     folders: Vec<PathBuf>,
+    /// What it was loaded from, with each path made absolute.
+    pub(crate) sources: Vec<String>,
 }
 
 impl Default for Inventory {
@@ -60,6 +64,7 @@ impl Default for Inventory {
             hosts: IndexMap::new(),
             groups: [ALL, UNGROUPED].map(|name| (name.to_owned(), Group::default())).into(),
             folders: Vec::new(),
+            sources: Vec::new(),
         }
     }
 }
@@ -87,6 +92,10 @@ impl Inventory {
     /// Whether `name` is the implicit localhost, which is in no group and is reached without SSH.
     pub fn is_implicit(&self, name: &str) -> bool {
         LOCAL_NAMES.contains(&name) && !self.hosts.contains_key(name)
+    }
+
+    pub fn has(&self, host: &str) -> bool {
+        self.hosts.contains_key(host) || self.is_implicit(host)
     }
 
     /// A group without a parent is a child of `all`.

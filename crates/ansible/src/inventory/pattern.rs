@@ -10,7 +10,11 @@ use crate::template::regex::Pattern;
 impl Inventory {
     /// The hosts that `pattern` selects, in the inventory's order.
     pub fn select(&self, pattern: &str) -> Result<Vec<String>, String> {
-        let terms = split(pattern);
+        let terms = terms_of(pattern);
+        // An empty variable in `hosts` must not come to mean every host.
+        if terms.is_empty() {
+            return Ok(Vec::new());
+        }
         let (narrowing, mut adding): (Vec<&str>, Vec<&str>) =
             terms.iter().partition(|term| term.starts_with(['&', '!']));
         if adding.is_empty() {
@@ -26,6 +30,16 @@ impl Inventory {
             selected.retain(|host| matches.contains(host) == keeps_matches);
         }
         Ok(selected.into_iter().collect())
+    }
+
+    /// The terms of `pattern` that name neither a host nor a group, which are likely mistyped.
+    pub fn unmatched<'p>(&self, pattern: &'p str) -> Vec<&'p str> {
+        let is_unmatched = |term: &&str| {
+            let name = Subscript::parse(term).map_or(*term, |subscript| subscript.name);
+            let is_group = |group: &String| glob::Pattern::new(name).is_ok_and(|glob| glob.matches(group));
+            self.hosts_of_term(term).is_ok_and(|hosts| hosts.is_empty()) && !self.groups.keys().any(is_group)
+        };
+        terms_of(pattern).into_iter().map(|term| term.trim_start_matches(['&', '!'])).filter(is_unmatched).collect()
     }
 
     fn hosts_of_term(&self, term: &str) -> Result<Vec<String>, String> {
@@ -80,7 +94,7 @@ impl<'a> Subscript<'a> {
 }
 
 /// Terms are apart by commas or, where there are none, by colons outside brackets.
-fn split(pattern: &str) -> Vec<&str> {
+pub fn terms_of(pattern: &str) -> Vec<&str> {
     let by_colon = !pattern.contains(',') && pattern.trim().parse::<Ipv6Addr>().is_err();
     let mut in_brackets = false;
     let terms = pattern.split(move |c: char| {

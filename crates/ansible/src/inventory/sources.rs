@@ -10,14 +10,15 @@ use rackwright_core::value::{Map, Position, Value, map, yaml};
 use super::{Error, Inventory, UNGROUPED, kubernetes};
 use crate::template::Surroundings;
 
-const IGNORED_ENDINGS: [&str; 11] =
-    [".pyc", ".pyo", ".swp", ".bak", "~", ".rpm", ".md", ".txt", ".rst", ".orig", ".cfg"];
+const IGNORED_ENDINGS: [&str; 12] =
+    [".pyc", ".pyo", ".swp", ".bak", "~", ".rpm", ".md", ".txt", ".rst", ".orig", ".cfg", ".retry"];
 
 impl Inventory {
     pub fn load(sources: &[String], surroundings: &Surroundings) -> Result<Self, Error> {
         let mut inventory = Self::default();
         for source in sources {
             let path = files::absolute(&files::expand_home(source));
+            inventory.sources.push(if path.exists() { path.display().to_string() } else { source.clone() });
             if path.exists() {
                 inventory.folders.push(if path.is_dir() { path.clone() } else { files::parent(&path).to_owned() });
                 inventory.read_path(&path, surroundings)?;

@@ -51,6 +51,11 @@ impl Failure {
         Self::of_kind(FailureKind::Request(clients::Fault::Status(409)), message)
     }
 
+    /// For a fault of the task itself, which `failed_when` and `until` cannot make good.
+    pub fn aborting(self) -> Self {
+        if self.kind == FailureKind::Failed { Self { kind: FailureKind::Aborted, ..self } } else { self }
+    }
+
     pub fn fault(&self) -> Option<clients::Fault> {
         if let FailureKind::Request(fault) = self.kind { Some(fault) } else { None }
     }

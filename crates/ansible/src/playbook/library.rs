@@ -1,7 +1,9 @@
 //! The user's files, with all that is needed to find and read them.
 
 use std::collections::HashMap;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use rackwright_core::files;
@@ -11,12 +13,21 @@ use super::problem::Problem;
 use super::settings::Settings;
 use crate::template::Surroundings;
 
-/// What all loading shares. Each file is read once.
+/// What all loading shares. A file is read again only if it has changed, as when a task has written it.
 pub struct Library {
     pub settings: Settings,
     pub surroundings: Surroundings,
     pub extra_vars: Map,
-    documents: Mutex<HashMap<PathBuf, Value>>,
+    documents: Mutex<HashMap<PathBuf, (Stamp, Value)>>,
+}
+
+/// When a file was written, and its size. A built-in file has neither.
+type Stamp = Option<(SystemTime, u64)>;
+
+fn stamp_of(path: &Path) -> Stamp {
+    // A pipe can be read only once.
+    let metadata = path.metadata().ok().filter(Metadata::is_file)?;
+    Some((metadata.modified().ok()?, metadata.len()))
 }
 
 impl Library {
@@ -25,12 +36,15 @@ impl Library {
     }
 
     pub fn document(&self, path: &Path, wanted_at: Option<&Position>) -> Result<Value, Problem> {
-        if let Some(known) = self.documents.lock().get(path) {
+        let stamp = stamp_of(path);
+        if let Some((when_read, known)) = self.documents.lock().get(path)
+            && *when_read == stamp
+        {
             return Ok(known.clone());
         }
         let text = files::read_text(path).map_err(|error| Problem::missing(error, wanted_at))?;
         let document = self.surroundings.parse_yaml(&text, path)?;
-        self.documents.lock().insert(path.to_owned(), document.clone());
+        self.documents.lock().insert(path.to_owned(), (stamp, document.clone()));
         Ok(document)
     }
 
@@ -47,6 +61,17 @@ impl Library {
             root.join(name.replace('.', "/"))
         };
         roots.map(in_root).find(|path| files::is_dir(path))
+    }
+
+    /// A file of `vars_files` may also hold a list of maps.
+    pub fn listed_variables(&self, path: &Path, wanted_at: Option<&Position>) -> Result<Map, Problem> {
+        let document = self.document(path, wanted_at)?;
+        match document.as_list() {
+            Some(maps) if maps.iter().all(|item| item.as_map().is_some()) => {
+                Ok(maps.iter().filter_map(Value::as_map).flat_map(Map::clone).collect())
+            }
+            _ => self.variables(path, wanted_at),
+        }
     }
 
     pub fn variables(&self, path: &Path, wanted_at: Option<&Position>) -> Result<Map, Problem> {

@@ -15,4 +15,4 @@ pub use place::Place;
 pub(crate) use place::find_vars_file;
 pub use problem::{Problem, ProblemKind};
 pub use settings::Settings;
-pub use tree::{Action, Block, Inherited, Keyword, Loop, Meta, Play, Role, Step, Task};
+pub use tree::{Action, Block, Inherited, Keyword, Loop, Meta, Play, Role, RoleOrigin, Step, Task};

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rackwright_core::value::{Map, Position, Value};
+use rackwright_core::value::{Map, Position, Text, Value};
 
+use super::problem::Problem;
 use crate::modules::Module;
 
 pub struct Play {
@@ -21,8 +22,12 @@ pub struct Play {
     pub gather_facts: Step,
     /// `pre_tasks`, then `roles` and `tasks`, then `post_tasks`. Handlers run after each.
     pub sections: [Vec<Step>; 3],
+    /// A role's handlers are in its block.
     pub handlers: Vec<Step>,
+    /// Those of `roles`, then those that are imported. Without their dependencies.
     pub roles: Vec<Arc<Role>>,
+    /// It is the first of a file that the command line names.
+    pub opens_playbook: bool,
 }
 
 /// The keywords that pass from a play, role or block down to its tasks.
@@ -38,8 +43,7 @@ pub struct Inherited {
     pub keywords: HashMap<Keyword, Value>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Keyword {
     AnyErrorsFatal,
     Become,
@@ -63,6 +67,35 @@ pub enum Keyword {
     Timeout,
 }
 
+impl Keyword {
+    pub const NAMED: [(&str, Self); 20] = [
+        ("any_errors_fatal", Self::AnyErrorsFatal),
+        ("become", Self::Become),
+        ("become_exe", Self::BecomeExe),
+        ("become_flags", Self::BecomeFlags),
+        ("become_method", Self::BecomeMethod),
+        ("become_user", Self::BecomeUser),
+        ("check_mode", Self::CheckMode),
+        ("connection", Self::Connection),
+        ("delegate_facts", Self::DelegateFacts),
+        ("delegate_to", Self::DelegateTo),
+        ("diff", Self::Diff),
+        ("ignore_errors", Self::IgnoreErrors),
+        ("ignore_unreachable", Self::IgnoreUnreachable),
+        ("no_log", Self::NoLog),
+        ("notify", Self::Notify),
+        ("port", Self::Port),
+        ("remote_user", Self::RemoteUser),
+        ("run_once", Self::RunOnce),
+        ("throttle", Self::Throttle),
+        ("timeout", Self::Timeout),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMED.iter().find(|(_, keyword)| *keyword == self).map_or("", |(name, _)| name)
+    }
+}
+
 #[derive(Clone)]
 pub enum Step {
     Task(Arc<Task>),
@@ -77,18 +110,28 @@ pub struct Block {
     pub rescue: Vec<Step>,
     pub always: Vec<Step>,
     pub role: Option<Arc<Role>>,
+    /// Those of the role.
+    pub handlers: Vec<Step>,
     pub imported_at: Option<Position>,
 }
 
+impl Block {
+    /// Without the handlers.
+    pub fn parts(&self) -> [&[Step]; 3] {
+        [&self.body, &self.rescue, &self.always]
+    }
+}
+
+#[derive(Clone)]
 pub struct Task {
     pub name: Option<Value>,
     pub position: Position,
     /// As it was written.
-    pub action_name: String,
+    pub action_name: Text,
     pub action: Action,
     pub arguments: Map,
-    /// A template that gives more arguments.
-    pub templated_arguments: Option<Value>,
+    /// Templates that give more arguments, the weakest first.
+    pub templated_arguments: Vec<Value>,
     pub inherited: Arc<Inherited>,
     pub register: Option<String>,
     pub until: Vec<Value>,
@@ -101,11 +144,15 @@ pub struct Task {
     pub failed_when: Vec<Value>,
     pub repeat: Option<Loop>,
     pub listen: Vec<Value>,
+    /// What it needs that cannot run here. That matters only if the tags select it.
+    pub lacks: Vec<Problem>,
 }
 
 #[derive(Clone)]
 pub enum Action {
     Module(&'static Module),
+    /// Its name is a template, or that of no module here.
+    Unresolved,
     /// With the keywords of `apply`.
     IncludeTasks(Arc<Inherited>),
     IncludeRole(Arc<Inherited>),
@@ -124,8 +171,10 @@ pub enum Meta {
     ClearFacts,
     ClearHostErrors,
     ResetConnection,
+    RefreshInventory,
 }
 
+#[derive(Clone)]
 pub struct Loop {
     /// The lookup of a `with_*`.
     pub lookup: Option<String>,
@@ -141,17 +190,42 @@ pub struct Role {
     pub name: String,
     pub collection: Option<String>,
     pub path: PathBuf,
+    pub origin: RoleOrigin,
+    /// The rest of the play sees its `defaults` and `vars`.
+    pub is_public: bool,
+    /// Direct and indirect ones.
+    pub dependency_names: Vec<String>,
     /// With those of its dependencies.
     pub defaults: Map,
     pub vars: Map,
+    /// Without those of its dependencies.
+    pub own_defaults: Map,
+    pub own_vars: Map,
+    /// The `vars` of the entry or task that asks for the role.
+    pub given_vars: Map,
     pub params: Map,
-    /// A role runs once per host and play for each identity. `None` lets it run any number of times.
-    pub identity: Option<String>,
+    /// All that tells this use of the role from another.
+    pub identity: String,
+    /// Its tasks run even if a role of this identity has run on the host in this play.
+    pub allows_duplicates: bool,
     pub collections: Vec<String>,
 }
 
+/// What asks for a role.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum RoleOrigin {
+    /// A play's `roles`.
+    #[default]
+    Listed,
+    Dependency,
+    /// `import_role` or `include_role`.
+    Task,
+}
+
 impl Role {
+    /// Without its collection.
     pub fn short_name(&self) -> &str {
-        rackwright_core::files::file_name(&self.path)
+        let in_collection = self.collection.as_ref().and_then(|collection| self.name.strip_prefix(collection));
+        in_collection.map_or(&self.name, |rest| rest.trim_start_matches('.'))
     }
 }

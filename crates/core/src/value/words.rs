@@ -37,11 +37,16 @@ pub fn key_values(line: &Text, is_argument: impl Fn(&str) -> bool) -> Result<(Ma
     let mut arguments = Map::new();
     let mut rest = String::new();
     for word in split(line)? {
-        let is_name = |name: &str| !name.is_empty() && !name.contains(['"', '\'', '{', '\\']) && is_argument(name);
-        match word.trim().split_once('=') {
+        let is_name = |name: &str| {
+            let before_template = name.split("{{").next().unwrap_or_default();
+            !name.is_empty() && !before_template.contains(['"', '\'', '{', '\\']) && is_argument(name)
+        };
+        match split_at_equals(word.trim()) {
             Some((name, value)) if is_name(name) => {
                 arguments.insert(line.part(name).into(), line.part(unescape(unquote(value))).into());
             }
+            // A lone backslash joins two lines.
+            _ if word.trim() == "\\" => rest.push_str(word.split_once('\n').map_or("", |(_, indent)| indent)),
             _ => rest.push_str(word),
         }
     }
@@ -50,15 +55,51 @@ pub fn key_values(line: &Text, is_argument: impl Fn(&str) -> bool) -> Result<(Ma
     Ok((arguments, rest))
 }
 
+/// At the first `=` outside a template.
+fn split_at_equals(word: &str) -> Option<(&str, &str)> {
+    let is_outside = |before: &str| before.matches("{{").count() <= before.matches("}}").count();
+    let (at, _) = word.match_indices('=').find(|(at, _)| is_outside(&word[..*at]))?;
+    Some((&word[..at], &word[at + 1..]))
+}
+
 pub fn unquote(text: &str) -> &str {
     ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text)
 }
 
-fn unescape(text: &str) -> String {
-    let simple = |part: &str| {
-        part.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "\r").replace("\\\"", "\"").replace("\\'", "'")
+/// Reads Python's backslash escapes, but for the octal ones, which a regular expression needs for its groups.
+pub fn unescape(text: &str) -> String {
+    let mut plain = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        let (character, length) = escaped_character(after).unwrap_or(('\\', 0));
+        plain.push_str(before);
+        plain.push(character);
+        rest = &after[length..];
+    }
+    plain + rest
+}
+
+/// What the text after a backslash stands for, and how much of the text that takes.
+fn escaped_character(after: &str) -> Option<(char, usize)> {
+    let numbered = |digits: usize| {
+        let hex = after.get(1..=digits).filter(|hex| hex.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
+        Some((char::from_u32(u32::from_str_radix(hex, 16).ok()?)?, digits + 1))
     };
-    text.split("\\\\").map(simple).collect::<Vec<_>>().join("\\")
+    let character = match after.chars().next()? {
+        'x' => return numbered(2),
+        'u' => return numbered(4),
+        'U' => return numbered(8),
+        'a' => '\x07',
+        'b' => '\x08',
+        'f' => '\x0c',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        'v' => '\x0b',
+        itself @ ('\\' | '"' | '\'') => itself,
+        _ => return None,
+    };
+    Some((character, 1))
 }
 
 /// Quotes one word for a POSIX shell, exactly as Python's `shlex.quote` does.

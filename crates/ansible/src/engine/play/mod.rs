@@ -4,53 +4,77 @@ mod keywords;
 mod prompts;
 mod sections;
 mod selection;
-mod vars_files;
 
 use std::ops::ControlFlow;
 
 use rackwright_core::event::Event;
 use rackwright_core::runtime;
-use rackwright_core::value::coerce;
 pub use selection::name_and_hosts;
-pub use vars_files::{Strictness, load_vars_files};
 
-use super::batch::Batch;
+use super::batch::{Batch, NO_HOST};
 use super::play_hosts::PlayHosts;
 use super::run_state::RunState;
 use super::steps::{StepRunner, Stop};
+use super::vars_files::{Strictness, load_vars_files};
+use crate::modules::short_name;
 use crate::playbook::{Play, Problem};
 
 /// Says whether the run goes on to the next play.
 pub fn run(state: &RunState<'_>, play: &Play) -> Result<ControlFlow<()>, Problem> {
-    let (name, hosts) = name_and_hosts(state, play)?;
-    let unstarted = Batch::unstarted(state, play);
-    let prompted = prompts::ask_all(&unstarted)?;
-    if hosts.is_empty() {
+    let mut unstarted = Batch::unstarted(state, play);
+    unstarted.prompted = prompts::ask_all(&unstarted)?;
+    load_vars_files(&unstarted, NO_HOST, Strictness::Lenient)?;
+    let name = selection::name(&unstarted);
+    selection::check_pattern(&unstarted)?;
+    let all = selection::hosts(&unstarted)?;
+    if all.is_empty() {
         state.tell(&Event::PlayStarted(&name));
         state.tell(&Event::NoHostsMatched);
     }
-    let percentage = keywords::option(&unstarted, "max_fail_percentage")?.to_string();
-    let max_fail_percentage = coerce::to_float(&percentage.trim_end_matches('%').into());
+    let is_free = has_free_strategy(&unstarted)?;
+    let mut most_failed = keywords::percentage(&unstarted, "max_fail_percentage")?;
+    if is_free && most_failed.take().is_some() {
+        state.warn("as in Ansible, `max_fail_percentage` has no effect under a free strategy");
+    }
+    let ordered = selection::in_order(&unstarted, all.clone())?;
     let sizes = keywords::option(&unstarted, "serial")?.listed();
-    let batches = selection::batches(&hosts, &sizes).map_err(|why| Problem::invalid(why, Some(&play.position)))?;
+    let batches = selection::batches(&ordered, &sizes).map_err(|why| Problem::invalid(why, Some(&play.position)))?;
 
+    let mut is_over = false;
     for hosts_of_batch in batches {
+        state.fail_written_off();
+        if is_over {
+            break;
+        }
         state.tell(&Event::PlayStarted(&name));
         let batch = Batch {
             play_name: name.clone(),
-            hosts: PlayHosts::new(&state.hosts, &hosts, hosts_of_batch),
-            prompted: prompted.clone(),
+            hosts: PlayHosts::new(&state.hosts, &all, hosts_of_batch),
+            is_free,
+            prompted: unstarted.prompted.clone(),
             ..Batch::unstarted(state, play)
         };
-        let runner = StepRunner::new(&batch, max_fail_percentage);
+        let runner = StepRunner::new(&batch, most_failed);
         sections::run(&runner)?;
+        is_over = runner.has_ended_run() || runtime::is_stopping();
         match runner.into_stop() {
             Some(Stop::Problem(problem)) => return Err(problem),
-            Some(Stop::Fatal) => return Ok(ControlFlow::Break(())),
-            _ if batch.hosts.is_whole_batch_lost() || runtime::is_stopping() => return Ok(ControlFlow::Break(())),
-            Some(Stop::EndPlay) => break,
-            Some(Stop::EndBatch) | None => {}
+            Some(Stop::EndPlay) if !runtime::is_stopping() => return Ok(ControlFlow::Continue(())),
+            _ => {}
         }
     }
-    Ok(ControlFlow::Continue(()))
+    Ok(if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+}
+
+fn has_free_strategy(batch: &Batch<'_>) -> Result<bool, Problem> {
+    let own = keywords::option(batch, "strategy")?;
+    let strategy = if own.truthy() { &own } else { batch.run.library.settings.get("DEFAULT_STRATEGY") };
+    match short_name(&strategy.to_string()) {
+        "linear" => Ok(false),
+        "free" | "host_pinned" => Ok(true),
+        other => {
+            let message = format!("the strategy `{other}` is not supported");
+            Err(Problem::unsupported("keyword", other, message, Some(&batch.play.position)))
+        }
+    }
 }

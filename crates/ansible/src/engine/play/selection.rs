@@ -4,34 +4,70 @@ use rackwright_core::value::Value;
 use rand::seq::SliceRandom;
 
 use super::keywords;
-use super::vars_files::{Strictness, load_vars_files};
 use crate::engine::batch::{Batch, NO_HOST};
 use crate::engine::run_state::RunState;
+use crate::engine::vars_files::{Strictness, load_vars_files};
+use crate::inventory;
 use crate::playbook::{Play, Problem};
 
 /// The play's name and hosts, after `--limit`.
 pub fn name_and_hosts(run: &RunState<'_>, play: &Play) -> Result<(String, Vec<String>), Problem> {
-    let invalid = |why: String| Problem::invalid(why, Some(&play.position));
-    let select = |pattern: &str| run.inventory.read().select(pattern).map_err(invalid);
     let unstarted = Batch::unstarted(run, play);
     load_vars_files(&unstarted, NO_HOST, Strictness::Lenient)?;
+    Ok((name(&unstarted), in_order(&unstarted, hosts(&unstarted)?)?))
+}
 
-    let terms: Vec<_> = keywords::render(&unstarted, &play.hosts)?.listed().iter().map(Value::to_string).collect();
-    let mut hosts = select(&terms.join(","))?;
-    if let Some(limit) = &run.options.limit {
+pub fn name(batch: &Batch<'_>) -> String {
+    keywords::render(batch, &batch.play.name).unwrap_or(batch.play.name.clone()).to_string()
+}
+
+fn pattern(batch: &Batch<'_>) -> Result<String, Problem> {
+    let entries = keywords::render(batch, &batch.play.hosts)?.listed();
+    let texts: Vec<_> = entries.iter().map(Value::to_string).collect();
+    let terms: Vec<_> = texts.iter().flat_map(|text| inventory::terms_of(text)).collect();
+    // The comma at the end keeps a lone term whole.
+    Ok(terms.join(",") + ",")
+}
+
+/// Complains of each part of `hosts` and `--limit` that names nothing.
+pub fn check_pattern(batch: &Batch<'_>) -> Result<(), Problem> {
+    let run = batch.run;
+    for pattern in run.options.limit.iter().chain([&pattern(batch)?]) {
+        for term in run.inventory.read().unmatched(pattern) {
+            let complaint = format!("Could not match supplied host pattern, ignoring: {term}");
+            match run.library.settings.get("HOST_PATTERN_MISMATCH").as_str() {
+                Some("ignore") => {}
+                Some("error") => return Err(Problem::missing(complaint, batch.play.hosts.position())),
+                _ => run.warn_once(&complaint),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// After `--limit`, in the inventory's order.
+pub fn hosts(batch: &Batch<'_>) -> Result<Vec<String>, Problem> {
+    let select = |pattern: &str| {
+        batch.run.inventory.read().select(pattern).map_err(|why| Problem::invalid(why, Some(&batch.play.position)))
+    };
+    let mut hosts = select(&pattern(batch)?)?;
+    if let Some(limit) = &batch.run.options.limit {
         let allowed = select(limit)?;
         hosts.retain(|host| allowed.contains(host));
     }
-    match keywords::option(&unstarted, "order")?.as_str().unwrap_or("inventory") {
+    Ok(hosts)
+}
+
+pub fn in_order(batch: &Batch<'_>, mut hosts: Vec<String>) -> Result<Vec<String>, Problem> {
+    match keywords::option(batch, "order")?.as_str().unwrap_or("inventory") {
         "inventory" => {}
         "reverse_inventory" => hosts.reverse(),
         "sorted" => hosts.sort(),
         "reverse_sorted" => hosts.sort_by(|a, b| b.cmp(a)),
         "shuffle" => hosts.shuffle(&mut rand::rng()),
-        other => return Err(invalid(format!("there is no order `{other}`"))),
+        other => return Err(Problem::invalid(format!("there is no order `{other}`"), Some(&batch.play.position))),
     }
-    let name = keywords::render(&unstarted, &play.name).unwrap_or(play.name.clone());
-    Ok((name.to_string(), hosts))
+    Ok(hosts)
 }
 
 /// Cuts the hosts up as `serial` says. The last size is repeated until all hosts have had their turn.

@@ -70,7 +70,7 @@ impl Forecast {
     fn templating<T>(&self, host_task: &HostTask<'_>, work: impl FnOnce(&Templar<'_>) -> T) -> T {
         // Extra variables and an include's own outrank what is set later.
         let extra = host_task.batch.run.library.extra_vars.keys();
-        let outranking = extra.chain(host_task.frame.chain().flat_map(|frame| frame.params.keys()));
+        let outranking = extra.chain(host_task.frame.parameters().flat_map(Map::keys));
         // A copy for each task would make a long playbook's preflight quadratic.
         let mut later = Cow::Borrowed(&self.set_later);
         for name in outranking.filter(|name| self.set_later.contains_key(*name)) {

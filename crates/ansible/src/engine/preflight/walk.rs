@@ -9,12 +9,13 @@ use rackwright_core::value::Value;
 use super::findings::Findings;
 use super::forecast::Forecast;
 use crate::engine::batch::{Batch, NO_HOST};
-use crate::engine::frame::Frame;
+use crate::engine::frame::{Frame, Part};
 use crate::engine::include::Include;
-use crate::engine::play::{Strictness, load_vars_files, name_and_hosts};
+use crate::engine::play::name_and_hosts;
 use crate::engine::run_state::RunState;
 use crate::engine::task::HostTask;
-use crate::engine::template_checks::{inherited_problems, template_file_problems, template_problems};
+use crate::engine::template_checks::{inherited_problems, selected_problems, template_file_problems};
+use crate::engine::vars_files::{Strictness, load_vars_files};
 use crate::modules::short_name;
 use crate::playbook::{Action, Play, Problem, ProblemKind, Step, Task};
 
@@ -47,6 +48,12 @@ struct Spot<'a> {
     is_in_doubt: bool,
 }
 
+impl Spot<'_> {
+    fn selects(&self, task: &Task, frame: &Frame) -> bool {
+        self.hosts.iter().any(|host| HostTask { batch: self.batch, task, frame, host }.is_selected())
+    }
+}
+
 /// An include, and the hosts that may get to it.
 struct Wanted {
     include: Include,
@@ -70,14 +77,18 @@ impl Wanted {
 impl Walk {
     fn play(&mut self, run: &RunState<'_>, play: &Play) {
         let batch = Batch::unstarted(run, play);
+        let is_first = self.found.folders.is_empty();
         self.found.folders.push(play.dir.clone());
         let hosts = match name_and_hosts(run, play) {
             Ok((_, hosts)) if !hosts.is_empty() => hosts,
             _ => vec![NO_HOST.to_owned()],
         };
         for host in &hosts {
-            if let Err(problem) = load_variables(&batch, host) {
-                self.found.problems.push(problem);
+            match load_variables(&batch, host) {
+                // An earlier play may write the file.
+                Err(problem) if problem.kind == ProblemKind::Missing && !is_first => self.found.unchecked.push(problem),
+                Err(problem) => self.found.problems.push(problem),
+                Ok(()) => {}
             }
         }
         self.found.problems.extend(inherited_problems(&play.inherited));
@@ -86,13 +97,16 @@ impl Walk {
         for section in &play.sections {
             self.check_steps(section, spot);
         }
-        self.check_steps(&play.handlers, Spot { is_in_doubt: true, ..spot });
+        self.check_steps(
+            &play.handlers,
+            Spot { frame: &batch.frame.of_part(Part::Handler), is_in_doubt: true, ..spot },
+        );
         // Another play may have other hosts, which would not have these values.
         self.forecast.forget_values();
     }
 
     fn check_steps(&mut self, steps: &[Step], spot: Spot<'_>) {
-        self.found.problems.extend(template_problems(steps));
+        self.found.problems.extend(selected_problems(steps, spot.frame, &|task, frame| spot.selects(task, frame)));
         self.steps(steps, spot);
     }
 
@@ -106,9 +120,13 @@ impl Walk {
                     let frame = spot.frame.of_block(block);
                     // With a `rescue`, the play goes on though the body may have been cut short.
                     let is_in_doubt = spot.is_in_doubt || !block.rescue.is_empty();
-                    for part in [&block.body, &block.rescue, &block.always] {
+                    for part in block.parts() {
                         self.steps(part, Spot { frame: &frame, is_in_doubt, ..spot });
                     }
+                    self.steps(
+                        &block.handlers,
+                        Spot { frame: &frame.of_part(Part::Handler), is_in_doubt: true, ..spot },
+                    );
                 }
                 Step::Task(task) => self.task(task, spot),
             }
@@ -123,12 +141,13 @@ impl Walk {
                 }
             }
             Action::Module(module) => match module.name() {
-                "template" => self.check_template_file(task, spot),
+                "template" if spot.selects(task, &spot.frame.with_task(task)) => self.check_template_file(task, spot),
                 "set_fact" => self.set_facts(task, spot),
                 "include_vars" => self.forecast.note_unread_variables(),
                 _ => {}
             },
-            Action::Meta(_) => {}
+            Action::Unresolved if task.lacks.is_empty() => self.note_unchecked(task, "its module depends on variables"),
+            Action::Unresolved | Action::Meta(_) => {}
         }
         if let Some(name) = &task.register {
             self.forecast.note_registered(name);
@@ -158,7 +177,7 @@ impl Walk {
     }
 
     fn wanted_includes(&mut self, task: &Task, spot: Spot<'_>) -> Vec<Wanted> {
-        let frame = spot.frame.with(&task.inherited);
+        let frame = spot.frame.with_task(task);
         let mut wanted: Vec<Wanted> = Vec::new();
         for host in spot.hosts {
             let host_task = HostTask { batch: spot.batch, task, frame: &frame, host };
@@ -200,7 +219,6 @@ impl Walk {
         let may_differ = include.depends_on.is_some() || task.repeat.is_some() || hosts.len() < spot.hosts.len();
         let inside = Spot { frame: &loaded.frame, hosts, is_in_doubt: spot.is_in_doubt || may_differ, ..spot };
         self.check_steps(&loaded.steps, inside);
-        self.check_steps(&loaded.loader.handlers, Spot { is_in_doubt: true, ..inside });
     }
 
     fn note_unfollowed(&mut self, include: &Task, why: &str) {

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use rackwright_core::event::{Event, Report, Status};
+use rackwright_core::event::{Event, Report};
 
 use super::progress::Progress;
 use super::{StepRunner, Stop};
-use crate::engine::frame::Frame;
+use crate::engine::frame::{Frame, Part};
 use crate::engine::include::{Include, Loaded};
 use crate::engine::python_checks::{Judged, judge};
 use crate::engine::task::{Done, HostTask, ReportExt};
-use crate::engine::template_checks::template_problems;
+use crate::engine::template_checks::selected_problems;
 use crate::playbook::{Problem, ProblemKind, Task};
 
 /// Hosts that go through an include together.
@@ -23,7 +23,7 @@ struct Party<'a> {
 /// Each host keeps its own order, also when it includes the same thing twice.
 fn parties(done: &[Done]) -> Vec<Party<'_>> {
     let mut parties: Vec<Party<'_>> = Vec::new();
-    for Done { report, includes } in done {
+    for Done { report, includes, .. } in done {
         let mut earliest = 0;
         for include in includes {
             let joinable = (earliest..parties.len()).find(|index| parties[*index].include == include);
@@ -38,42 +38,75 @@ fn parties(done: &[Done]) -> Vec<Party<'_>> {
     parties
 }
 
+/// What was loaded, and for whom.
+pub(super) struct Included<'a> {
+    loaded: Loaded<'a>,
+    hosts: Vec<String>,
+}
+
 impl StepRunner<'_> {
-    pub(super) fn run_includes(
+    /// Loads and counts all that the hosts want, before any of it runs. A host fails if one of its wishes does.
+    pub(super) fn load_includes(
         &self,
         task: &Task,
         outer: &Arc<Frame>,
-        done: Vec<Done>,
-        mut progress: Progress,
-    ) -> Progress {
-        for Party { include, mut members } in parties(&done) {
-            members.retain(|report| progress.alive.contains(&report.host));
+        done: &[Done],
+        progress: &mut Progress,
+    ) -> Vec<Included<'_>> {
+        let mut included = Vec::new();
+        for Party { include, members } in parties(done) {
             let hosts: Vec<String> = members.iter().map(|report| report.host.clone()).collect();
-            progress.alive.retain(|host| !hosts.contains(host));
-            let loaded = self.load_runnable(include, task, outer);
-            if hosts.is_empty() {
-                continue;
-            }
-            match loaded {
-                Ok(loaded) => progress.join(self.run_loaded(&loaded, hosts)),
+            match self.load_runnable(include, task, outer, &hosts[0]) {
+                Ok(loaded) => {
+                    self.take_in(&loaded, &hosts);
+                    included.push(Included { loaded, hosts });
+                }
                 Err(problem) if problem.kind == ProblemKind::Missing => {
                     for report in members {
-                        self.fail_include(task, outer, report, &problem);
+                        self.fail_include(outer, report, &problem, progress);
                     }
-                    progress.failed.extend(hosts);
                 }
                 // No `rescue` or `ignore_errors` may turn what cannot run here into a green job.
                 Err(problem) => self.stop(Stop::Problem(problem)),
             }
-            progress.alive = self.batch.hosts.in_order(progress.alive);
+        }
+        included
+    }
+
+    /// `culprits` have failed in the including task itself.
+    pub(super) fn run_includes(
+        &self,
+        included: &[Included<'_>],
+        outer: &Frame,
+        mut culprits: Vec<String>,
+        mut progress: Progress,
+    ) -> Progress {
+        // In Ansible, what such a host did get runs at the start of the `rescue` or `always` that it goes to.
+        if !matches!(outer.part, Part::Rescuable | Part::BeforeAlways) {
+            culprits.clear();
+        }
+        for Included { loaded, hosts } in included {
+            let is_member = |host: &String| hosts.contains(host);
+            let failed = progress.failed.extract_if(.., |host| is_member(host) && culprits.contains(host)).collect();
+            let party = Progress { failed, ..Progress::of(progress.take_alive_if(is_member)) };
+            let after = self.run_despite_failure(party, |hosts| self.run_steps(&loaded.steps, &loaded.frame, hosts));
+            progress.join(after);
         }
         progress
     }
 
     /// Refuses the whole include if a part of it cannot run here.
-    fn load_runnable(&self, include: &Include, task: &Task, outer: &Arc<Frame>) -> Result<Loaded<'_>, Problem> {
+    fn load_runnable(
+        &self,
+        include: &Include,
+        task: &Task,
+        outer: &Arc<Frame>,
+        host: &str,
+    ) -> Result<Loaded<'_>, Problem> {
         let loaded = include.load(self.batch, task, outer)?;
-        for problem in loaded.loader.problems.iter().cloned().chain(template_problems(&loaded.steps)) {
+        let is_selected = |task: &Task, frame: &Frame| HostTask { batch: self.batch, task, frame, host }.is_selected();
+        let of_steps = selected_problems(&loaded.steps, &loaded.frame, &is_selected);
+        for problem in loaded.loader.problems.iter().cloned().chain(of_steps) {
             let bridge = self.batch.run.library.surroundings.bridge();
             let Judged::Stands(problem) = judge(problem, bridge, std::slice::from_ref(&self.batch.play.dir)) else {
                 continue;
@@ -85,23 +118,26 @@ impl StepRunner<'_> {
         Ok(loaded)
     }
 
-    fn run_loaded(&self, loaded: &Loaded<'_>, hosts: Vec<String>) -> Progress {
+    fn take_in(&self, loaded: &Loaded<'_>, hosts: &[String]) {
         let run = self.batch.run;
-        for host in &hosts {
+        for host in hosts {
             run.hosts.with(host, |host| host.tally.ok += 1);
         }
-        run.tell(&Event::Included { what: &loaded.what, hosts: &hosts });
-        self.handlers.add(&loaded.loader.handlers, &loaded.frame);
-        if loaded.is_public {
-            self.batch.loaded.lock().public_roles.extend(loaded.loader.roles.iter().cloned());
-        }
-        self.run_steps(&loaded.steps, &loaded.frame, hosts)
+        run.tell(&Event::Included { what: &loaded.what, hosts });
+        self.handlers.add(&loaded.steps, &loaded.frame);
+        self.batch.loaded.lock().add_roles(&loaded.loader.roles);
     }
 
-    fn fail_include(&self, task: &Task, outer: &Frame, so_far: &Report, problem: &Problem) {
-        let mut report = Report { is_summary: false, status: Status::Failed, ..so_far.clone() };
+    /// As in Ansible, it counts as failed even if a `rescue` follows or `ignore_errors` is set.
+    fn fail_include(&self, outer: &Frame, so_far: &Report, problem: &Problem, progress: &mut Progress) {
+        let mut report = Report { is_summary: false, is_ignored: false, ..so_far.clone() };
         report.fail(problem.message.as_str().into());
-        self.batch.run.publish(&report);
-        HostTask { batch: self.batch, task, frame: outer, host: &report.host }.fail_host(report.result);
+        let run = self.batch.run;
+        run.hosts.with(&report.host, |host| host.tally.failed += 1);
+        run.tell(&Event::Finished(&report));
+        if progress.alive.contains(&report.host) {
+            self.failures.fail(&report.host, outer, progress);
+        }
+        self.batch.hosts.write_off(&report.host);
     }
 }

@@ -9,8 +9,10 @@ use rackwright_core::value::{Gap, Map, MapExt, Value, coerce, map};
 
 use super::host_task::HostTask;
 use super::invocation::Invocation;
-use super::keywords::Keywords;
-use super::report::{ReportExt, UNKNOWN_RESULT};
+use super::keywords::{Keywords, converted};
+use super::learnt::Settings;
+use super::report::{NO_TRACEBACK, ReportExt, UNKNOWN_RESULT};
+use crate::engine::live_inventory::Addition;
 use crate::modules::{Effect, Failure, Mode, Module};
 use crate::playbook::{Keyword, Task};
 use crate::template::{Overlay, Templar};
@@ -18,32 +20,36 @@ use crate::template::{Overlay, Templar};
 const DEFAULT_RETRIES: i128 = 3;
 const DEFAULT_DELAY: f64 = 5.0;
 
-/// `sharing` are the hosts that get the facts which the module sets.
+/// Gives what the last attempt has set.
 pub fn run_module(
     host_task: &HostTask<'_>,
-    sharing: &[String],
     module: &Module,
     templar: &Templar<'_>,
     report: &mut Report,
-) -> Result<(), Failure> {
+) -> Result<Settings, Failure> {
     let HostTask { batch, task, host, .. } = *host_task;
-    let delegate = Keywords::new(host_task, templar).value(Keyword::DelegateTo)?;
-    report.delegate = delegate.truthy().then(|| delegate.to_string());
+    let delegates_facts = Keywords::new(host_task, templar).flag(Keyword::DelegateFacts)? == Some(true);
+    let for_delegate = report.delegate.clone().filter(|_| delegates_facts);
     let Patience { retries, delay } = Patience::of(task, templar)?;
     let invocation = Invocation::prepare(host_task, module, templar)?;
-    let verdicts = Verdicts { task, templar };
 
+    let mut settings = Settings::default();
     for attempt in 1.. {
-        let effects = invocation.invoke(report)?;
+        let mut effects = invocation.invoke(report)?;
         if report.status == Status::Unreachable || report.result.contains_key(UNKNOWN_RESULT) {
             break;
         }
         if retries > 0 {
             report.result.set("attempts", attempt);
         }
-        verdicts.apply(report)?;
-        if report.status != Status::Failed {
-            take_effects(host_task, sharing, templar, effects, report)?;
+        settings = Settings::take_from(&mut effects, report.depends_on.as_ref());
+        let just_set = if for_delegate.is_some() { Map::new() } else { settings.visible(host_task, templar) };
+        let verdicts = Verdicts { task, templar, just_set };
+        verdicts.apply(report);
+        if report.status != Status::Failed && add_to_inventory(host_task, effects)? {
+            report.result.set("changed", true);
+            report.status = Status::Changed;
+            verdicts.apply(report);
         }
         if retries == 0 || report.status == Status::Skipped {
             break;
@@ -67,7 +73,8 @@ pub fn run_module(
             }
         }
     }
-    Ok(())
+    settings.for_delegate = for_delegate;
+    Ok(settings)
 }
 
 struct Patience {
@@ -78,24 +85,14 @@ struct Patience {
 
 impl Patience {
     fn of(task: &Task, templar: &Templar<'_>) -> Result<Self, Failure> {
-        let retries = match number("retries", &task.retries, templar)? {
-            Some(retries) => retries.max(0.0) as i128,
+        let render = |written: &Option<Value>| templar.render_known(&written.clone().into());
+        let retries = match converted("retries", &render(&task.retries)?, "int", coerce::to_int)? {
+            Some(retries) => retries.max(0),
             None if task.until.is_empty() => 0,
             None => DEFAULT_RETRIES,
         };
-        let delay = number("delay", &task.delay, templar)?.unwrap_or(DEFAULT_DELAY);
+        let delay = converted("delay", &render(&task.delay)?, "float", coerce::to_float)?.unwrap_or(DEFAULT_DELAY);
         Ok(Self { retries, delay: runtime::seconds(delay) })
-    }
-}
-
-fn number(keyword: &str, written: &Option<Value>, templar: &Templar<'_>) -> Result<Option<f64>, Failure> {
-    let value = templar.render_known(&written.clone().into())?;
-    if value.is_null() {
-        return Ok(None);
-    }
-    match coerce::to_float(&value) {
-        Some(number) => Ok(Some(number)),
-        None => Err(format!("`{keyword}` must be a number, not {value:?}").into()),
     }
 }
 
@@ -103,35 +100,39 @@ fn number(keyword: &str, written: &Option<Value>, templar: &Templar<'_>) -> Resu
 struct Verdicts<'a> {
     task: &'a Task,
     templar: &'a Templar<'a>,
+    /// The variables that the task itself has set.
+    just_set: Map,
 }
 
 impl Verdicts<'_> {
     /// `changed_when` and `failed_when`.
-    fn apply(&self, report: &mut Report) -> Result<(), Failure> {
+    fn apply(&self, report: &mut Report) {
         if report.status == Status::Skipped {
-            return Ok(());
+            return;
         }
         for (key, conditions) in [("changed", &self.task.changed_when), ("failed", &self.task.failed_when)] {
             if conditions.is_empty() {
                 continue;
             }
-            let verdict = match self.all_hold(conditions, report) {
-                Ok(verdict) => verdict,
+            let mut result = report.result.clone();
+            match self.all_hold(conditions, report) {
+                Ok(verdict) if key == "changed" => result.set(key, verdict),
+                Ok(verdict) => {
+                    if report.status == Status::Failed && !verdict {
+                        result.shift_remove("exception");
+                        result.set("failed_when_suppressed_exception", NO_TRACEBACK);
+                    }
+                    result.extend(map! { "failed" => verdict, "failed_when_result" => verdict });
+                }
                 Err(Gap::Unknown(_)) => continue,
                 Err(gap) => {
-                    let mut result = report.result.clone();
-                    result.set("msg", format!("Error while evaluating `{key}_when`: {gap}"));
-                    return Err(Failure::with("", result));
+                    let why = format!("Error while evaluating `{key}_when`: {gap}");
+                    result.extend(map! { "failed" => true, format!("{key}_when_result") => &why, "msg" => &why });
+                    return report.conclude(result);
                 }
-            };
-            let mut result = std::mem::take(&mut report.result);
-            result.set(key, verdict);
-            if key == "failed" {
-                result.set("failed_when_result", verdict);
             }
             report.conclude(result);
         }
-        Ok(())
     }
 
     /// With `retries` alone, it is enough not to fail.
@@ -144,7 +145,7 @@ impl Verdicts<'_> {
 
     /// The conditions see the result so far under the task's `register` name.
     fn all_hold(&self, conditions: &[Value], report: &Report) -> Result<bool, Gap> {
-        let mut registered = Map::new();
+        let mut registered = self.just_set.clone();
         if let Some(name) = &self.task.register {
             registered.set(name, report.result.clone());
         }
@@ -187,34 +188,25 @@ fn give_up(retries: i128, report: &mut Report) {
     }
 }
 
-fn take_effects(
-    host_task: &HostTask<'_>,
-    sharing: &[String],
-    templar: &Templar<'_>,
-    effects: Vec<Effect>,
-    report: &mut Report,
-) -> Result<(), Failure> {
-    let delegates_facts = || Keywords::new(host_task, templar).flag(Keyword::DelegateFacts) == Ok(Some(true));
-    let hosts = match &report.delegate {
-        Some(delegate) if delegates_facts() => std::slice::from_ref(delegate),
-        _ => sharing,
-    };
-    for mut effect in effects {
-        // A task that may or may not run leaves its variables unknown.
-        if let Some(why) = &report.depends_on
-            && let Effect::SetFacts(variables) | Effect::IncludeVars(variables) = &mut effect
-        {
-            for value in variables.values_mut() {
-                *value = Value::unknown(why);
+/// Carries out `add_host` and `group_by`, and says whether the inventory changed.
+fn add_to_inventory(host_task: &HostTask<'_>, effects: Vec<Effect>) -> Result<bool, String> {
+    let HostTask { batch, host, .. } = *host_task;
+    let mut has_changed = false;
+    for effect in effects {
+        let addition = match effect {
+            Effect::AddHost { name, groups, variables } => {
+                Addition { host: name, groups, parents: Vec::new(), variables, makes_host: true }
             }
-        }
-        for host in hosts {
-            let has_changed_inventory = host_task.batch.run.take_effect(host, &effect)?;
-            if has_changed_inventory && host_task.task.changed_when.is_empty() {
-                report.result.set("changed", true);
-                report.status = Status::Changed;
+            Effect::JoinGroup { group, parents } => {
+                Addition { host: host.into(), groups: vec![group], parents, variables: Map::new(), makes_host: false }
             }
+            _ => continue,
+        };
+        let added_host = addition.host.clone();
+        if batch.run.inventory.add(addition)? {
+            has_changed = true;
+            batch.hosts.add(&added_host);
         }
     }
-    Ok(())
+    Ok(has_changed)
 }

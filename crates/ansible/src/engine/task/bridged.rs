@@ -6,7 +6,7 @@ use rackwright_core::value::Map;
 use super::host_task::HostTask;
 use super::keywords::Keywords;
 use crate::bridge::Kind;
-use crate::engine::variables::Scope;
+use crate::engine::variables::{Scope, Viewer};
 use crate::modules::bridged::{self, is_bridged, works_only_locally};
 use crate::modules::job::Job;
 use crate::modules::{self, Failure, Module, ModuleCall};
@@ -28,7 +28,7 @@ pub fn run(
     }
     let HostTask { batch, task, frame, host } = *host_task;
     let keywords = Keywords::new(host_task, call.templar);
-    let of_delegate = report.delegate.clone().map(|host| Scope { batch, host, frame: Some(frame) });
+    let of_delegate = report.delegate.as_ref().map(|host| Scope::new(batch, host, Viewer::Task(frame)));
     let task = bridged::Task {
         name: if is_bridged(module) { &task.action_name } else { module.names[0] },
         title: &report.task,

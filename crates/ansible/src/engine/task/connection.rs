@@ -2,28 +2,32 @@
 
 use std::sync::Arc;
 
+use nix::unistd::{Uid, User};
 use rackwright_core::value::secret::Secret;
 use rackwright_core::value::{Gap, Value};
 
 use super::host_task::HostTask;
-use super::keywords::Keywords;
+use super::keywords::{Keywords, converted};
 use crate::connection::ssh::{self, Login, Request, Ssh};
 use crate::connection::{BecomeMethod, Connection, Elevated, Error, Local};
+use crate::engine::connection_variables::WithConnection;
 use crate::engine::run_state::RunState;
-use crate::engine::variables::Scope;
+use crate::engine::variables::{Scope, Viewer};
 use crate::inventory::UNREACHABLE_BECAUSE;
 use crate::modules::short_name;
 use crate::playbook::Keyword;
-use crate::template::Templar;
+use crate::template::{Templar, Variables};
 
 /// `target` is the task's own host, or the one that it is delegated to.
 pub fn connect(host_task: &HostTask<'_>, templar: &Templar<'_>, target: &str) -> Result<Arc<dyn Connection>, Error> {
     let HostTask { batch, frame, host, .. } = *host_task;
-    let of_delegate = Scope { batch, host: target.to_owned(), frame: Some(frame) };
+    let written = Scope::new(batch, target, Viewer::Task(frame));
+    let of_delegate = WithConnection { written: &written, batch, frame, host: target, is_delegate: true };
     let settings = ConnectionSettings {
         run: batch.run,
         keywords: Keywords::new(host_task, templar),
         of_target: if target == host { templar.clone() } else { templar.with(&of_delegate) },
+        written: &written,
         target,
     };
     let kind = settings.text_or_keyword(&["ansible_connection"], Keyword::Connection)?.unwrap_or_default();
@@ -32,11 +36,19 @@ pub fn connect(host_task: &HostTask<'_>, templar: &Templar<'_>, target: &str) ->
         "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Arc::new(settings.ssh()?),
         other => return Err(Error::Failed(format!("the connection `{other}` is not supported; ssh and local are"))),
     };
-    let becomes = settings.text_or_keyword(&["ansible_become"], Keyword::Become)?;
-    if Value::from(becomes).to_bool() == Some(true) {
-        return Ok(Arc::new(settings.elevated(connection)?));
+    let becomes = Value::from(settings.text_or_keyword(&["ansible_become"], Keyword::Become)?);
+    let becomes =
+        converted("become", &becomes, "bool", Value::to_bool).map_err(|gap| Error::Failed(gap.to_string()))?;
+    if becomes != Some(true) {
+        return Ok(connection);
     }
-    Ok(connection)
+    let elevated = settings.elevated(connection)?;
+    let allows_same_user = batch.run.library.settings.get("BECOME_ALLOW_SAME_USER").truthy();
+    if !allows_same_user && settings.login_user(&*elevated.inner)?.as_ref() == Some(&elevated.user) {
+        return Ok(elevated.inner);
+    }
+    batch.run.remark(4, &format!("<{target}> becomes {} through: {}", elevated.user, elevated.command_start()));
+    Ok(Arc::new(elevated))
 }
 
 /// The connection variables of the host that a task acts on. A variable has several `names`, the usual one first.
@@ -44,6 +56,8 @@ struct ConnectionSettings<'a> {
     run: &'a RunState<'a>,
     keywords: Keywords<'a>,
     of_target: Templar<'a>,
+    /// Without the names that a task sees filled in.
+    written: &'a Scope<'a>,
     target: &'a str,
 }
 
@@ -65,16 +79,12 @@ impl ConnectionSettings<'_> {
         let usual_name = names[0];
         let failed = |gap: Gap| Error::Failed(format!("{usual_name}: {gap}"));
         let default = self.run.options.connection_defaults.get(usual_name);
-        // A scope also shows the command line's value, which other names and keywords outrank.
-        let is_default = |value: &Value| {
-            Some(value) == default
-                && ["ansible_connection", "ansible_user"].contains(&usual_name)
-                && !self.run.inventory.read().is_implicit(self.target)
-        };
+        let loop_variable = self.of_target.variables.get("ansible_loop_var").unwrap_or_default();
+        let is_written = |name: &&&str| self.written.get(name).is_some() || loop_variable.as_str() == Some(name);
         let mut by_rank = Vec::new();
-        for name in names.iter().rev() {
+        for name in names.iter().rev().filter(is_written) {
             let value = self.of_target.variable(name).map_err(failed)?.unwrap_or_default();
-            if is_set(&value) && !is_default(&value) {
+            if is_set(&value) {
                 by_rank.push(value);
             }
         }
@@ -85,6 +95,14 @@ impl ConnectionSettings<'_> {
             }
         }
         Ok(by_rank.first().or(default).map(Value::to_string))
+    }
+
+    /// As in Ansible, a user that only ssh's own configuration names is not known here.
+    fn login_user(&self, connection: &dyn Connection) -> Result<Option<String>, Error> {
+        if connection.is_local() {
+            return Ok(User::from_uid(Uid::effective()).ok().flatten().map(|user| user.name));
+        }
+        self.text_or_keyword(&["ansible_user", "ansible_ssh_user"], Keyword::RemoteUser)
     }
 
     fn elevated(&self, inner: Arc<dyn Connection>) -> Result<Elevated, Error> {

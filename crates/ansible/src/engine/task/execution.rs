@@ -4,15 +4,16 @@ use std::ops::ControlFlow;
 
 use rackwright_core::event::{Event, Note, Report, Status};
 use rackwright_core::runtime;
-use rackwright_core::value::{Gap, Map, MapExt, Value, coerce, map};
+use rackwright_core::value::{Gap, Map, MapExt, Text, Value, coerce, map};
 
 use super::host_task::HostTask;
-use super::keywords::Keywords;
+use super::keywords::{Keywords, converted};
+use super::learnt::{Learnt, Settings};
 use super::report::ReportExt;
 use super::{attempts, loops};
 use crate::engine::include::Include;
-use crate::modules::{Failure, Mode};
-use crate::playbook::{Action, Keyword, Loop};
+use crate::modules::{self, Failure, Mode};
+use crate::playbook::{Action, Keyword, Loop, Task};
 use crate::template::{Overlay, Templar};
 
 /// What came of a task, or of one item of its loop.
@@ -20,11 +21,19 @@ pub struct Done {
     pub report: Report,
     /// Left to the caller, since hosts go through an include together.
     pub includes: Vec<Include>,
+    /// What `notify` names, for each item that ran.
+    pub topics: Vec<String>,
+    learnt: Learnt,
 }
 
 impl Done {
     fn starting_with(report: Report) -> Self {
-        Self { report, includes: Vec::new() }
+        Self { report, includes: Vec::new(), topics: Vec::new(), learnt: Learnt::default() }
+    }
+
+    /// Whether the host has new facts or groups, on which a name in `vars_files` may depend.
+    pub fn may_rename_vars_files(&self) -> bool {
+        self.learnt.has_facts() || self.report.module == "group_by"
     }
 
     /// Not if `ignore_errors` excuses it.
@@ -47,50 +56,83 @@ pub struct Execution<'a> {
 impl Execution<'_> {
     pub fn perform(&self, name: &str) -> Done {
         let mut done = Done::starting_with(self.host_task.blank_report(name));
-        self.host_task.templating(|templar| {
-            match &self.host_task.task.repeat {
-                Some(repeat) => self.run_loop(repeat, templar, &mut done),
-                None => self.run_single(templar, &Map::new(), &mut done),
-            }
-            self.register(&done.report);
+        let mut learnt = Learnt::default();
+        self.host_task.templating(|templar| match &self.host_task.task.repeat {
+            Some(repeat) => self.run_loop(repeat, templar, &mut done, &mut learnt),
+            None => learnt.add(self.run_single(templar, &Map::new(), &mut done)),
         });
+        if matches!(done.report.status, Status::Ok | Status::Changed) {
+            done.learnt = learnt;
+        }
         done
     }
 
-    fn register(&self, report: &Report) {
-        let Some(name) = &self.host_task.task.register else { return };
-        for host in self.sharing {
-            self.host_task.batch.run.hosts.with(host, |host| host.set.set(name, report.registered()));
+    /// Gives the hosts what the task has set and registered. That waits until all of them are through the task, so that
+    /// what one sees of another does not depend on which was quicker.
+    pub fn hand_over(&self, done: &Done) {
+        done.learnt.hand_over(&self.host_task, self.sharing);
+        if let Some(name) = &self.host_task.task.register {
+            for host in self.sharing {
+                self.host_task.batch.run.hosts.with(host, |host| host.set.set(name, done.report.registered()));
+            }
         }
     }
 
     /// A task without a loop, or one item.
-    fn run_single(&self, templar: &Templar<'_>, loop_variables: &Map, done: &mut Done) {
-        if let Err(failure) = self.act(templar, loop_variables, done) {
+    fn run_single(&self, templar: &Templar<'_>, loop_variables: &Map, done: &mut Done) -> Settings {
+        let settings = self.act(templar, loop_variables, done).unwrap_or_else(|failure| {
             done.report.fail(failure);
-        }
+            Settings::default()
+        });
         self.judge(templar, &mut done.report);
+        settings
     }
 
-    fn act(&self, templar: &Templar<'_>, loop_variables: &Map, done: &mut Done) -> Result<(), Failure> {
-        let Done { report, includes } = done;
+    fn act(&self, templar: &Templar<'_>, loop_variables: &Map, done: &mut Done) -> Result<Settings, Failure> {
+        let Done { report, includes, topics, .. } = done;
         let task = self.host_task.task;
         let keywords = Keywords::new(&self.host_task, templar);
-        if let Some(condition) = keywords.false_condition(&mut report.depends_on)? {
+        let false_condition = keywords.false_condition(&mut report.depends_on);
+        // As in Ansible, even a task that is skipped needs its delegate.
+        report.delegate = match keywords.delegate() {
+            Err(Gap::Unknown(_)) if matches!(false_condition, Ok(Some(_))) => None,
+            delegate => delegate?,
+        };
+        if let Some(condition) = false_condition? {
             report.depends_on = None;
+            report.delegate = None;
             report.conclude(map! {
                 "changed" => false,
                 "skipped" => true,
                 "skip_reason" => "Conditional result was False",
                 "false_condition" => condition,
             });
-        } else if let Action::Module(module) = task.action {
-            attempts::run_module(&self.host_task, self.sharing, module, templar, report)?;
-        } else {
-            includes.push(Include::render(task, templar, loop_variables, report.depends_on.clone())?);
-            report.conclude(map! { "changed" => false, "failed" => false });
+            return Ok(Settings::default());
         }
-        Ok(())
+        keywords.check_all()?;
+        topics.extend(keywords.value_if_known(Keyword::Notify)?.listed().iter().map(Value::to_string));
+        match task.action {
+            Action::Module(module) => attempts::run_module(&self.host_task, module, templar, report),
+            Action::Unresolved => self.run_named_module(templar, report),
+            _ => {
+                let include = Include::render(task, templar, loop_variables, report.depends_on.clone())?;
+                report.conclude(include.result());
+                includes.push(include);
+                Ok(Settings::default())
+            }
+        }
+    }
+
+    /// For `action: "{{ name }}"`.
+    fn run_named_module(&self, templar: &Templar<'_>, report: &mut Report) -> Result<Settings, Failure> {
+        let HostTask { task, frame, .. } = self.host_task;
+        let name = templar.render_known(&task.action_name.clone().into())?.to_string();
+        let collections = frame.collections();
+        let native = modules::find(&name, &collections);
+        let module = modules::bridged::choose(templar.surroundings.bridge(), &name, &collections, native)?;
+        report.module = modules::short_name(&name).to_owned();
+        let task = Task { action_name: Text::new(name), action: Action::Module(module), ..task.clone() };
+        attempts::run_module(&HostTask { task: &task, ..self.host_task }, module, templar, report)
     }
 
     /// Applies the keywords that say how a result is shown and whether a failure counts.
@@ -115,7 +157,7 @@ impl Execution<'_> {
         report.is_ignored = keywords.flag(excuse) == Ok(Some(true)) && !runtime::is_stopping();
     }
 
-    fn run_loop(&self, repeat: &Loop, templar: &Templar<'_>, done: &mut Done) {
+    fn run_loop(&self, repeat: &Loop, templar: &Templar<'_>, done: &mut Done, learnt: &mut Learnt) {
         let is_ruled_out = || matches!(Keywords::new(&self.host_task, templar).false_condition(&mut None), Ok(Some(_)));
         match loops::items(self.host_task.task, repeat, templar) {
             Ok(items) if items.is_empty() => done.report.conclude(map! {
@@ -124,9 +166,11 @@ impl Execution<'_> {
                 "skipped_reason" => "No items in the list",
                 "results" => items,
             }),
-            Ok(items) => self.run_items(&repeat.control, &items, templar, done),
+            Ok(items) => self.run_items(&repeat.control, &items, templar, done, learnt),
             // A loop that cannot be evaluated is no fault of a task that is skipped anyway.
-            Err(Gap::Undefined(_) | Gap::Unknown(_)) if is_ruled_out() => self.run_single(templar, &Map::new(), done),
+            Err(Gap::Undefined(_) | Gap::Unknown(_)) if is_ruled_out() => {
+                self.run_single(templar, &Map::new(), done);
+            }
             Err(gap) => {
                 done.report.fail(gap.into());
                 self.judge(templar, &mut done.report);
@@ -134,18 +178,32 @@ impl Execution<'_> {
         }
     }
 
-    fn run_items(&self, control: &Value, items: &[Value], templar: &Templar<'_>, done: &mut Done) {
+    fn run_items(&self, control: &Value, items: &[Value], templar: &Templar<'_>, done: &mut Done, learnt: &mut Learnt) {
         let mut reports = Vec::new();
+        // What the items so far have set and registered.
+        let mut carried = Map::new();
         for index in 0..items.len() {
             let mut item = Done::starting_with(done.report.clone());
-            let flow = self.run_item(control, items, index, templar, &mut item).unwrap_or_else(|gap| {
+            let outcome = loops::variables(control, items, index, templar).and_then(|variables| {
+                self.pause_before(index, control, templar)?;
+                carried.extend(variables.clone());
+                learnt.add(self.run_item(&variables, &mut carried, templar, &mut item));
+                let overlay = Overlay(&carried, templar.variables);
+                let templar = templar.with(&overlay);
+                let flow = finish_item(control, &items[index], &templar, &mut item.report)?;
+                self.judge(&templar, &mut item.report);
+                Ok(flow)
+            });
+            let flow = outcome.unwrap_or_else(|gap| {
                 item.report.fail(gap.into());
+                self.judge(templar, &mut item.report);
                 ControlFlow::Break(())
             });
             if item.includes.is_empty() {
                 self.host_task.batch.run.tell(&Event::Finished(&item.report));
             }
             done.includes.extend(item.includes);
+            done.topics.extend(item.topics);
             // Nothing can read them later, and a variable that grows with each item would be kept at each of its sizes.
             if self.host_task.task.register.is_none() && item.report.status != Status::Failed {
                 item.report.result.shift_remove("ansible_facts");
@@ -158,44 +216,56 @@ impl Execution<'_> {
         loops::sum_up(&reports, &mut done.report);
     }
 
-    /// Says whether the loop goes on.
-    fn run_item(
-        &self,
-        control: &Value,
-        items: &[Value],
-        index: usize,
-        templar: &Templar<'_>,
-        done: &mut Done,
-    ) -> Result<ControlFlow<()>, Gap> {
-        let variables = loops::variables(control, items, index, templar)?;
-        if let Some(pause) = coerce::to_float(&templar.render_known(&control["pause"])?)
-            && index > 0
-            && self.host_task.batch.run.options.mode != Mode::Plan
-        {
-            runtime::sleep(runtime::seconds(pause)).map_err(|interrupted| Gap::Error(interrupted.to_string()))?;
+    fn pause_before(&self, index: usize, control: &Value, templar: &Templar<'_>) -> Result<(), Gap> {
+        let pause = converted("pause", &templar.render_known(&control["pause"])?, "float", coerce::to_float)?;
+        match pause {
+            Some(seconds) if index > 0 && self.host_task.batch.run.options.mode != Mode::Plan => {
+                runtime::sleep(runtime::seconds(seconds)).map_err(|interrupted| Gap::Error(interrupted.to_string()))
+            }
+            _ => Ok(()),
         }
-        let overlay = Overlay(&variables, templar.variables);
-        let templar = templar.with(&overlay);
-        self.run_single(&templar, &variables, done);
+    }
 
-        let report = &mut done.report;
-        report.result.extend(variables.clone());
-        let label = control.get("label").and_then(|label| templar.render(label).ok());
-        report.item = Some(label.unwrap_or(items[index].clone()));
-        // The next item's condition can look at this one's result.
-        self.register(report);
-        let is_last = meets_break_when(control, &templar)? || report.status == Status::Unreachable;
-        Ok(if is_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    /// Adds to `carried` what the item sets and registers.
+    fn run_item(&self, variables: &Map, carried: &mut Map, outer: &Templar<'_>, done: &mut Done) -> Settings {
+        let overlay = Overlay(carried, outer.variables);
+        let templar = outer.with(&overlay);
+        let settings = self.run_single(&templar, variables, done);
+        let visible = settings.visible(&self.host_task, &templar);
+
+        carried.extend(visible);
+        done.report.result.extend(variables.clone());
+        if let Some(name) = &self.host_task.task.register {
+            carried.set(name, done.report.registered());
+        }
+        settings
     }
 }
 
-fn meets_break_when(control: &Value, templar: &Templar<'_>) -> Result<bool, Gap> {
-    let conditions = control["break_when"].listed();
-    let mut all_hold = !conditions.is_empty();
-    for condition in &conditions {
-        all_hold &= templar.condition(condition)?;
+/// Labels the item's report, and says whether the loop goes on.
+fn finish_item(
+    control: &Value,
+    item: &Value,
+    templar: &Templar<'_>,
+    report: &mut Report,
+) -> Result<ControlFlow<()>, Gap> {
+    report.item = Some(item.clone());
+    match control.get("label").filter(|label| label.truthy()).map(|label| templar.render(label)) {
+        Some(Ok(label)) => report.item = Some(label),
+        Some(Err(Gap::Unknown(_))) | None => {}
+        Some(Err(gap)) => {
+            let mut result = std::mem::take(&mut report.result);
+            result.extend(map! { "failed" => true, "msg" => format!("Failed to template loop_control.label: {gap}") });
+            report.conclude(result);
+        }
     }
-    Ok(all_hold)
+    let conditions = control["break_when"].listed();
+    for condition in &conditions {
+        if !templar.condition(condition)? {
+            return Ok(ControlFlow::Continue(()));
+        }
+    }
+    Ok(if conditions.is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
 }
 
 /// A dry run does not fail on a task that the real run may skip.

@@ -2,13 +2,14 @@
 
 use rackwright_core::event::{Report, Status};
 use rackwright_core::runtime;
-use rackwright_core::value::{Map, MapExt, Value, map, secret};
+use rackwright_core::value::{Map, MapExt, Position, Value, map, secret, yaml};
 
+use super::report::ReportExt;
 use crate::engine::batch::Batch;
 use crate::engine::frame::{Frame, Part};
 use crate::engine::variables::templating;
 use crate::modules::short_name;
-use crate::playbook::{Keyword, Task};
+use crate::playbook::Task;
 use crate::template::Templar;
 
 #[derive(Clone, Copy)]
@@ -29,16 +30,11 @@ impl HostTask<'_> {
         self.templating(|templar| templar.render_known(value)).ok()
     }
 
-    /// A keyword's value outside the task's loop. It is null if it cannot be told there.
-    pub fn keyword(&self, keyword: Keyword) -> Value {
-        self.frame.keyword(keyword).and_then(|written| self.try_render(written)).unwrap_or_default()
-    }
-
     /// With its role's name in front.
     pub fn name(&self) -> String {
         let own = match &self.task.name {
             Some(written) => secret::hide(self.try_render(written).as_ref().unwrap_or(written)).to_string(),
-            None => self.task.action_name.clone(),
+            None => self.task.action_name.to_string(),
         };
         match self.frame.roles().next() {
             Some(role) => format!("{} : {}", role.name, own.trim()),
@@ -48,8 +44,7 @@ impl HostTask<'_> {
 
     /// By `--tags` and `--skip-tags`, which do not apply to handlers.
     pub fn is_selected(&self) -> bool {
-        let tags = self.frame.tags(|written| self.try_render(written).unwrap_or_default());
-        self.frame.is_in(Part::Handler) || self.batch.run.options.tags.admits(&tags)
+        self.frame.is_in(Part::Handler) || tags_admit(self.batch, self.host, self.frame, &self.task.position, None)
     }
 
     fn would_be_rescued(&self) -> bool {
@@ -78,20 +73,31 @@ impl HostTask<'_> {
         }
     }
 
-    /// Marks the host as failed or, where a `rescue` follows, tells that what went wrong.
-    pub fn fail_host(&self, result: Map) {
+    /// Where a `rescue` follows, tells it what went wrong.
+    pub fn tell_rescue(&self, report: &Report) {
+        if !self.would_be_rescued() {
+            return;
+        }
+        let name = self.task.name.as_ref().map(|written| self.try_render(written).unwrap_or(yaml::as_data(written)));
         let failed_task = map! {
-            "name" => self.task.name.clone().unwrap_or("".into()),
-            "action" => &self.task.action_name,
+            "name" => name.unwrap_or("".into()),
+            "action" => self.task.action_name.clone(),
             "args" => self.task.arguments.clone(),
+            "tags" => self.frame.tags(|written| self.try_render(written).unwrap_or_default()),
+            "register" => self.task.register.clone(),
+            "delegate_to" => report.delegate.clone(),
         };
         self.batch.run.hosts.with(self.host, |host| {
-            if self.would_be_rescued() {
-                host.set.set("ansible_failed_task", failed_task);
-                host.set.set("ansible_failed_result", result);
-            } else {
-                host.has_failed = true;
-            }
+            host.set.set("ansible_failed_task", failed_task);
+            host.set.set("ansible_failed_result", report.registered());
         });
     }
+}
+
+/// Whether `--tags` and `--skip-tags` admit what has the tags of `frame`, and perhaps one more.
+pub fn tags_admit(batch: &Batch<'_>, host: &str, frame: &Frame, position: &Position, more: Option<&str>) -> bool {
+    let render = |written: &Value| templating(batch, host, frame, position, |templar| templar.render_known(written));
+    let mut tags = frame.tags(|written| render(written).unwrap_or_default());
+    tags.extend(more.map(str::to_owned));
+    batch.run.options.tags.admits(&tags)
 }

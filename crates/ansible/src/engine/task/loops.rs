@@ -3,6 +3,7 @@
 use rackwright_core::event::{Report, Status};
 use rackwright_core::value::{Gap, Map, MapExt, Value, map};
 
+use super::keywords::converted;
 use super::report::ReportExt;
 use crate::playbook::{Loop, Task};
 use crate::template::Templar;
@@ -37,13 +38,14 @@ pub fn variables(control: &Value, items: &[Value], index: usize, templar: &Templ
     let option = |name: &str| templar.render_known(&control[name]);
     let loop_var = option("loop_var")?;
     let loop_var = if loop_var.truthy() { loop_var } else { "item".into() };
+    let flag = |name: &str| converted(name, &option(name)?, "bool", Value::to_bool);
     let mut variables = map! { &loop_var => &items[index], "ansible_loop_var" => &loop_var };
     let index_var = option("index_var")?;
     if index_var.truthy() {
         variables.extend(map! { &index_var => index, "ansible_index_var" => &index_var });
     }
-    if option("extended")?.to_bool() == Some(true) {
-        let shows_all_items = option("extended_allitems")?.to_bool() != Some(false);
+    if flag("extended")? == Some(true) {
+        let shows_all_items = flag("extended_allitems")? != Some(false);
         variables.set("ansible_loop", extended(items, index, shows_all_items));
     }
     Ok(variables)

@@ -11,11 +11,12 @@ mod execution;
 mod host_task;
 mod invocation;
 mod keywords;
+mod learnt;
 pub mod loops;
 mod report;
 
 pub use connection::connect;
 pub use execution::{Done, Execution};
-pub use host_task::HostTask;
+pub use host_task::{HostTask, tags_admit};
 pub use keywords::Keywords;
 pub use report::ReportExt;

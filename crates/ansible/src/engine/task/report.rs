@@ -8,6 +8,9 @@ use crate::modules::{Failure, FailureKind};
 /// The key of a result of which a dry run can tell nothing.
 pub const UNKNOWN_RESULT: &str = "known_after_apply";
 
+/// What Ansible puts where a failure's traceback would be.
+pub const NO_TRACEBACK: &str = "(traceback unavailable)";
+
 /// The first of these keys that is true in a result gives its status.
 const STATUS_KEYS: [(&str, Status); 4] = [
     ("unreachable", Status::Unreachable),
@@ -53,6 +56,9 @@ impl ReportExt for Report {
         }
         let mut public = self.result.clone();
         public.shift_remove("_quiet");
+        if self.status == Status::Failed && !self.is_summary {
+            public.entry("exception".into()).or_insert(NO_TRACEBACK.into());
+        }
         public.into()
     }
 }

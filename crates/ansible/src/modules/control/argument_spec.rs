@@ -1,6 +1,8 @@
 //! Checks variables against a role's argument specification.
 
-use rackwright_core::value::{Map, Value, coerce, map};
+use std::collections::BTreeSet;
+
+use rackwright_core::value::{Map, Value, coerce, map, python, secret};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -33,50 +35,65 @@ pub fn validate(call: &ModuleCall<'_>) -> Result<Map> {
         given.extend(provided.clone());
     }
     let mut errors = Vec::new();
-    check_options(options, &given, "", &mut errors);
+    check_options(options, &given, &[], &mut errors);
     let context = Value::from(validate.validate_args_context);
     if errors.is_empty() {
         return Ok(map! { "msg" => "The arg spec validation passed", "validate_args_context" => context });
     }
     let message = format!("Validation of arguments failed:\n{}", errors.join("\n"));
-    Err(Failure::with(message, map! { "argument_errors" => errors, "validate_args_context" => context }))
+    let result = map! {
+        "argument_errors" => errors,
+        "argument_spec_data" => &specification,
+        "validate_args_context" => context,
+    };
+    Err(Failure::with(message, result))
 }
 
-/// `within` ends each message, and tells which option these are the options of.
-fn check_options(options: &Map, given: &Map, within: &str, errors: &mut Vec<String>) {
+/// `within` names the options, outermost first, whose options these are. The messages are Ansible's, which roles test.
+fn check_options(options: &Map, given: &Map, within: &[String], errors: &mut Vec<String>) {
     let names_of = |name: &Value, option: &Value| [vec![name.clone()], option["aliases"].listed()].concat();
     let value_of = |name: &Value, option: &Value| names_of(name, option).iter().find_map(|name| given.get(name));
-    let missing: Vec<_> = options
-        .iter()
-        .filter(|(name, option)| option["required"].truthy() && value_of(name, option).is_none())
-        .map(|(name, _)| name.to_string())
-        .collect();
-    if !missing.is_empty() {
-        errors.push(format!("missing required arguments: {}{within}", missing.join(", ")));
-    }
-    for given_name in given.keys() {
-        if !options.iter().any(|(name, option)| names_of(name, option).contains(given_name)) {
-            errors.push(format!("{given_name} is not a supported parameter{within}"));
-        }
+    let missing =
+        options.iter().filter(|(name, option)| option["required"].truthy() && value_of(name, option).is_none());
+    if let Some(missing) = sorted_names(missing.map(|(name, _)| name.to_string())) {
+        errors.push(format!("missing required arguments: {missing}{}", found_in(within)));
     }
     for (name, option) in options {
         let Some(value) = value_of(name, option) else { continue };
-        let is_left_out = value.is_null() && !option["required"].truthy();
+        let is_left_out = value.is_null() && !option["required"].truthy() && option["default"].is_null();
         if value.as_gap().is_none() && !is_left_out {
             check_value(name, option, value, within, errors);
         }
     }
+    let is_stray = |stray: &&Value| !options.iter().any(|(name, option)| names_of(name, option).contains(stray));
+    let strays = given.keys().filter(is_stray).map(|name| [within, &[name.to_string()]].concat().join("."));
+    if let Some(strays) = sorted_names(strays) {
+        let known = sorted_names(options.keys().map(Value::to_string)).unwrap_or_default();
+        errors.push(format!("{strays}. Supported parameters include: {known}."));
+    }
 }
 
-fn check_value(name: &Value, option: &Value, value: &Value, within: &str, errors: &mut Vec<String>) {
+/// `None` if there are none.
+fn sorted_names(names: impl Iterator<Item = String>) -> Option<String> {
+    let sorted = Vec::from_iter(BTreeSet::from_iter(names));
+    (!sorted.is_empty()).then(|| sorted.join(", "))
+}
+
+fn found_in(within: &[String]) -> String {
+    if within.is_empty() { String::new() } else { format!(" found in {}", within.join(" -> ")) }
+}
+
+fn check_value(name: &Value, option: &Value, value: &Value, within: &[String], errors: &mut Vec<String>) {
+    let place = found_in(within);
     let kind = option["type"].as_str().unwrap_or("str");
     let member_kind = if kind == "list" { option["elements"].as_str().unwrap_or("raw") } else { kind };
-    let Some(members) = converted_members(value, kind, member_kind) else {
-        errors.push(format!(
-            "argument '{name}' is of type {}{within} and we were unable to convert to {kind}: {value:?}",
-            value.type_name()
-        ));
-        return;
+    let members = match converted_members(value, kind, member_kind) {
+        Ok(members) => members,
+        Err((stray, kind)) => {
+            let (found, why) = (stray.type_name(), why_not(&stray, kind));
+            let start = format!("argument '{name}' is of type {found}{place}");
+            return errors.push(format!("{start} and we were unable to convert to {kind}: {why}"));
+        }
     };
     for member in members {
         let is_choice = |choice: &Value| *choice == member || converted(choice, member_kind).as_ref() == Some(&member);
@@ -84,21 +101,66 @@ fn check_value(name: &Value, option: &Value, value: &Value, within: &str, errors
             && !choices.iter().any(is_choice)
         {
             let choices: Vec<_> = choices.iter().map(Value::to_string).collect();
-            errors.push(format!("value of {name} must be one of: {}, got: {member}{within}", choices.join(", ")));
+            errors.push(format!("value of {name} must be one of: {}, got: {member}{place}", choices.join(", ")));
         }
         if let Some(inner_options) = option["options"].as_map()
             && let Some(inner_given) = member.as_map()
         {
-            check_options(inner_options, inner_given, &format!(" found in {name}"), errors);
+            let within = [within, &[name.to_string()]].concat();
+            check_options(inner_options, inner_given, &within, errors);
+            check_combinations(option, inner_given, &found_in(&within), errors);
         }
     }
 }
 
-/// The known members of a list, or any other value as the only member. `None` if one does not convert.
-fn converted_members(value: &Value, kind: &str, member_kind: &str) -> Option<Vec<Value>> {
-    let members: Vec<Value> = if kind == "list" { coerce::from_value(value).ok()? } else { vec![value.clone()] };
-    let known = members.iter().filter(|member| member.as_gap().is_none());
-    known.map(|member| converted(member, member_kind)).collect()
+/// The rules of an option on which of its own options go together.
+fn check_combinations(option: &Value, given: &Map, place: &str, errors: &mut Vec<String>) {
+    let count = |names: &Value| names.listed().iter().filter(|name| given.contains_key(*name)).count();
+    let joined = |names: &Value, sign: &str| names.listed().iter().map(Value::to_string).collect::<Vec<_>>().join(sign);
+    for names in option["mutually_exclusive"].listed().iter().filter(|names| count(names) > 1) {
+        errors.push(format!("parameters are mutually exclusive: {}{place}", joined(names, "|")));
+    }
+    for names in option["required_one_of"].listed().iter().filter(|names| count(names) == 0) {
+        errors.push(format!("one of the following is required: {}{place}", joined(names, ", ")));
+    }
+    let is_partly_given = |names: &&Value| (1..names.listed().len()).contains(&count(names));
+    for names in option["required_together"].listed().iter().filter(is_partly_given) {
+        errors.push(format!("parameters are required together: {}{place}", joined(names, ", ")));
+    }
+    for rule in option["required_if"].listed() {
+        let [name, value, needed, one_will_do @ ..] = &rule.listed()[..] else { continue };
+        let enough = if one_will_do.first().is_some_and(Value::truthy) { 1 } else { needed.listed().len() };
+        if given.get(name) == Some(value) && count(needed) < enough {
+            errors.push(format!("{name} is {value} but the following are missing: {}{place}", joined(needed, ", ")));
+        }
+    }
+    for (name, needed) in option["required_by"].as_map().into_iter().flatten() {
+        if given.contains_key(name) && count(needed) < needed.listed().len() {
+            errors.push(format!("missing parameter(s) required by '{name}': {}{place}", joined(needed, ", ")));
+        }
+    }
+}
+
+/// The known members of a list, or any other value as the only member. Fails with what does not convert, and to what.
+fn converted_members<'a>(
+    value: &Value,
+    kind: &'a str,
+    member_kind: &'a str,
+) -> std::result::Result<Vec<Value>, (Value, &'a str)> {
+    let members: Vec<Value> = match value {
+        Value::Null | Value::Map(_) if kind == "list" => return Err((value.clone(), kind)),
+        _ if kind == "list" => coerce::from_value(value).map_err(|_| (value.clone(), kind))?,
+        _ => vec![value.clone()],
+    };
+    let known = members.into_iter().filter(|member| member.as_gap().is_none());
+    known.map(|member| converted(&member, member_kind).ok_or((member, member_kind))).collect()
+}
+
+fn why_not(value: &Value, kind: &str) -> String {
+    match kind {
+        "int" => format!("\"{}\" cannot be converted to an int", python::repr(&secret::hide(value))),
+        _ => format!("<class '{}'> cannot be converted to a {kind}", value.type_name()),
+    }
 }
 
 fn converted(value: &Value, kind: &str) -> Option<Value> {
@@ -109,6 +171,10 @@ fn converted(value: &Value, kind: &str) -> Option<Value> {
         "dict" => coerce::to_map(value).map(Value::from),
         "str" | "path" if value.is_null() => Some("".into()),
         "str" | "path" => Some(value.to_string().into()),
+        "json" | "jsonarg" => matches!(value, Value::Text(_) | Value::List(_) | Value::Map(_)).then(|| value.clone()),
+        "bytes" | "bits" => {
+            value.to_string().trim_start().starts_with(|c: char| c.is_ascii_digit()).then(|| value.clone())
+        }
         _ => Some(value.clone()),
     }
 }

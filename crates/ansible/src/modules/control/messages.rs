@@ -1,15 +1,15 @@
-//! Telling the user something, checking something, pausing.
+//! Telling the user something, failing, pausing.
 
 use std::io::IsTerminal;
 
 use rackwright_clients::cache;
 use rackwright_core::runtime;
-use rackwright_core::value::{Gap, Map, MapExt, Value, map};
+use rackwright_core::value::{Gap, Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::modules::resource::yes;
-use crate::modules::{Effect, Failure, Mode, ModuleCall, Result};
+use crate::modules::{Failure, Mode, ModuleCall, Result};
 
 /// Prints a message or the value of an expression.
 #[derive(Deserialize, JsonSchema)]
@@ -25,73 +25,33 @@ pub struct Debug {
 pub fn debug(call: &ModuleCall<'_>) -> Result<Map> {
     let debug: Debug = call.parse()?;
     if debug.var.is_some() && debug.msg.is_some() {
-        return Err("give `msg` or `var`, not both".into());
+        return Err("parameters are mutually exclusive: msg|var".into());
     }
     if debug.verbosity > call.verbosity {
         return Ok(map! { "skipped" => true, "skipped_reason" => "Verbosity threshold not met." });
     }
-    let Some(expression) = debug.var else {
+    let Some(expression) = debug.var.filter(Value::truthy) else {
         let message = call.arguments.get("msg").cloned().unwrap_or("Hello world!".into());
         return Ok(map! { "msg" => message });
     };
-    let is_authored = call.written.get("var").and_then(Value::position).is_some();
-    if !is_authored {
-        return Err("`var` cannot come from data".into());
-    }
-    match call.templar.expression(&expression.to_string()) {
-        Err(Gap::Undefined(why)) => Ok(map! { expression => format!("<< error 1 - {why} >>") }),
-        value => Ok(map! { expression => value? }),
-    }
-}
-
-/// Fails unless every condition holds.
-#[derive(Deserialize, JsonSchema)]
-pub struct Assert {
-    /// One condition or a list.
-    that: Value,
-    #[serde(alias = "msg")]
-    fail_msg: Option<Value>,
-    success_msg: Option<Value>,
-    /// Print nothing on success.
-    #[serde(default)]
-    quiet: bool,
-}
-
-pub fn assert(call: &ModuleCall<'_>) -> Result<Map> {
-    let assert: Assert = call.parse()?;
-    let message = |given: &Option<Value>, default: &str| match given {
-        Some(given) => call.templar.render(given),
-        None => Ok(default.into()),
+    let Some(source) = expression.as_str() else {
+        return Err(format!("`var`: a {} is not a string and conversion is not allowed", expression.type_name()).into());
     };
-    for condition in conditions_in(call, &assert.that)? {
-        match call.templar.condition(&condition) {
-            Ok(true) => {}
-            Ok(false) => {
-                let message = message(&assert.fail_msg, "Assertion failed")?;
-                let result = map! { "assertion" => condition, "evaluated_to" => false, "msg" => &message };
-                return Err(Failure::with(&message, result));
-            }
-            Err(Gap::Unknown(why)) => {
-                let check = format!("the check `{}`, which waits on {why}", condition.to_string().trim());
-                call.journal.report(Effect::Deferred(check));
-            }
-            Err(gap) => return Err(gap.into()),
+    if expression.position().is_none() {
+        return Err("`var` is an untrusted template or expression: it comes from data, or was put together".into());
+    }
+    let value = match call.templar.expression(source) {
+        Err(Gap::Undefined(why)) => {
+            call.journal.warn(format!("`var` has no value: {why}"));
+            format!("<< error 1 - {why} >>").into()
         }
-    }
-    let mut result = map! { "changed" => false, "msg" => message(&assert.success_msg, "All assertions passed")? };
-    if assert.quiet {
-        result.set("_quiet", true);
-    }
-    Ok(result)
-}
-
-/// `that` may also be one template that gives the list of conditions.
-fn conditions_in(call: &ModuleCall<'_>, that: &Value) -> Result<Vec<Value>> {
-    let is_one_template = that.as_str().is_some_and(|that| that.trim().starts_with("{{"));
-    if is_one_template && let Some(conditions) = call.templar.render(that)?.as_list() {
-        return Ok(conditions.to_vec());
-    }
-    Ok(that.listed())
+        Err(Gap::Omit) => {
+            call.journal.warn("the value of `var` could not be omitted, so a placeholder stands for it");
+            "<<Omit>>".into()
+        }
+        value => value?,
+    };
+    Ok(map! { expression => value })
 }
 
 /// Fails the task.

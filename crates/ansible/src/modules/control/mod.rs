@@ -1,27 +1,29 @@
 //! Modules that steer the run and touch no host.
 
 mod argument_spec;
+mod assertion;
+mod include_vars;
 mod messages;
 mod variables;
 
 pub use messages::ask;
-pub use variables::is_variable_name;
+pub use variables::variable_name;
 
 use super::Foresight::ReadOnly;
-use super::{Module, arguments};
+use super::{Failure, Module, arguments};
 
 pub static MODULES: &[Module] = &[
     Module {
         names: &["ansible.builtin.debug"],
         arguments: &[arguments::<messages::Debug>()],
         foresight: ReadOnly,
-        run: messages::debug,
+        run: |call| messages::debug(call).map_err(Failure::aborting),
     },
     Module {
         names: &["ansible.builtin.assert"],
-        arguments: &[arguments::<messages::Assert>()],
+        arguments: &[arguments::<assertion::Assert>()],
         foresight: ReadOnly,
-        run: messages::assert,
+        run: assertion::assert,
     },
     Module {
         names: &["ansible.builtin.fail"],
@@ -39,7 +41,7 @@ pub static MODULES: &[Module] = &[
         names: &["ansible.builtin.set_fact"],
         arguments: &[arguments::<variables::SetFact>()],
         foresight: ReadOnly,
-        run: variables::set_fact,
+        run: |call| variables::set_fact(call).map_err(Failure::aborting),
     },
     Module {
         names: &["ansible.builtin.set_stats"],
@@ -49,9 +51,9 @@ pub static MODULES: &[Module] = &[
     },
     Module {
         names: &["ansible.builtin.include_vars"],
-        arguments: &[arguments::<variables::IncludeVars>()],
+        arguments: &[arguments::<include_vars::IncludeVars>()],
         foresight: ReadOnly,
-        run: variables::include_vars,
+        run: include_vars::include_vars,
     },
     Module {
         names: &["ansible.builtin.add_host"],

@@ -22,16 +22,20 @@ const OTHERS_THAT_TAKE_TEXT: [&str; 4] = ["include_tasks", "import_tasks", "incl
 
 pub struct Arguments {
     pub named: Map,
-    /// A template that gives more arguments.
-    pub templated: Option<Value>,
+    /// Templates that give more arguments.
+    pub templated: Vec<Value>,
 }
 
 impl Arguments {
     /// `given` stands after the action's name, and outranks the task's `args`.
     pub fn read(action: &str, given: &Value, args: Option<Value>) -> Result<Self, Problem> {
         let mut arguments = match args {
-            Some(Value::Map(named)) => Self { named: (*named).clone(), templated: None },
-            templated => Self { named: Map::new(), templated },
+            Some(Value::Map(named)) => Self { named: (*named).clone(), templated: Vec::new() },
+            Some(Value::Text(text)) if text.is_template() => Self { named: Map::new(), templated: vec![text.into()] },
+            Some(other) => {
+                return Err(Problem::invalid("`args` must be a map, or a template that gives one", other.position()));
+            }
+            None => Self { named: Map::new(), templated: Vec::new() },
         };
         match given {
             Value::Null => {}
@@ -45,6 +49,10 @@ impl Arguments {
                 return Err(Problem::invalid(message, other.position()));
             }
         }
+        if let Some(name) = arguments.named.keys().find(|name| name.to_string().starts_with("_ansible_")) {
+            let message = format!("`{name}`: the prefix '_ansible_' is reserved for internal use only.");
+            return Err(Problem::invalid(message, name.position()));
+        }
         Ok(arguments)
     }
 
@@ -57,7 +65,7 @@ impl Arguments {
         self.named.extend(named);
         let takes_text = is_command || OTHERS_THAT_TAKE_TEXT.contains(&action);
         match rest {
-            Some(rest) if rest.trim_start().starts_with("{{") && !takes_text => self.templated = Some(rest.into()),
+            Some(rest) if rest.trim_start().starts_with("{{") && !takes_text => self.templated.push(rest.into()),
             Some(rest) => self.named.set(FREE_FORM, rest),
             None => {}
         }

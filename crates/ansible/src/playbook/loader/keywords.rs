@@ -1,43 +1,15 @@
 //! The keywords that plays, roles, blocks and tasks share.
 
-use rackwright_core::value::{Map, Value, coerce, suggestion};
+use rackwright_core::value::{Map, Value, suggestion};
 
 use super::Loader;
 use crate::connection::BecomeMethod;
-use crate::modules::control::is_variable_name;
+use crate::modules::control::variable_name;
 use crate::playbook::problem::Problem;
 use crate::playbook::tree::{Inherited, Keyword};
 
 /// For suggestions.
-const KNOWN: [&str; 27] = [
-    "any_errors_fatal",
-    "become",
-    "become_exe",
-    "become_flags",
-    "become_method",
-    "become_user",
-    "check_mode",
-    "connection",
-    "delegate_facts",
-    "delegate_to",
-    "diff",
-    "ignore_errors",
-    "ignore_unreachable",
-    "no_log",
-    "notify",
-    "port",
-    "remote_user",
-    "run_once",
-    "throttle",
-    "timeout",
-    "when",
-    "tags",
-    "vars",
-    "environment",
-    "module_defaults",
-    "collections",
-    "name",
-];
+const OTHERS: [&str; 7] = ["when", "tags", "vars", "environment", "module_defaults", "collections", "name"];
 const UNSUPPORTED: [&str; 2] = ["debugger", "fact_path"];
 
 impl Loader<'_> {
@@ -61,15 +33,19 @@ impl Loader<'_> {
                 let name = format!("become_method: {value}");
                 self.problems.push(Problem::unsupported("keyword", name, message, key.position()));
             }
+            "debugger" if value.as_str() == Some("never") => {}
             name if UNSUPPORTED.contains(&name) => {
                 let message = format!("the keyword `{name}` is not supported");
                 self.problems.push(Problem::unsupported("keyword", name, message, key.position()));
             }
-            _ => {
-                let Ok(keyword) = coerce::from_value::<Keyword>(key) else { return false };
-                if !value.is_null() {
-                    inherited.keywords.insert(keyword, value.clone());
+            name => {
+                let Some((_, keyword)) = Keyword::NAMED.into_iter().find(|(own, _)| *own == name) else { return false };
+                if keyword != Keyword::Notify && matches!(value, Value::List(_) | Value::Map(_)) {
+                    let message = format!("`{name}` takes one value, not a {}", value.type_name());
+                    self.problems.push(Problem::invalid(message, key.position()));
                 }
+                // Even null is kept, since it ends what an outer block has said.
+                inherited.keywords.insert(keyword, value.clone());
             }
         }
         true
@@ -78,8 +54,9 @@ impl Loader<'_> {
     /// Refuses what is left in `entries`.
     pub(super) fn refuse_rest(&mut self, entries: &Map, owner: &str, also_known: &[&str]) {
         for key in entries.keys() {
-            let hint = suggestion(&key.to_string(), KNOWN.iter().chain(also_known));
-            let message = format!("`{key}` is not a keyword of a {owner}{hint}");
+            let shared = Keyword::NAMED.iter().map(|(name, _)| name).chain(&OTHERS);
+            let hint = suggestion(&key.to_string(), shared.chain(also_known));
+            let message = format!("'{key}' is not a valid attribute for a {owner}{hint}");
             self.problems.push(Problem::invalid(message, key.position()));
         }
     }
@@ -95,9 +72,8 @@ fn variables(key: &Value, value: &Value) -> Result<Map, Problem> {
         return Ok(Map::new());
     }
     let variables = value.as_map().ok_or_else(|| Problem::invalid("`vars` must be a map", key.position()))?;
-    if let Some(name) = variables.keys().find(|name| !is_variable_name(&name.to_string())) {
-        let position = name.position().or(key.position());
-        return Err(Problem::invalid(format!("{name:?} is not a valid variable name"), position));
+    for name in variables.keys() {
+        variable_name(name).map_err(|why| Problem::invalid(why, name.position().or(key.position())))?;
     }
     Ok(variables.clone())
 }

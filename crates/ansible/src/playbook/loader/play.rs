@@ -12,18 +12,25 @@ use super::keywords::entries_of;
 use crate::modules::short_name;
 use crate::playbook::place::{Place, collection_of, find_vars_file};
 use crate::playbook::problem::Problem;
-use crate::playbook::tree::{Inherited, Play, Step};
+use crate::playbook::tree::{Inherited, Keyword, Play, RoleOrigin, Step};
 
 const OPTIONS: [&str; 6] = ["gather_facts", "serial", "strategy", "max_fail_percentage", "force_handlers", "order"];
 const PARTS: [&str; 8] =
     ["hosts", "roles", "tasks", "pre_tasks", "post_tasks", "handlers", "vars_files", "vars_prompt"];
 const GATHER_OPTIONS: [&str; 2] = ["gather_subset", "gather_timeout"];
+const PROMPT_OPTIONS: [&str; 9] =
+    ["name", "prompt", "default", "private", "confirm", "encrypt", "salt_size", "salt", "unsafe"];
+const ONLY_FOR_TASKS: [Keyword; 3] = [Keyword::DelegateTo, Keyword::DelegateFacts, Keyword::Notify];
 const STRATEGIES: [&str; 3] = ["linear", "free", "host_pinned"];
 
 impl Loader<'_> {
     pub fn playbook_file(&mut self, path: &Path) -> Vec<Play> {
         let outcome = self.imported_playbook(&files::absolute(path), &Place::default(), &Inherited::default(), None);
-        self.noting(outcome).unwrap_or_default()
+        let mut plays = self.noting(outcome).unwrap_or_default();
+        if let Some(first) = plays.first_mut() {
+            first.opens_playbook = true;
+        }
+        plays
     }
 
     /// A playbook that was not read from a file.
@@ -44,7 +51,7 @@ impl Loader<'_> {
         let from_import = Inherited { collections: own_collection.into_iter().collect(), ..from_import.clone() };
         let document = self.library.document(path, at)?;
         if document.as_list().is_none_or(<[Value]>::is_empty) {
-            let message = "a playbook must be a list of plays, with at least one";
+            let message = "A playbook must contain at least one play, in a list";
             return Err(Problem::invalid(message, Some(&Position::start_of(path))));
         }
         Ok(self.plays(&document, &place, &from_import))
@@ -63,6 +70,11 @@ impl Loader<'_> {
     fn play_or_import(&mut self, entry: &Value, place: &Place, from_import: &Inherited) -> Result<Vec<Play>, Problem> {
         let mut entries = entries_of(entry, "play")?;
         let position = entry.position().cloned().ok_or_else(|| Problem::invalid("a play is empty", None))?;
+        if let Some(user) = entries.shift_remove("user")
+            && entries.insert("remote_user".into(), user).is_some()
+        {
+            return Err(Problem::invalid("both 'user' and 'remote_user' are set for this play.", Some(&position)));
+        }
         let mut inherited = self.inherited(&mut entries);
         let has_own_condition = !inherited.when.is_empty();
         inherited.vars.extend(from_import.vars.clone());
@@ -80,8 +92,9 @@ impl Loader<'_> {
             let path = self.find_playbook(file.trim(), &place);
             return self.imported_playbook(&path, &place, &inherited, Some(&position));
         }
-        if has_own_condition {
-            return Err(Problem::invalid("`when` is not a keyword of a play", Some(&position)));
+        let of_tasks = ONLY_FOR_TASKS.into_iter().find(|keyword| inherited.keywords.contains_key(keyword));
+        if let Some(stray) = of_tasks.map(Keyword::name).or(has_own_condition.then_some("when")) {
+            return Err(Problem::invalid(format!("'{stray}' is not a valid attribute for a Play"), Some(&position)));
         }
         Ok(vec![self.play(name, entries, inherited, place, position)?])
     }
@@ -98,11 +111,9 @@ impl Loader<'_> {
         let mut options = take_all(&mut entries, &OPTIONS);
         options.retain(|_, value| !value.is_null());
         let gather_options = take_all(&mut entries, &GATHER_OPTIONS);
-        self.refuse_rest(&entries, "play", &[&OPTIONS[..], &PARTS].concat());
+        self.refuse_rest(&entries, "Play", &[&OPTIONS[..], &PARTS].concat());
         let hosts = parts["hosts"].clone();
-        if !hosts.truthy() {
-            return Err(Problem::invalid("the play has no `hosts`", Some(&position)));
-        }
+        check_hosts(&hosts).and_then(|()| check_parts(&parts)).map_err(|why| Problem::invalid(why, Some(&position)))?;
         if let Some(strategy) = options.get("strategy") {
             self.check_strategy(strategy);
         }
@@ -110,11 +121,12 @@ impl Loader<'_> {
         let known_variables = self.variables_known_now(&vars_files, &place, &position)?;
         place.variables.extend(known_variables);
 
-        let gather_facts = self.step(&gathering_task(gather_options, &position), &place)?;
+        let gather_facts = self.step(&gathering_task(gather_options, &inherited, &position), &place)?;
         let sections = self.sections(&parts, &place);
-        let own_handlers = self.steps(&parts["handlers"], &place);
-        let mut handlers = mem::take(&mut self.handlers);
-        handlers.extend(own_handlers);
+        let handlers = self.steps(&parts["handlers"], &place);
+        self.check_handlers(&handlers);
+        let mut roles = mem::take(&mut self.roles);
+        roles.sort_by_key(|role| role.origin != RoleOrigin::Listed);
         Ok(Play {
             name: if name.truthy() { name } else { name_after(&hosts) },
             position,
@@ -127,19 +139,21 @@ impl Loader<'_> {
             gather_facts,
             sections,
             handlers,
-            roles: mem::take(&mut self.roles),
+            roles,
+            opens_playbook: false,
         })
     }
 
+    /// In the order in which Ansible reads them, which is that in which imported roles rank.
     fn sections(&mut self, parts: &Value, place: &Place) -> [Vec<Step>; 3] {
-        let before = self.steps(&parts["pre_tasks"], place);
         let mut main = Vec::new();
         for entry in parts["roles"].listed() {
-            let role = self.listed_role(&entry, place);
+            let role = self.listed_role(&entry, RoleOrigin::Listed, place);
             main.extend(self.noting(role));
         }
-        main.extend(self.steps(&parts["tasks"], place));
+        let before = self.steps(&parts["pre_tasks"], place);
         let after = self.steps(&parts["post_tasks"], place);
+        main.extend(self.steps(&parts["tasks"], place));
         [before, main, after]
     }
 
@@ -157,7 +171,7 @@ impl Loader<'_> {
         let known_names: Vec<_> = vars_files.iter().filter_map(|entry| self.render_now(entry, place).ok()).collect();
         let mut variables = Map::new();
         for path in known_names.iter().filter_map(|entry| find_vars_file(entry, &place.playbook_dir)) {
-            variables.extend(self.library.variables(&path, Some(at))?);
+            variables.extend(self.library.listed_variables(&path, Some(at))?);
         }
         Ok(variables)
     }
@@ -180,6 +194,40 @@ impl Loader<'_> {
     }
 }
 
+fn check_hosts(hosts: &Value) -> Result<(), String> {
+    if !hosts.truthy() {
+        return Err("Hosts list cannot be empty. Please check your playbook".into());
+    }
+    match hosts.listed().iter().find(|pattern| pattern.as_str().is_none()) {
+        Some(stray) => Err(format!("`hosts` takes names and patterns as text, not {stray:?}")),
+        None => Ok(()),
+    }
+}
+
+/// The messages are those that scripts around Ansible look for.
+fn check_parts(parts: &Value) -> Result<(), String> {
+    let is_no_list = |part: &str| !parts[part].is_null() && parts[part].as_list().is_none();
+    if let Some(part) = ["pre_tasks", "tasks", "post_tasks", "handlers"].into_iter().find(|part| is_no_list(part)) {
+        let found = if parts[part].as_map().is_some() { "a map".to_owned() } else { parts[part].to_string() };
+        return Err(format!(
+            "A malformed block was encountered while loading {part}: {found} should be a list or None"
+        ));
+    }
+    if is_no_list("roles") {
+        return Err("A malformed role declaration was encountered. `roles` must be a list".into());
+    }
+    for prompt in parts["vars_prompt"].listed() {
+        if prompt.get("name").is_none() {
+            return Err("Invalid vars_prompt data structure, missing 'name' key".into());
+        }
+        let mut options = prompt.as_map().into_iter().flat_map(Map::keys).map(Value::to_string);
+        if let Some(stray) = options.find(|option| !PROMPT_OPTIONS.contains(&option.as_str())) {
+            return Err(format!("`vars_prompt` has no option `{stray}`"));
+        }
+    }
+    Ok(())
+}
+
 fn take_all(entries: &mut Map, keys: &[&str]) -> Map {
     keys.iter().filter_map(|key| entries.shift_remove_entry(*key)).collect()
 }
@@ -189,8 +237,11 @@ fn name_after(hosts: &Value) -> Value {
     patterns.join(",").into()
 }
 
-fn gathering_task(options: Map, position: &Position) -> Value {
-    let heading = map! { "name" => "Gathering Facts", "tags" => "always" };
+fn gathering_task(options: Map, of_play: &Inherited, position: &Position) -> Value {
+    let mut heading = map! { "name" => "Gathering Facts", "run_once" => false };
+    if of_play.tags.is_empty() {
+        heading.set("tags", "always");
+    }
     let mut task = yaml::authored(&heading.into(), position).as_map().cloned().unwrap_or_default();
     task.set("ansible.builtin.setup", options);
     task.into()

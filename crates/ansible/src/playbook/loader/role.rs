@@ -1,5 +1,6 @@
 //! Reading a role into a block.
 
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,22 +13,29 @@ use super::role_request::RoleRequest;
 use super::role_search::{EXTENSIONS, RoleFolder};
 use crate::playbook::place::Place;
 use crate::playbook::problem::Problem;
-use crate::playbook::tree::{Block, Inherited, Role, Step};
+use crate::playbook::tree::{Block, Inherited, Role, RoleOrigin, Step};
 
 impl Loader<'_> {
     /// An entry of a play's `roles` or of a role's `dependencies`.
-    pub(super) fn listed_role(&mut self, entry: &Value, place: &Place) -> Result<Step, Problem> {
+    pub(super) fn listed_role(&mut self, entry: &Value, origin: RoleOrigin, place: &Place) -> Result<Step, Problem> {
         let mut entries = match entry {
-            Value::Text(_) => map! { "role" => entry },
+            Value::Text(text) if text.contains(',') && !text.is_template() => {
+                return Err(Problem::missing(format!("Invalid old style role requirement: {entry}"), entry.position()));
+            }
+            Value::Text(_) | Value::Int(_) => map! { "role" => entry },
             _ => entries_of(entry, "role")?,
         };
-        let inherited = self.inherited(&mut entries);
-        let Some(name) = entries.shift_remove("role").or_else(|| entries.shift_remove("name")) else {
+        let mut inherited = self.inherited(&mut entries);
+        let label = entries.shift_remove("name");
+        let Some(name) = entries.shift_remove("role").or(label) else {
             return Err(Problem::invalid("the role has no name", entry.position()));
         };
         let request = RoleRequest {
             name: self.render_now(&name, place)?.to_string(),
+            origin,
             params: entries,
+            // They rank with the role's own variables, below those of blocks.
+            vars: mem::take(&mut inherited.vars),
             position: entry.position().cloned(),
             ..RoleRequest::default()
         };
@@ -44,20 +52,19 @@ impl Loader<'_> {
         inside.collections = Vec::from_iter(folder.collection.clone());
         inside.collections.extend(meta["collections"].listed().iter().map(Value::to_string));
 
-        let roles_before = self.roles.len();
         let mut body = self.dependencies(&meta, &folder.path, &inside)?;
-        let (defaults, vars) = self.defaults_and_vars(request, &folder, &self.roles[roles_before..])?;
+        let is_private_by_default = self.library.settings.get("DEFAULT_PRIVATE_ROLE_VARS").truthy();
         let role = Arc::new(Role {
             name: full_name(request, &folder),
             collection: folder.collection.clone(),
             path: folder.path.clone(),
-            defaults,
-            vars,
-            params: request.params.clone(),
-            identity: identity(request, &folder, &meta, &inherited),
+            origin: request.origin,
+            is_public: request.public.unwrap_or(!is_private_by_default),
+            identity: identity(request, &folder, &inherited),
+            allows_duplicates: request.allow_duplicates.unwrap_or(meta["allow_duplicates"].truthy()),
             collections: inside.collections.clone(),
+            ..self.with_variables(request, &folder, &body)?
         });
-        self.roles.push(role.clone());
         inside.variables = variables_for_imports(&role, inside.variables);
         inside.role = Some(role.clone());
 
@@ -70,20 +77,18 @@ impl Loader<'_> {
         if let Some(file) = folder.entry_file("tasks", request.tasks_from.as_deref(), request)? {
             body.extend(self.task_file(&file, &inside, at));
         }
-        if let Some(file) = folder.entry_file("handlers", request.handlers_from.as_deref(), request)? {
-            let handlers = Block {
-                inherited: Arc::new(Inherited { when: Vec::new(), ..inherited.clone() }),
-                body: self.task_file(&file, &inside, at),
-                role: Some(role.clone()),
-                ..Block::default()
-            };
-            self.handlers.push(Step::Block(Arc::new(handlers)));
+        let handlers = match folder.entry_file("handlers", request.handlers_from.as_deref(), request)? {
+            Some(file) => self.handler_file(&file, &inside, at),
+            None => Vec::new(),
+        };
+        if role.origin != RoleOrigin::Dependency {
+            self.roles.push(role.clone());
         }
-        let inherited = Arc::new(inherited);
         Ok(Step::Block(Arc::new(Block {
-            inherited,
+            inherited: Arc::new(inherited),
             body,
             role: Some(role),
+            handlers,
             imported_at: at.cloned(),
             ..Block::default()
         })))
@@ -97,25 +102,44 @@ impl Loader<'_> {
         // The role is not read yet, but its dependencies are looked for beside it.
         let dependent = Role { path: role_path.to_owned(), ..Role::default() };
         let place = Place { role: Some(Arc::new(dependent)), ..inside.clone() };
-        meta["dependencies"].listed().iter().map(|entry| self.listed_role(entry, &place)).collect()
+        meta["dependencies"]
+            .listed()
+            .iter()
+            .map(|entry| self.listed_role(entry, RoleOrigin::Dependency, &place))
+            .collect()
     }
 
-    /// The role's own, over those of its dependencies.
-    fn defaults_and_vars(
+    /// A role that has nothing yet but its variables.
+    fn with_variables(
         &self,
         request: &RoleRequest,
         folder: &RoleFolder,
-        dependencies: &[Arc<Role>],
-    ) -> Result<(Map, Map), Problem> {
+        dependencies: &[Step],
+    ) -> Result<Role, Problem> {
         let read = |part: &str, from: Option<&str>| match folder.entry_file(part, from, request)? {
             Some(path) => self.variables_in(path, request.position.as_ref()),
             None => Ok(Map::new()),
         };
-        let mut defaults: Map = dependencies.iter().flat_map(|role| role.defaults.clone()).collect();
-        defaults.extend(read("defaults", request.defaults_from.as_deref())?);
-        let mut vars: Map = dependencies.iter().flat_map(|role| role.vars.clone()).collect();
-        vars.extend(read("vars", request.vars_from.as_deref())?);
-        Ok((defaults, vars))
+        let mut role = Role {
+            own_defaults: read("defaults", request.defaults_from.as_deref())?,
+            own_vars: read("vars", request.vars_from.as_deref())?,
+            given_vars: request.vars.clone(),
+            params: request.params.clone(),
+            ..Role::default()
+        };
+        for step in dependencies {
+            if let Step::Block(block) = step
+                && let Some(dependency) = &block.role
+            {
+                role.defaults.extend(dependency.defaults.clone());
+                role.vars.extend(dependency.vars.clone());
+                role.dependency_names.extend(dependency.dependency_names.clone());
+                role.dependency_names.push(dependency.name.clone());
+            }
+        }
+        role.defaults.extend(role.own_defaults.clone());
+        role.vars.extend(role.own_vars.clone());
+        Ok(role)
     }
 
     fn variables_in(&self, file_or_folder: PathBuf, at: Option<&Position>) -> Result<Map, Problem> {
@@ -139,24 +163,27 @@ fn full_name(request: &RoleRequest, folder: &RoleFolder) -> String {
     }
 }
 
-/// All that tells one use of a role from another, unless the role may run any number of times anyway.
-fn identity(request: &RoleRequest, folder: &RoleFolder, meta: &Value, inherited: &Inherited) -> Option<String> {
-    if request.allow_duplicates.unwrap_or(meta["allow_duplicates"].truthy()) {
-        return None;
+fn identity(request: &RoleRequest, folder: &RoleFolder, inherited: &Inherited) -> String {
+    let sorted = |variables: &Map| {
+        let mut sorted = variables.clone();
+        sorted.sort_by_cached_key(|name, _| name.to_string());
+        Value::from(sorted)
+    };
+    let mut circumstances = vec![sorted(&request.params), sorted(&request.vars)];
+    if request.origin == RoleOrigin::Task {
+        let files = [&request.tasks_from, &request.vars_from, &request.defaults_from, &request.handlers_from];
+        circumstances.extend(files.map(|name| Value::from(name.clone())));
+    } else {
+        circumstances.extend([Value::from(inherited.when.clone()), Value::from(inherited.tags.clone())]);
     }
-    let circumstances = Value::from(vec![
-        Value::from(request.params.clone()),
-        Value::from(inherited.vars.clone()),
-        Value::from(inherited.when.clone()),
-        Value::from(inherited.tags.clone()),
-    ]);
-    Some(format!("{} {} {circumstances}", folder.path.display(), request.entry_point()))
+    format!("{} {}", folder.path.display(), Value::from(circumstances))
 }
 
 fn variables_for_imports(role: &Role, from_outside: Map) -> Map {
     let mut variables = role.defaults.clone();
     variables.extend(from_outside);
     variables.extend(role.vars.clone());
+    variables.extend(role.given_vars.clone());
     variables.extend(role.params.clone());
     variables
 }

@@ -48,7 +48,7 @@ impl RoleFolder {
             Some(path) => Ok(Some(path)),
             None => {
                 let message = format!("the role {} has no {part}/{from}", request.name);
-                Err(Problem::missing(message, request.position.as_ref()))
+                Err(Problem::invalid(message, request.position.as_ref()))
             }
         }
     }

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use rackwright_core::value::{Map, Position, Text, Value, coerce, suggestion};
 
 use super::Loader;
+use super::action::WrittenAction;
 use super::arguments::Arguments;
 use super::keywords::entries_of;
 use super::role_request::RoleRequest;
 use crate::bridge::Kind;
-use crate::modules::control::is_variable_name;
+use crate::modules::control::variable_name;
 use crate::modules::{self, FREE_FORM, Module, bridged};
 use crate::playbook::place::Place;
-use crate::playbook::problem::Problem;
+use crate::playbook::problem::{Problem, ProblemKind};
 use crate::playbook::tree::{Action, Block, Inherited, Keyword, Loop, Meta, Step, Task};
 use crate::template;
 
@@ -67,7 +68,7 @@ impl Loader<'_> {
             return Vec::new();
         }
         let mut steps = Vec::new();
-        for entry in list.listed() {
+        for entry in list.listed().into_iter().filter(|entry| !entry.is_null()) {
             let step = self.step(&entry, place);
             steps.extend(self.noting(step));
         }
@@ -77,14 +78,50 @@ impl Loader<'_> {
     pub(super) fn step(&mut self, entry: &Value, place: &Place) -> Result<Step, Problem> {
         let mut entries = entries_of(entry, "task")?;
         let position = entry.position().cloned().ok_or_else(|| Problem::invalid("a task is empty", None))?;
+        let problems_before = self.problems.len();
         let inherited = self.inherited(&mut entries);
         let mut place = place.clone();
         place.collections.splice(0..0, inherited.collections.clone());
         place.variables.extend(inherited.vars.clone());
         if entries.contains_key("block") {
+            let has_ending = ["rescue", "always"].iter().any(|part| entry[*part].truthy());
+            if has_ending && !entry["block"].truthy() {
+                return Err(Problem::invalid("`rescue` and `always` need a `block` with tasks", Some(&position)));
+            }
             return Ok(self.block(entries, inherited, &place));
         }
-        self.task(entries, inherited, &place, position)
+        let mut step = self.task(entries, inherited, &place, position)?;
+        if let Step::Task(task) = &mut step
+            && let Some(task) = Arc::get_mut(task)
+        {
+            let is_lack = |problem: &mut Problem| !matches!(problem.kind, ProblemKind::Invalid | ProblemKind::Missing);
+            task.lacks = self.problems.extract_if(problems_before.., is_lack).collect();
+        }
+        Ok(step)
+    }
+
+    pub(super) fn handler_file(&mut self, path: &Path, place: &Place, wanted_at: Option<&Position>) -> Vec<Step> {
+        let handlers = self.task_file(path, place, wanted_at);
+        self.check_handlers(&handlers);
+        handlers
+    }
+
+    pub(super) fn check_handlers(&mut self, handlers: &[Step]) {
+        for handler in handlers {
+            let (what, position) = match handler {
+                Step::Block(block) if block.role.is_some() => ("import_role", block.imported_at.as_ref()),
+                Step::Block(block) => {
+                    self.check_handlers(&block.body);
+                    continue;
+                }
+                Step::Task(task) => match task.action {
+                    Action::IncludeRole(_) => ("include_role", Some(&task.position)),
+                    Action::Meta(Meta::EndRole) => ("meta: end_role", Some(&task.position)),
+                    _ => continue,
+                },
+            };
+            self.problems.push(Problem::invalid(format!("a handler cannot be `{what}`"), position));
+        }
     }
 
     fn block(&mut self, mut entries: Map, inherited: Inherited, place: &Place) -> Step {
@@ -97,7 +134,7 @@ impl Loader<'_> {
             always: part("always"),
             ..Block::default()
         };
-        self.refuse_rest(&entries, "block", &["rescue", "always"]);
+        self.refuse_rest(&entries, "Block", &["rescue", "always"]);
         Step::Block(Arc::new(block))
     }
 
@@ -120,11 +157,22 @@ impl Loader<'_> {
         let job_limit = take("async").or(take("async_val"));
         let poll = take("poll");
         let args = take("args");
-        let register = take("register").map(|name| variable_name(&name)).transpose()?;
+        let register = take("register").map(|name| variable_name(&name)).transpose();
+        let register = register.map_err(|why| Problem::invalid(format!("`register`: {why}"), Some(&position)))?;
         let repeat = self.take_loop(&mut entries)?;
-        let (action_name, given) = self.action_entry(entries, &mut inherited, &position)?;
+        let written = WrittenAction::take(&mut entries, args, &position)?;
+        self.refuse_rest(&entries, "Task that has an action already", &TASK_KEYWORDS);
+        if written.is_local {
+            inherited.keywords.insert(Keyword::DelegateTo, "localhost".into());
+        }
+        let action_name = written.name;
         let short_name = modules::short_name(&action_name);
-        let Arguments { named: mut arguments, templated } = Arguments::read(short_name, &given, args)?;
+        let Arguments { named: mut arguments, templated } = written.arguments;
+        if matches!(short_name, "include_tasks" | "include_role") {
+            let has_verdicts =
+                retries.is_some() || [&until, &changed_when, &failed_when].iter().any(|all| !all.is_empty());
+            check_include_keywords(&inherited, has_verdicts, &position)?;
+        }
 
         let action = match short_name {
             "import_tasks" | "import_role" if repeat.is_some() => {
@@ -136,24 +184,23 @@ impl Loader<'_> {
             "import_tasks" => return self.import_tasks(&arguments, inherited, place, position),
             "import_role" => {
                 self.check_arguments(&arguments, &action_name, IMPORT_ROLE_ARGUMENTS);
-                let request = RoleRequest::of_include(&self.render_now(&arguments.into(), place)?, &position)?;
+                let request =
+                    RoleRequest::of_import(&self.render_now(&arguments.into(), place)?, &inherited, &position)?;
                 return self.role(&request, inherited, place);
             }
-            "include_tasks" => {
-                check_include_keywords(&inherited, &position)?;
-                Action::IncludeTasks(self.take_apply(&mut arguments, &TASK_FILE_ARGUMENTS)?)
+            "include_tasks" => Action::IncludeTasks(self.take_apply(&mut arguments, &TASK_FILE_ARGUMENTS)?),
+            "include_role" => Action::IncludeRole(self.take_apply(&mut arguments, &INCLUDE_ROLE_ARGUMENTS)?),
+            "meta" => Action::Meta(meta(&arguments, place, &position)?),
+            _ if action_name.is_template() => Action::Unresolved,
+            _ => {
+                let module = self.module(&action_name, &arguments, place, &position);
+                self.noting(module).map_or(Action::Unresolved, Action::Module)
             }
-            "include_role" => {
-                check_include_keywords(&inherited, &position)?;
-                Action::IncludeRole(self.take_apply(&mut arguments, &INCLUDE_ROLE_ARGUMENTS)?)
-            }
-            "meta" => Action::Meta(meta(&arguments, &position)?),
-            _ => Action::Module(self.module(&action_name, &arguments, place, &position)?),
         };
         Ok(Step::Task(Arc::new(Task {
             name,
             position,
-            action_name: action_name.to_string(),
+            action_name,
             action,
             arguments,
             templated_arguments: templated,
@@ -168,6 +215,7 @@ impl Loader<'_> {
             failed_when,
             repeat,
             listen,
+            lacks: Vec::new(),
         })))
     }
 
@@ -185,39 +233,22 @@ impl Loader<'_> {
             if let Err(why) = bridged::check_argument(bridge, module, &argument.to_string()) {
                 let full_name = format!("{}: {argument}", module.name());
                 let position = argument.position().unwrap_or(position);
-                self.problems.push(Problem::unsupported("argument", full_name, why, Some(position)));
+                let mut problem = Problem::unsupported("argument", full_name, why, Some(position));
+                if argument.as_str() == Some(FREE_FORM) {
+                    problem.kind = ProblemKind::FailsIfReached;
+                }
+                self.problems.push(problem);
             }
         }
         Ok(module)
-    }
-
-    /// The one entry that is no keyword: the action's name, and what it is given.
-    fn action_entry(
-        &mut self,
-        mut entries: Map,
-        inherited: &mut Inherited,
-        position: &Position,
-    ) -> Result<(Text, Value), Problem> {
-        let index = if entries.len() > 1 { entries.keys().position(looks_like_action).unwrap_or(0) } else { 0 };
-        let action = entries.shift_remove_index(index);
-        self.refuse_rest(&entries, "task that has an action already", &TASK_KEYWORDS);
-        let Some((Value::Text(name), given)) = action else {
-            return Err(Problem::invalid("the task names no module", Some(position)));
-        };
-        match &*name {
-            "action" => split_action(given, position),
-            "local_action" => {
-                inherited.keywords.insert(Keyword::DelegateTo, "localhost".into());
-                split_action(given, position)
-            }
-            _ => Ok((name, given)),
-        }
     }
 
     fn take_loop(&mut self, entries: &mut Map) -> Result<Option<Loop>, Problem> {
         let control = entries.shift_remove("loop_control").unwrap_or_default();
         if let Some(options) = control.as_map() {
             self.check_arguments(options, "loop_control", &LOOP_CONTROL);
+        } else if !control.is_null() {
+            return Err(Problem::invalid("`loop_control` must be a map", control.position()));
         }
         let is_loop = |key: &&Value| key.as_str().is_some_and(|key| key == "loop" || key.starts_with("with_"));
         let keys: Vec<Value> = entries.keys().filter(is_loop).cloned().collect();
@@ -233,7 +264,11 @@ impl Loader<'_> {
         {
             self.problems.push(Problem::unsupported("lookup", name, format!("{why}. {lack}"), key.position()));
         }
-        Ok(entries.shift_remove(key).map(|items| Loop { lookup, items, control }))
+        match entries.shift_remove(key).unwrap_or_default() {
+            Value::Null if lookup.is_some() => Err(Problem::missing(format!("`{key}` needs a value"), key.position())),
+            Value::Null => Ok(None),
+            items => Ok(Some(Loop { lookup, items, control })),
+        }
     }
 
     fn check_arguments(&mut self, arguments: &Map, owner: &str, known: &[&str]) {
@@ -252,7 +287,7 @@ impl Loader<'_> {
         self.check_arguments(arguments, "include", known);
         let applied = self.inherited(&mut apply);
         apply.shift_remove("name");
-        self.refuse_rest(&apply, "block", &[]);
+        self.refuse_rest(&apply, "Block", &[]);
         Ok(Arc::new(applied))
     }
 
@@ -272,50 +307,31 @@ impl Loader<'_> {
     }
 }
 
-fn variable_name(written: &Value) -> Result<String, Problem> {
-    let name = written.to_string();
-    if !is_variable_name(&name) {
-        return Err(Problem::invalid(format!("{written:?} is not a valid variable name"), written.position()));
-    }
-    Ok(name)
-}
-
-/// Tells the action from a misspelt keyword beside it.
-fn looks_like_action(key: &Value) -> bool {
-    let name = key.to_string();
-    name.contains('.')
-        || name.ends_with("action")
-        || name.starts_with("include_")
-        || name.starts_with("import_")
-        || modules::find(&name, &[]).is_ok()
-}
-
-/// `action: copy src=a` or `action: {module: copy, src: a}`, as the module's name and what it is given.
-fn split_action(given: Value, position: &Position) -> Result<(Text, Value), Problem> {
-    let mut arguments = given.as_map().cloned().unwrap_or_default();
-    let Value::Text(line) = arguments.shift_remove("module").unwrap_or(given) else {
-        return Err(Problem::invalid("`action` names no module", Some(position)));
-    };
-    Ok(match line.trim().split_once(char::is_whitespace) {
-        Some((module, rest)) => (line.part(module), line.part(rest).into()),
-        None => (line.part(line.trim()), arguments.into()),
-    })
-}
-
-fn meta(arguments: &Map, position: &Position) -> Result<Meta, Problem> {
+fn meta(arguments: &Map, place: &Place, position: &Position) -> Result<Meta, Problem> {
     let name = Value::from(arguments.get(FREE_FORM));
-    coerce::from_value(&name).map_err(|_| {
-        let written = format!("meta: {name}");
-        Problem::unsupported("keyword", &written, format!("`{written}` is not supported"), Some(position))
-    })
+    match coerce::from_value(&name) {
+        Ok(Meta::EndRole) if place.role.is_none() => {
+            Err(Problem::invalid("`meta: end_role` stands outside of a role", Some(position)))
+        }
+        Ok(meta) => Ok(meta),
+        Err(_) => {
+            let written = format!("meta: {name}");
+            Err(Problem::unsupported("keyword", &written, format!("`{written}` is not supported"), Some(position)))
+        }
+    }
 }
 
-fn check_include_keywords(own: &Inherited, position: &Position) -> Result<(), Problem> {
+fn check_include_keywords(own: &Inherited, has_verdicts: bool, position: &Position) -> Result<(), Problem> {
+    if has_verdicts {
+        let message = "an include does not take `until`, `retries`, `changed_when` or `failed_when`";
+        return Err(Problem::invalid(message, Some(position)));
+    }
     let stray = match own.keywords.keys().find(|keyword| !INCLUDE_KEYWORDS.contains(keyword)) {
-        Some(keyword) => format!("{keyword:?}"),
-        None if !own.environment.is_empty() => "Environment".to_owned(),
+        Some(keyword) => keyword.name(),
+        None if !own.environment.is_empty() => "environment",
+        None if !own.module_defaults.is_empty() => "module_defaults",
         None => return Ok(()),
     };
-    let message = format!("an include does not take the keyword {stray}; put it under `apply`");
+    let message = format!("an include does not take the keyword `{stray}`; put it under `apply`");
     Err(Problem::invalid(message, Some(position)))
 }
