@@ -8,6 +8,7 @@ clusters:
   - {apiGroups: [hypershift.openshift.io], resources: [hostedclusters, nodepools], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [cluster.open-cluster-management.io], resources: [managedclusters], verbs: [get, list, watch, delete]}
   - {apiGroups: [osac.openshift.io], resources: [clusterorders, externalips, publicips], verbs: [get, list, patch]}
+  - {apiGroups: [osac.openshift.io], resources: [externalips/status, publicips/status], verbs: [patch]}
   - apiGroups: [osac.openshift.io]
     resources: [baremetalinstances, externalipattachments, externalippools, natgateways, publicippools, securitygroups, subnets, tenants, virtualnetworks]
     verbs: [get, list]

@@ -12,6 +12,7 @@ extraArgs: []
 settings: {}
 # What each job gets, as from AAP's instance groups. A template belongs to the first group, by `order`, that names it.
 # A group may also have env, serviceAccountName, and `remoteCluster: true`. Later entries of envFrom win.
+# With `groups: null` and --project, each job gets the instance group that the project's config-as-code gives it.
 groups:
   network:
     order: 1
@@ -47,10 +48,23 @@ groups:
       - secretRef: {name: bare-metal-fulfillment-ig, optional: true}
     mounts:
       /etc/openstack: {secret: {secretName: osac-os-clouds, optional: true}}
-  # In AAP these do not get the cluster group's secrets either.
-  plain:
+  publish:
     order: 5
-    templates: ["*-config-as-code", "*-publish-templates", "*-post-install"]
+    templates: ["*-publish-templates"]
+    # OSAC's chart makes it.
+    serviceAccountName: template-publisher
+    env:
+      - {name: OSAC_PUBLISH_TEMPLATES_NAMESPACE_DEFAULT, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+      - {name: SSL_CERT_FILE, value: /certs/bundle.pem}
+    envFrom:
+      - configMapRef: {name: publish-templates-ig, optional: true}
+    mounts:
+      /certs: {configMap: {name: ca-bundle, optional: true}}
+  # In AAP these get neither the cluster group's secrets nor its rights.
+  plain:
+    order: 6
+    templates: ["*-config-as-code", "*-post-install"]
+    serviceAccountName: default
   cluster:
     order: 9
     templates: ["*"]
@@ -61,6 +75,8 @@ groups:
       /var/config/agentless-net: {configMap: {name: agentless-net-inventory, optional: true}}
       /var/config/import-agents: {configMap: {name: import-agents-inventory, optional: true}}
       /var/secrets/bcm-certs: {secret: {secretName: bcm-certs, optional: true}}
+# What the project's config-as-code is rendered with, such as OSAC_IMPORT_AGENTS_ENABLED. No job gets it.
+configAsCodeSecret: config-as-code-ig
 # More for every job. It outranks the groups' own.
 envFrom: []
 # The kubeconfig of the cluster that has MetalLB and the VMs, if that is not this one. It becomes

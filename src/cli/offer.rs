@@ -26,7 +26,7 @@ pub const ROLES: Roles = Roles {
 pub struct Flags {
     /// Also offer the playbooks of this checkout, and what its config-as-code defines
     #[arg(long, value_name = "DIR")]
-    project: Option<PathBuf>,
+    pub project: Option<PathBuf>,
     /// Chooses what runs each template, and with which environment
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,

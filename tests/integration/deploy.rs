@@ -195,6 +195,7 @@ fn the_chart_takes_values_that_lack_its_newer_keys_or_replace_its_lists() {
     let values = json!({
         "executor": "local",
         "groups": null,
+        "configAsCodeSecret": null,
         "ssh": null,
         "remoteCluster": null,
         "envFrom": [{"secretRef": {"name": "mine"}}],

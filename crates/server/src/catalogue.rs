@@ -111,6 +111,17 @@ impl Sources<'_> {
         Error::Setting(format!("the template {name} {why}{}", suggestion(name, self.usual_names())))
     }
 
+    /// A built-in template that the config-as-code lacks, such as a later operator's, goes with those of its kind.
+    fn defined_group(&self, name: &str) -> Option<Group> {
+        let defined = &self.definitions.templates;
+        if let Some(definition) = defined.get(name) {
+            return definition.group.clone();
+        }
+        let is_of_clusters = ["cluster", "cluster_endpoints"].contains(&&*self.role_calls.get(name)?.role);
+        let noun = if is_of_clusters { "hosted-cluster" } else { "subnet" };
+        defined.get(&format!("{}-create-{noun}", self.settings.prefix()))?.group.clone()
+    }
+
     fn template(&self, name: &str) -> Result<Template> {
         let mut choice = self.settings.templates.get(name).cloned().unwrap_or_default();
         choice.environment = self.settings.environment.clone().into_iter().chain(choice.environment).collect();
@@ -122,7 +133,7 @@ impl Sources<'_> {
         let needs_playbook = choice.playbook.is_some() || !definition.selection.is_everything();
         let usual_runner = if call.is_some() && !needs_playbook { Runner::BuiltIn } else { Runner::Project };
         let runner = choice.runner.unwrap_or(usual_runner);
-        let group = group_of(name, &self.settings.groups)?.or(definition.group.clone());
+        let group = group_of(name, &self.settings.groups)?.or_else(|| self.defined_group(name));
         let running = |runner: Runner, target: String| Template {
             id: id_of(name),
             name: name.to_owned(),

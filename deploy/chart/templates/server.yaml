@@ -93,6 +93,9 @@ spec:
             {{- range ternary list .Values.envFrom (eq .Values.executor "kubernetes") }}
             - {{ toJson . }}
             {{- end }}
+            {{- with .Values.configAsCodeSecret }}
+            - {prefix: RACKWRIGHT_GROUP_CONFIGASCODE_, secretRef: {name: {{ quote . }}, optional: true}}
+            {{- end }}
             {{- range $group := $groups }}
             {{- range concat .envFrom $.Values.envFrom }}
             - {{ merge (dict "prefix" (printf "RACKWRIGHT_GROUP_%s_%s" (upper $group.name) (.prefix | default ""))) . | toJson }}

@@ -1,6 +1,6 @@
 //! `preflight`.
 
-mod folder;
+pub(super) mod folder;
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -13,7 +13,7 @@ use rackwright_server::{Runner, Template};
 use crate::cli::execution::Execution;
 use crate::cli::inputs::Inputs;
 use crate::cli::stopped::{Result, with_position};
-use crate::cli::{run_flags, target};
+use crate::cli::{preflight, run_flags, target};
 
 /// Up to `CannotRun`, each needs more than those before it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,8 +87,17 @@ fn of_ansible(environment: &Environment) -> Assessment {
 
 fn of_playbook(template: &Template, environment: Environment) -> Assessment {
     let project = template.directory.as_deref().unwrap_or(Path::new("."));
-    let found = findings(&template.target, project, environment)
-        .unwrap_or_else(|stopped| Findings { problems: stopped.0, ..Findings::default() });
+    judge(findings(&template.target, project, environment), project)
+}
+
+/// Every file of it: which ones a job enters, only its launch tells.
+pub fn of_role(role: &Path, project: &Path) -> Assessment {
+    let library = Inputs::default().library(Environment::of_process(), project, Gate::closed());
+    judge(library.and_then(|library| Ok(preflight::folder::check(role, &library)?.0)), project)
+}
+
+fn judge(found: Result<Findings>, project: &Path) -> Assessment {
+    let found = found.unwrap_or_else(|stopped| Findings { problems: stopped.0, ..Findings::default() });
     let way = if !found.problems.iter().all(Problem::fails_only_if_reached) {
         Way::CannotRun
     } else if found.bridged.is_empty() {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::assessment::{Assessment, Way};
 
-const KINDS: [&str; 3] = ["template", "workflow", "schedule"];
+const KINDS: [&str; 4] = ["template", "role", "workflow", "schedule"];
 
 #[derive(Default)]
 pub struct Row {

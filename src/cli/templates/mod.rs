@@ -4,18 +4,22 @@ mod assessment;
 mod listing;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use assessment::{Assessment, Assessor, Way};
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 use listing::{Listing, Row};
-use rackwright_server::{Offer, Template};
+use rackwright_core::files;
+use rackwright_server::{Offer, Template, playbook_folder};
 
 use super::stopped::Result;
 use super::{exit, offer};
 use crate::report;
 
 const SHOWN_RUNS: usize = 5;
+/// Most of OSAC's playbooks only include one of these, by the resource's template or strategy.
+const ROLES_THAT_LAUNCHES_NAME: &str = "collections/ansible_collections/osac/templates/roles";
 
 #[derive(Args)]
 #[command(after_help = "Give it the flags and the environment of `serve`. The exit code is 4 if anything cannot run.")]
@@ -34,7 +38,10 @@ enum Format {
 
 pub fn templates(flags: &Flags) -> Result {
     let (_, offer) = flags.offer.read()?;
-    let listing = listing_of(&offer);
+    let mut listing = listing_of(&offer);
+    if let Some(project) = &flags.offer.project {
+        add_roles(&mut listing, &playbook_folder(project))?;
+    }
     match flags.format {
         Format::Text => report::out(&listing.text()),
         Format::Json => report::data(&format!("{:#}", listing.json())),
@@ -77,6 +84,18 @@ fn listing_of(offer: &Offer) -> Listing {
         listing.add(unserved.kind.word(), Row { is_defined: true, ..Row::new(&unserved.name, assessment) });
     }
     listing
+}
+
+fn add_roles(listing: &mut Listing, project: &Path) -> Result<()> {
+    let folder = project.join(ROLES_THAT_LAUNCHES_NAME);
+    if !folder.is_dir() {
+        return Ok(());
+    }
+    for role in files::list(&folder)?.iter().filter(|path| path.is_dir()) {
+        let name = format!("osac.templates.{}", files::file_name(role));
+        listing.add("role", Row::new(&name, assessment::of_role(role, project)));
+    }
+    Ok(())
 }
 
 fn row_of_template(template: &Template, is_defined: bool, assessor: &mut Assessor) -> Row {

@@ -31,6 +31,7 @@ controller_templates:
     ask_variables_on_launch: true
     allow_simultaneous: true
   - {name: "{{ aap_prefix }}-delete-subnet", playbook: osac-aap/deep/say.yml, credentials: [switches]}
+  - {name: "{{ aap_prefix }}-create-subnet", instance_groups: ["{{ aap_prefix }}-bare-ig"]}
   - {name: lost, playbook: osac-aap/lost.yml}
   - {name: foreign, playbook: osac-aap/deep/foreign.yml}
   - {name: withdrawn, playbook: osac-aap/deep/say.yml, state: absent}
@@ -155,6 +156,8 @@ fn a_job_has_the_pod_of_its_own_instance_group_and_nothing_of_another() {
 fn one_command_says_how_each_is_served_and_what_it_lacks() {
     let folder = Folder::new();
     write_project(&folder);
+    let role = "project/osac-aap/collections/ansible_collections/osac/templates/roles/odd/tasks/create.yml";
+    folder.write(role, "- acme.widgets.push: {}");
     let ran = folder.rackwright(&["templates", "--project", "project"]).exits(4);
     let rows: Vec<String> =
         ran.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
@@ -163,6 +166,8 @@ fn one_command_says_how_each_is_served_and_what_it_lacks() {
         "osac-say native bare",
         "foreign cannot run",
         "osac-delete-subnet not served",
+        "osac.templates.odd cannot run",
+        "osac-create-public-ip built in bare",
         "twice native",
         "broken not served",
         "importing off",
@@ -175,5 +180,6 @@ fn one_command_says_how_each_is_served_and_what_it_lacks() {
     folder.write(&format!("{COLLECTION}/playbooks/vars/config.yml"), "");
     folder.rackwright(&["templates", "--project", "project"]).exits(1).says("controller.yml:4").says("aap_prefix");
     let settings = folder.write("settings.yml", "config_as_code: {files: []}");
+    std::fs::remove_file(folder.path(role)).unwrap();
     folder.rackwright(&["templates", "--project", "project", "--settings", &settings]).succeeds();
 }

@@ -117,6 +117,7 @@ fn the_awx_command_makes_a_label_and_launches_with_it() {
     let server = Served::start(&folder, &["--project", "project"]);
     folder.set("CONTROLLER_HOST", &server.url);
     folder.set("CONTROLLER_OAUTH_TOKEN", TOKEN);
+    folder.set("CONTROLLER_COLOR", "false");
     let awx = |words: &[&str]| Ran::of(&mut folder.command(program("awx"), words)).succeeds().json();
     let label = awx(&["labels", "create", "--name", "night", "--organization", "osac"])["id"].to_string();
     let job = awx(&["job_templates", "launch", "wait", "--extra_vars", "{\"word\": \".\"}", "--labels", &label]);

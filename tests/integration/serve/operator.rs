@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::chart::await_turn;
+use crate::support::chart::{await_turn, become_account, install};
 use crate::support::operator::{Served, stored_by_server};
 use crate::support::site::{Parts, Site};
 
@@ -72,4 +72,31 @@ fn the_operator_creates_cancels_and_deletes_through_a_crash() {
     assert_eq!(site.claims().len(), 0);
     assert!(!stored_by_server(&site.folder).contains(PULL_SECRET));
     assert!(!server.get("jobs/").to_string().contains(PULL_SECRET));
+}
+
+/// The operator of contract A takes an ExternalIP to Ready only once its status has an address, which it can find by
+/// itself only on MetalLB.
+#[test]
+fn an_external_ip_on_netris_gets_its_address_where_the_first_operator_reads_it() {
+    let site = Site::empty(Parts::Real, "netris", |_, _| {});
+    install(&site, &json!({"executor": "local"}));
+    become_account(&site, "job");
+    site.run_all(&["external_ip_pool"]);
+    let path = site.resource_path("external_ip");
+    site.hub.patch(&format!("{path}/status"), json!({"status": {"phase": "Progressing", "state": "Pending"}}));
+    let server = Served::start(&site.folder, &[]);
+    let run = |job_type: &str| {
+        let id = server.launch_step(&site, "external_ip", job_type).unwrap();
+        server.ends(id, "successful");
+        server.stdout(id)
+    };
+
+    assert!(run("check").contains("status.address"));
+    assert_eq!(site.hub.get(&path)["status"]["address"], Value::Null);
+    run("run");
+    assert_eq!(
+        site.hub.get(&path)["status"],
+        json!({"phase": "Progressing", "state": "Pending", "address": "192.0.2.1"})
+    );
+    assert!(run("run").contains("changed=0"));
 }

@@ -182,7 +182,7 @@ fn the_cluster_workflows_make_post_install_report_and_remove() {
 
     assert_eq!(server.ends(launch("create", &site.order()), "successful")["artifacts"]["ready_nodes"], 2);
     assert!(site.guest().get("/api/v1/namespaces/installed-afterwards").is_object());
-    assert!(!stored_by_server(&site.folder).contains(&site.guest().url));
+    assert!(!stored_by_server(&site.folder).contains(&site.guest().token));
 
     server.ends(launch("delete", &site.order()), "successful");
     assert_eq!(site.rules().len(), 0);

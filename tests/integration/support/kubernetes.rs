@@ -43,7 +43,7 @@ pub struct RealCluster {
 #[derive(Clone)]
 pub struct Api {
     pub url: String,
-    token: String,
+    pub token: String,
 }
 
 impl RealCluster {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::json::ValueExt;
 
 /// Each version, with its kinds. A `*` marks one that has no namespace.
-const USUAL: [(&str, &str); 13] = [
+const USUAL: [(&str, &str); 14] = [
     ("coordination.k8s.io/v1", "Lease"),
     ("v1", "Namespace* Node* ConfigMap Secret Service Pod ServiceAccount"),
     (
@@ -21,6 +21,7 @@ const USUAL: [(&str, &str); 13] = [
     ("config.openshift.io/v1", "ClusterOperator*"),
     ("operators.coreos.com/v1", "OperatorGroup"),
     ("operators.coreos.com/v1alpha1", "Subscription"),
+    ("cert-manager.io/v1", "ClusterIssuer*"),
     ("metallb.io/v1beta1", "MetalLB IPAddressPool L2Advertisement BGPAdvertisement"),
     ("metallb.io/v1beta2", "BGPPeer"),
 ];

@@ -1,5 +1,6 @@
 //! Modules for OSAC's own objects and the clusters that it hosts.
 
+mod address_status;
 pub mod agents;
 mod cidrs;
 mod external_ip;
@@ -18,6 +19,7 @@ mod table;
 mod token;
 pub(crate) mod vips;
 
+pub(crate) use address_status::AddressInStatus;
 pub use cidrs::ClusterCidrs;
 pub(crate) use external_ip::ExternalIp;
 pub use hosted::HYPERSHIFT_API;

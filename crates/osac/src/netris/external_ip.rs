@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use rackwright_ansible::modules::kubernetes::{ClusterAccess, Object};
-use rackwright_ansible::modules::resource::Presence;
+use rackwright_ansible::modules::resource::{Presence, converge};
 use rackwright_ansible::modules::{Failure, ModuleCall, Result};
 use rackwright_clients::kubernetes::Collection;
 use rackwright_clients::netris::Netris;
@@ -21,7 +21,7 @@ use super::ownership::serves_an_external_ip;
 use super::pool;
 use super::snapshot::Fresh;
 use crate::claims::{ByPurpose, Claimed};
-use crate::hub::ExternalIp;
+use crate::hub::{AddressInStatus, ExternalIp};
 use crate::keys::ALLOCATED_ADDRESS;
 use crate::namesakes::{Namesakes, asks_for, may_go_on};
 use crate::owner::Owner;
@@ -120,8 +120,18 @@ impl Job<'_> {
         may_go_on(self.call, &self.owner, Presence::Present, self.rival_by_reservation()?)?;
         let pool = if self.reserved.is_some() { Vec::new() } else { self.pool()? };
         let address = self.reserve(self.claimant(pool)?.claim()?)?;
+        self.tell_the_operator(address)?;
         self.annotate(Some(address))?;
         Ok(address)
+    }
+
+    fn tell_the_operator(&self, address: IpAddr) -> Result<()> {
+        // Without a phase, no operator has seen the resource.
+        let has_operator = |record: &&Record| record.live.as_ref().is_some_and(|live| live["status"]["phase"].truthy());
+        if let Some(record) = self.record.filter(has_operator) {
+            converge(self.call, &AddressInStatus { resources: &record.resources, name: &record.ip.name, address })?;
+        }
+        Ok(())
     }
 
     fn pool(&self) -> Result<Vec<IpNet>> {
