@@ -183,7 +183,10 @@ fn converge_once<R: Resource>(call: &ModuleCall<'_>, resource: &R, resent: &mut 
             if steps.is_empty() || !resource.needs_reading_back() {
                 return Ok(state);
             }
-            return read_back(call, resource);
+            match read_back(call, resource, &steps)? {
+                ReadBack::Agrees(state) => return Ok(state),
+                ReadBack::HasATwin => continue,
+            }
         }
 
         if let Some(at) = failed.iter().position(FailedWrite::is_final) {
@@ -241,7 +244,22 @@ fn await_difference<R: Resource>(
     Ok(false)
 }
 
-fn read_back<R: Resource>(call: &ModuleCall<'_>, resource: &R) -> Result<R::State> {
+enum ReadBack<State> {
+    Agrees(State),
+    /// Another job has created the same at the same time, and one of the two has to go.
+    HasATwin,
+}
+
+fn read_back<R: Resource>(
+    call: &ModuleCall<'_>,
+    resource: &R,
+    applied: &[(Change, R::Step)],
+) -> Result<ReadBack<R::State>> {
+    let was_created = |surplus: &Change| {
+        let mut created = applied.iter().map(|(change, _)| change).filter(|change| change.action == Action::Create);
+        created.any(|change| change.kind == surplus.kind && change.name == surplus.name)
+    };
+    let removes_a_twin = |(change, _): &(Change, R::Step)| change.action == Action::Delete && was_created(change);
     let mut differing = Vec::new();
     for pause in READ_BACK_PAUSES_MS {
         if pause > 0 {
@@ -250,11 +268,14 @@ fn read_back<R: Resource>(call: &ModuleCall<'_>, resource: &R) -> Result<R::Stat
         }
         let state = resource.observe()?;
         if call.mode != Mode::Apply {
-            return Ok(state);
+            return Ok(ReadBack::Agrees(state));
         }
         differing = resource.diff(&state)?;
         if differing.is_empty() {
-            return Ok(state);
+            return Ok(ReadBack::Agrees(state));
+        }
+        if R::TAKES_A_NAME_TWICE && differing.iter().all(removes_a_twin) {
+            return Ok(ReadBack::HasATwin);
         }
     }
     let described: Vec<_> = differing.iter().map(|(change, _)| disagreement(change)).collect();
