@@ -69,6 +69,9 @@ fn replace(call: &FunctionCall<'_>) -> Result {
 fn to_datetime(call: &FunctionCall<'_>) -> Result {
     let text = call.input_str()?;
     let layout = in_the_c_locale(&call.text_or("format", "%Y-%m-%d %H:%M:%S"));
+    if layout.replace("%%", "").contains("%-") {
+        return Err(error("`%-` is only for writing a date"));
+    }
     // Python's `%z` reads `+0530`, `+05:30` and `Z`, and its `%Z` reads `UTC` and `GMT` without keeping them.
     let layout = layout.replace("%Z", if text.contains("GMT") { "GMT" } else { "UTC" });
     let in_utc = || {

@@ -221,6 +221,11 @@ impl FunctionCall<'_> {
         self.input.as_float().ok_or_else(|| self.expected("a number"))
     }
 
+    /// For a function that takes its input as it is, but not its arguments.
+    pub(super) fn check_arguments(&self) -> Result<()> {
+        self.rest.iter().chain(self.named.values()).try_for_each(usable)
+    }
+
     pub fn items(&self) -> Result<Vec<Value>> {
         self.items_of(&self.input)
     }

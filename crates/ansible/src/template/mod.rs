@@ -46,7 +46,7 @@ pub use lookups::has_lookup;
 pub use objects::AllHosts;
 use rackwright_core::files;
 use rackwright_core::value::vault::Vault;
-use rackwright_core::value::{Gap, Map, MapExt, Text, Value, map, secret, suggestion};
+use rackwright_core::value::{Gap, Map, MapExt, Sequence, Text, Value, map, secret, suggestion};
 pub use surroundings::Surroundings;
 pub use variables::{Overlay, Variables};
 
@@ -91,7 +91,7 @@ impl<'a> Templar<'a> {
                 return Err(error(format!("Type '{kind}' is unsupported for variable storage. Add `{remedy}`")));
             }
         }
-        Ok(operators::with_lists_for_tuples(&finished))
+        Ok(operators::as_lists(&finished, Sequence::is_tuple))
     }
 
     /// Only for an error: most undefined values meet a `default`, and the search takes time.

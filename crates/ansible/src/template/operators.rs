@@ -25,19 +25,21 @@ pub fn printed(templar: &Templar<'_>, parts: &[Value]) -> Result {
         [only] => Ok(only.clone()),
         several => {
             let kept = several.iter().filter(|part| part.as_gap() != Some(&Gap::Omit));
-            let kept = kept.map(|part| Ok(with_lists_for_tuples(&templar.complete(part)?)));
+            let kept = kept.map(|part| Ok(as_lists(&templar.complete(part)?, |kind| kind == Sequence::Tuple)));
             concatenate(templar, &kept.collect::<Result<Vec<_>>>()?)
         }
     }
 }
 
-pub fn with_lists_for_tuples(value: &Value) -> Value {
+/// Makes lists of the sequences that `is_changed` picks, at any depth but inside those that it does not.
+pub fn as_lists(value: &Value, is_changed: fn(Sequence) -> bool) -> Value {
+    let inner = |item: &Value| as_lists(item, is_changed);
     match value {
-        _ if !value.holds_special(|inner| inner.sequence_kind().is_some_and(Sequence::is_tuple)) => value.clone(),
-        Value::List(items) => items.iter().map(with_lists_for_tuples).collect(),
-        Value::Map(map) => {
-            map.iter().map(|(key, item)| (key.clone(), with_lists_for_tuples(item))).collect::<Map>().into()
+        _ if !value.holds_special(|part| part.sequence_kind().is_some_and(is_changed)) => value.clone(),
+        Value::List(items) if items.kind() == Sequence::List || is_changed(items.kind()) => {
+            items.iter().map(inner).collect()
         }
+        Value::Map(map) => map.iter().map(|(key, item)| (key.clone(), inner(item))).collect::<Map>().into(),
         other => other.clone(),
     }
 }

@@ -1,5 +1,6 @@
 //! Filters that write and read JSON and YAML.
 
+use rackwright_core::value::python::sort_by_key;
 use rackwright_core::value::{BigInteger, Value, json, secret, yaml, yaml_out};
 
 use crate::template::budget::{checked_size, extent};
@@ -53,11 +54,18 @@ fn tojson(call: &FunctionCall<'_>) -> Result {
     if call.input.holds_special(|inner| inner.type_name().starts_with("date")) {
         return Err(error("a date cannot be written. Use `to_json`"));
     }
+    check_key_order(&call.input)?;
     let mut text = to_json(call, None, true)?;
     for special in ['<', '>', '&', '\''] {
         text = text.replace(special, &format!("\\u{:04x}", u32::from(special)));
     }
     Ok(text.into())
+}
+
+fn check_key_order(value: &Value) -> Result<()> {
+    let Value::Map(map) = value else { return value.as_list().into_iter().flatten().try_for_each(check_key_order) };
+    sort_by_key(&mut map.keys().collect::<Vec<_>>(), |key| key, false)?;
+    map.values().try_for_each(check_key_order)
 }
 
 fn from_json(call: &FunctionCall<'_>) -> Result {

@@ -1,9 +1,10 @@
 //! The text filters that lay out lines.
 
+use rackwright_core::value::Value;
 use rackwright_core::value::python::{repr, split_lines};
-use rackwright_core::value::{Map, Value};
 
 use crate::template::function::FunctionCall;
+use crate::template::regex::Pattern;
 use crate::template::{Result, error};
 
 pub fn truncate(call: &FunctionCall<'_>) -> Result {
@@ -36,41 +37,28 @@ pub fn indent(call: &FunctionCall<'_>) -> Result {
     Ok(lines.collect::<Vec<_>>().join("\n").into())
 }
 
+/// Under ansible-core 2.19, only text is ever laid out over several lines.
 pub fn pprint(call: &FunctionCall<'_>) -> Result {
-    Ok(pretty(&with_sorted_keys(&call.input), 0, 0).into())
-}
-
-fn with_sorted_keys(value: &Value) -> Value {
-    match value {
-        Value::List(items) => items.iter().map(with_sorted_keys).collect(),
-        Value::Map(map) => {
-            let mut sorted: Map = map.iter().map(|(key, item)| (key.clone(), with_sorted_keys(item))).collect();
-            sorted.sort_by_cached_key(|key, _| (key.as_int(), key.to_string()));
-            sorted.into()
-        }
-        other => other.clone(),
-    }
-}
-
-/// One line if it fits in 80 columns with what stands `before` and `after` it, else one member per line.
-fn pretty(value: &Value, before: usize, after: usize) -> String {
-    let one_line = repr(value);
-    if before + one_line.chars().count() + after <= 80 {
-        return one_line;
-    }
-    let members: Vec<_> = match value {
-        Value::List(items) => items.iter().map(|item| (String::new(), item)).collect(),
-        Value::Map(map) => map.iter().map(|(key, item)| (format!("{}: ", repr(key)), item)).collect(),
-        _ => return one_line,
+    const WIDTH: usize = 80;
+    let width = |text: &str| repr(&text.into()).chars().count();
+    let Some(text) = call.input.as_str().filter(|text| width(text) > WIDTH) else {
+        return Ok(repr(&call.input).into());
     };
-    let mut lines = Vec::new();
-    for (index, (label, item)) in members.iter().enumerate() {
-        let is_last = index + 1 == members.len();
-        let after_item = if is_last { after + 1 } else { 1 };
-        lines.push(format!("{label}{}", pretty(item, before + 1 + label.len(), after_item)));
+    let mut pieces = Vec::new();
+    let mut left = text.len();
+    for line in split_lines(text, true) {
+        let mut piece = String::new();
+        for word in Pattern::new(r"\S+\s*|\s+")?.find_all(line)? {
+            left -= word[0].len();
+            let brackets = if left == 0 { 2 } else { 1 };
+            if !piece.is_empty() && width(&[piece.as_str(), &word[0]].concat()) + brackets > WIDTH {
+                pieces.push(repr(&std::mem::take(&mut piece).into()));
+            }
+            piece += &word[0];
+        }
+        pieces.push(repr(&piece.into()));
     }
-    let inside = lines.join(&format!(",\n{}", " ".repeat(before + 1)));
-    if value.as_list().is_some() { format!("[{inside}]") } else { format!("{{{inside}}}") }
+    Ok(if pieces.len() == 1 { pieces.concat() } else { format!("({})", pieces.join("\n ")) }.into())
 }
 
 pub fn comment(call: &FunctionCall<'_>) -> Result {

@@ -199,6 +199,8 @@ fn extreme(call: &FunctionCall<'_>, wanted: Ordering) -> Result {
 
 /// `map` and `select` take null and other false values for an empty list.
 fn items_if_any(call: &FunctionCall<'_>) -> Result<Vec<Value>> {
+    usable(&call.input)?;
+    call.check_arguments()?;
     if call.input.as_gap().is_some() || call.input.truthy() {
         call.templar.iterate(&call.input)
     } else {

@@ -40,7 +40,11 @@ pub static FILTERS: &[Function] = &[
 
 fn title(call: &FunctionCall<'_>) -> Result {
     let ends_word = |c: char| c.is_whitespace() || "-({[<".contains(c);
-    Ok(methods::capitalize_after(&call.input_text(), ends_word).into())
+    let capitalized = |word: &str| {
+        let (initial, rest) = word.split_at(word.ceil_char_boundary(1));
+        initial.to_uppercase() + &rest.to_lowercase()
+    };
+    Ok(call.input_text().split_inclusive(ends_word).map(capitalized).collect::<String>().into())
 }
 
 fn format(call: &FunctionCall<'_>) -> Result {

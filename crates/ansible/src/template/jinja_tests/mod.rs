@@ -146,7 +146,10 @@ fn matches(call: &FunctionCall<'_>, how: &str) -> Result {
 fn outcome(call: &FunctionCall<'_>, key: &str, wanted: bool) -> Result {
     let is_set = match call.input_map()?.get(key) {
         Some(flag) => call.templar.complete(flag)?.truthy(),
-        None => key == "changed" && call.input["results"].listed().iter().any(|result| result[key].truthy()),
+        None if key == "changed" => {
+            call.templar.complete(&call.input["results"])?.listed().iter().any(|result| result[key].truthy())
+        }
+        None => false,
     };
     Ok((is_set == wanted).into())
 }

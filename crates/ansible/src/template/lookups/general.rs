@@ -20,12 +20,13 @@ pub static LOOKUPS: &[Function] = &[
     strict("config", "* on_missing", config),
     strict("inventory_hostnames", "*", inventory_hostnames),
     shallow("list", "*", |call| Ok(call.rest.clone().into())),
-    shallow("items", "*", |call| Ok(flatten(&call.rest, 1, false).into())),
+    shallow("items", "*", |call| flattened_terms(call).map(Value::from)),
     shallow("community.general.flattened flattened", "*", |call| Ok(flatten(&call.rest, -1, true).into())),
     shallow("indexed_items", "*", indexed_items),
     shallow("dict", "*", dict),
-    shallow("nested community.general.cartesian cartesian", "*", |call| {
-        Ok(flattened_rows(&product(&lists(call, "with_nested")?)?))
+    shallow("nested", "*", nested),
+    shallow("community.general.cartesian cartesian", "*", |call| {
+        Ok(flattened_rows(&product(&lists(call, "with_cartesian")?)?))
     }),
     shallow("together", "*", |call| Ok(flattened_rows(&zip(&lists(call, "with_together")?, Some(&Value::Null))))),
     shallow("subelements", "*", subelements),
@@ -86,7 +87,7 @@ fn inventory_hostnames(call: &FunctionCall<'_>) -> Result {
 }
 
 fn indexed_items(call: &FunctionCall<'_>) -> Result {
-    let items = flatten(&call.rest, 1, false);
+    let items = flattened_terms(call)?;
     Ok(items.into_iter().enumerate().map(|(index, item)| Sequence::Tuple.of([index.into(), item])).collect())
 }
 
@@ -150,6 +151,20 @@ fn lists(call: &FunctionCall<'_>, keyword: &str) -> Result<Vec<Vec<Value>>> {
         return Err(error(format!("{keyword} requires at least one element in each list")));
     }
     call.rest.iter().map(|term| call.items_of(term)).collect()
+}
+
+/// Each list that joins the rows flattens them by one more level.
+fn nested(call: &FunctionCall<'_>) -> Result {
+    let mut lists = lists(call, "with_nested")?.into_iter();
+    let mut rows = lists.next().unwrap_or_default();
+    for next in lists {
+        rows = flattened_rows(&product(&[rows, next])?).listed();
+    }
+    Ok(flattened_rows(&rows.into()))
+}
+
+fn flattened_terms(call: &FunctionCall<'_>) -> Result<Vec<Value>> {
+    call.items_of(&flatten(&call.rest, 1, false).into())
 }
 
 fn flattened_rows(rows: &Value) -> Value {

@@ -27,6 +27,7 @@ fn items(call: &FunctionCall<'_>) -> Result {
 
 fn get(call: &FunctionCall<'_>) -> Result {
     let key = call.templar.complete(call.need("key")?)?;
+    call.check_arguments()?;
     let has_key = match &call.input {
         Value::Map(map) => map.contains_key(&key),
         _ => call.items()?.contains(&key),
@@ -63,6 +64,7 @@ fn clear(call: &FunctionCall<'_>) -> Result {
 
 /// The arguments of `dict(...)`: maps or lists of pairs, then names.
 pub fn given_entries(call: &FunctionCall<'_>) -> Result<Map> {
+    call.check_arguments()?;
     let mut entries = Map::new();
     for source in &call.rest {
         for member in call.templar.iterate(source)? {

@@ -194,7 +194,8 @@ pub fn capitalize_after(text: &str, ends_word: impl Fn(char) -> bool) -> String 
     let mut out = String::new();
     let mut starts_word = true;
     for c in text.chars() {
-        out += &in_case(c, starts_word);
+        // The capital of `ß` is `Ss` here, and `SS` elsewhere.
+        out += &in_case(c, starts_word).replace("SS", "Ss");
         starts_word = ends_word(c);
     }
     out

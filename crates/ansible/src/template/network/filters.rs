@@ -41,7 +41,9 @@ pub static FILTERS: &[Function] = &[
 
 fn ipwrap(call: &FunctionCall<'_>) -> Result {
     let wrap = |value: &Value| {
-        let wrapped = parse(value).and_then(|parsed| answer(&parsed, "wrap").ok());
+        // Only an address by itself gets its normal form first.
+        let normal = if call.input.as_list().is_some() { Some(value.clone()) } else { ipaddr(value, "", 0).ok() };
+        let wrapped = normal.as_ref().and_then(parse).and_then(|parsed| answer(&parsed, "wrap").ok());
         wrapped.unwrap_or_else(|| value.clone())
     };
     match call.input.as_list() {
@@ -114,7 +116,16 @@ fn ipv6form(call: &FunctionCall<'_>) -> Result {
 fn cidr_merge(call: &FunctionCall<'_>) -> Result {
     let networks = call.items()?.iter().map(need).collect::<Result<Vec<_>>>()?;
     if call.text_or("action", "merge") != "span" {
-        return Ok(IpNet::aggregate(&networks).iter().map(IpNet::to_string).collect());
+        // A network that takes in no other keeps the address that it was written with.
+        let as_written =
+            |merged: &IpNet| match networks.iter().filter(|own| merged.contains(*own)).collect::<Vec<_>>()[..] {
+                [only] => only.to_string(),
+                _ => merged.to_string(),
+            };
+        return Ok(IpNet::aggregate(&networks).iter().map(as_written).collect());
+    }
+    if networks.windows(2).any(|pair| pair[0].addr().is_ipv4() != pair[1].addr().is_ipv4()) {
+        return Err(error("no network spans both IPv4 and IPv6"));
     }
     let mut wider = std::iter::successors(networks.first().map(IpNet::trunc), IpNet::supernet);
     Ok(wider.find(|span| networks.iter().all(|network| span.contains(network))).map(|span| span.to_string()).into())
@@ -129,11 +140,13 @@ fn nth_usable(call: &FunctionCall<'_>, direction: i128) -> Result {
 fn ipsubnet(call: &FunctionCall<'_>) -> Result {
     let Some(Parsed { network, .. }) = parse(&call.input) else { return Ok(NO) };
     let Some(query) = call.get("query").filter(|query| query.as_str() != Some("")) else {
-        return Ok(network.to_string().into());
+        return Ok(network.trunc().to_string().into());
     };
     let index = call.get("index").and_then(coerce::to_int);
     match coerce::to_int(query) {
         None => rank_in(need(query)?, network),
+        Some(prefix) if prefix > network.max_prefix_len().into() => Ok(NO),
+        Some(prefix) if index.is_some() && size(network) > 1 && prefix < network.prefix_len().into() => Ok(NO),
         Some(prefix) if size(network) == 1 => Ok(network_around(network, prefix, index)),
         Some(prefix) => subnets_of(network, prefix, index),
     }

@@ -26,7 +26,7 @@ pub fn hwaddr(call: &FunctionCall<'_>) -> Result {
     let query = call.text_or("query", "");
     let Some(mac) = parse_mac(&call.input) else {
         return if ["", "bool"].contains(&&*query) {
-            Ok(NO)
+            Ok(Value::Null)
         } else {
             Err(error(format!("{:?} is not a hardware address", call.input)))
         };

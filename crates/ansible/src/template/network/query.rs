@@ -1,6 +1,6 @@
 //! The queries of the filter `ipaddr`.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr};
 
 use rackwright_core::value::address::{from_number, parse_network, to_number};
 use rackwright_core::value::{BigInteger, Value};
@@ -16,7 +16,13 @@ pub fn ipaddr(value: &Value, query: &str, version: i128) -> Result {
         let answers = items.iter().map(|item| ipaddr(item, query, version)).collect::<Result<Vec<_>>>()?;
         return Ok(answers.into_iter().filter(Value::truthy).collect());
     }
-    match parse(value) {
+    let number = value.to_string().parse().ok().filter(|_| version == 6 && value.truthy());
+    let in_ipv6 = number.map(|number| Value::from(format!("{}/128", Ipv6Addr::from_bits(number))));
+    let parsed = match &in_ipv6 {
+        Some(network) => parse(network).map(|parsed| Parsed { has_prefix: false, ..parsed }),
+        None => parse(value),
+    };
+    match parsed {
         Some(parsed) if version == 0 || parsed.network.addr().is_ipv4() == (version == 4) => answer(&parsed, query),
         _ => Ok(NO),
     }

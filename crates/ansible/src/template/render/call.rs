@@ -75,7 +75,11 @@ impl Render<'_> {
                 CallArg::Kwarg(name, node) => arguments.named.set(name, evaluate(node)?),
                 CallArg::KwargSplat(node) => {
                     let more = self.templar.complete(&evaluate(node)?)?;
-                    arguments.named.extend(more.as_map().ok_or_else(|| error("`**` needs a dict"))?.clone());
+                    for (name, value) in more.as_map().ok_or_else(|| error("`**` needs a dict"))? {
+                        if arguments.named.insert(name.clone(), value.clone()).is_some() {
+                            return Err(error(format!("the argument `{name}` is given twice")));
+                        }
+                    }
                 }
             }
         }
