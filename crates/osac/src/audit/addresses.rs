@@ -44,7 +44,8 @@ fn competes(holding: &Holding<'_>, address: IpAddr, survey: &Survey, holdings: &
             let has_it = |ip: &Resource| {
                 [ip.allocated_address(), holdings.in_use(ip, ExternalIp::PURPOSE)].contains(&Some(address))
             };
-            !survey.hub.lender_to(resource).is_some_and(has_it)
+            let knows_lenders = survey.hub.knows_all("ExternalIP", Some(resource.namespace()));
+            knows_lenders && !survey.hub.lender_to(resource).is_some_and(has_it)
         }
         Holder::Gone(owner) | Holder::Unknown(owner) => !is_borrower(owner),
         Holder::Foreign => !holding.object.is_outbound(),
