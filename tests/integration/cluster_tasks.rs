@@ -131,7 +131,8 @@ fn the_api_and_the_ingress_are_published_and_withdrawn_apart() {
 fn a_clusters_tasks_do_not_wait_for_the_job_that_waits_for_them() {
     let site = Site::empty(Parts::Simulated, "netris", |site, _| site["controllers"] = json!(false));
     let server = Served::start(&site.folder, &[]);
-    let whole = site.hang_at("hub GET", || server.launch("osac-create-hosted-cluster", &site.order()));
+    let order = site.order();
+    let whole = site.hang_at("hub GET", || server.launch("osac-create-hosted-cluster", &order));
     server.result_of(&site.task_input("publish_public_dns_api"));
     assert_eq!(server.job(whole)["status"], "running");
     server.cancel(whole);
