@@ -27,6 +27,7 @@ mod kubernetes_inventory;
 mod kubernetes_modules;
 mod nico;
 mod node_sets;
+mod nodes;
 mod owners;
 mod plan;
 mod preflight;

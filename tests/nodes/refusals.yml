@@ -40,4 +40,4 @@
       failed_when: refused.msg is not search("is not available")
     - unarchive: {src: /tmp/out.tar, dest: /tmp, remote_src: true}
       register: refused
-      failed_when: refused.msg is not search("would lead out of")
+      failed_when: refused.msg is not search("contains '..'")

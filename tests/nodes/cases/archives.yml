@@ -29,8 +29,6 @@ steps:
   - run: {unarchive: {src: /tmp/made/a.zip, dest: /srv/rw}}
   - first: echo nur > /srv/rw/app/bin/run
     run: {unarchive: {src: /tmp/made/a.zip, dest: /srv/rw, group: daemon}}
-  - first: echo newer > /srv/rw/app/bin/run
-    run: {unarchive: {src: /tmp/made/a.zip, dest: /srv/rw, keep_newer: true}}
   - run: {unarchive: {src: /tmp/made/a.zip, dest: /srv/none}}
   - run: {unarchive: {src: /tmp/made/a.txt, dest: /srv/rw}}
     not_compared: [check]

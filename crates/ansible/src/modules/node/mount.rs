@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::files::{Files, Writing, lines_of, text_of};
 use super::object::{HostObject, look, perform, reach};
 use super::program::{Program, check_line, check_word};
+use crate::modules::host::Attributes;
 use crate::modules::resource::yes;
 use crate::modules::{Failure, Mode, ModuleCall, Result};
 
@@ -126,14 +127,14 @@ impl Mount {
     }
 
     fn change_kernel(&self, call: &ModuleCall<'_>, entry: &Entry, fstab: &str, is_edited: bool) -> Result<()> {
-        let bring = |is_wanted| reach(call, &MountPoint { entry, is_wanted }).map(drop);
+        let unmount = || reach(call, &MountPoint { entry, is_wanted: false }).map(drop);
         let is_mounted = || Ok::<_, Failure>(look(call, &MountPoint { entry, is_wanted: true })?.is_some());
         let remount = |act: &dyn Fn() -> Result<()>| perform(call, &format!("remount {}", entry.path), act).map(drop);
         match self.state {
-            State::Unmounted => bring(false),
-            State::Absent if is_edited => bring(false),
+            State::Unmounted => unmount(),
+            State::Absent if is_edited => unmount(),
             State::Absent | State::AbsentFromFstab | State::Present => Ok(()),
-            State::Mounted | State::Ephemeral if !is_mounted()? => bring(true),
+            State::Mounted | State::Ephemeral if !is_mounted()? => entry.mount_anew(call),
             State::Mounted if !is_edited => Ok(()),
             State::Mounted => remount(&|| entry.remount(call)),
             State::Ephemeral if call.mode != Mode::Plan && !entry.is_what_is_mounted(call)? => {
@@ -232,10 +233,22 @@ impl Entry {
     }
 
     fn mount(&self, call: &ModuleCall<'_>) -> Result<()> {
-        const IN_FOLDER: &str = r#"folder=$1; shift; [ ! -e "$folder" ] || exec "$@"
-mkdir -p -- "$folder" || exit; "$@" || { rmdir -- "$folder"; exit 1; }"#;
-        let program = self.mount_with(self.opts.clone()).inside(Program::script(IN_FOLDER).arg(&self.path));
-        program.run(call).map(drop).map_err(|failure| self.failure("mounting", failure))
+        let outcome = self.mount_with(self.opts.clone()).run(call);
+        outcome.map(drop).map_err(|failure| self.failure("mounting", failure))
+    }
+
+    /// Makes the folder if there is none, and takes it back if the mount fails.
+    fn mount_anew(&self, call: &ModuleCall<'_>) -> Result<()> {
+        let files = Files::new(call);
+        let needs_folder = !files.exists(&self.path)?;
+        if needs_folder {
+            files.make_folder(&self.path, &Attributes::default())?;
+        }
+        let outcome = reach(call, &MountPoint { entry: self, is_wanted: true });
+        if outcome.is_err() && needs_folder && call.mode == Mode::Apply {
+            Program::new("rmdir").arg(&self.path).output(call).ok();
+        }
+        outcome.map(drop)
     }
 
     fn unmount(&self, call: &ModuleCall<'_>) -> Result<()> {

@@ -30,7 +30,9 @@ impl Adjustments {
             return Ok(found);
         }
         let tops = members.iter().filter_map(|name| name.split('/').next());
-        let names: BTreeSet<_> = members.iter().map(|name| name.trim_end_matches('/')).chain(tops).collect();
+        let names = members.iter().map(|name| name.trim_end_matches('/')).chain(tops);
+        // `--strip-components` leaves the top folder without a name, and `folder` takes its place.
+        let names: BTreeSet<_> = names.map(|name| if name.is_empty() { "." } else { name }).collect();
         let stat = on_each(folder, &["stat", "--printf", r"%f:%u:%U:%g:%G:%n\0"], names);
         for line in stat.output(call)?.stdout_text().split_terminator('\0') {
             let [raw_mode, uid, owner, gid, group, name] = line.splitn(6, ':').collect::<Vec<_>>()[..] else {

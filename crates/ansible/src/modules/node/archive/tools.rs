@@ -5,14 +5,8 @@ use crate::modules::node::program::{Program, failure_of};
 use crate::modules::node::scratch::Scratch;
 use crate::modules::{Failure, ModuleCall, Result};
 
-/// Ansible's name for each format, by a file's first bytes in hexadecimal.
-const FORMATS: [(&str, &str); 5] = [
-    ("504b", ZIP),
-    ("1f8b", "TgzArchive"),
-    ("425a68", "TarBzipArchive"),
-    ("fd377a", "TarXzArchive"),
-    ("28b52f", "TarZstdArchive"),
-];
+/// Ansible's names for the formats, by a file's first bytes in hexadecimal. All the rest are `TarArchive`.
+const FORMATS: [(&str, &str); 2] = [("504b", ZIP), ("1f8b", "TgzArchive")];
 const ZIP: &str = "ZipArchive";
 
 /// Compares the files below `$1` that the input names with those below `$2`.
@@ -61,8 +55,7 @@ impl<'a> Archive<'a> {
             if format == ZIP { archive.unzip(Program::new("unzip").arg("-Z1")) } else { archive.tar("--list", None) };
         let unreadable = |failure: Failure| format!("Failed to find handler for the archive: {}", failure.message);
         let listing = list.text(call).map_err(unreadable)?;
-        let names = listing.lines().map(|name| name.trim_start_matches('/'));
-        archive.members = names.filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        archive.members = listing.lines().map(|name| name.trim_start_matches('/').to_owned()).collect();
         if archive.members.is_empty() {
             return Err("found no files in the archive".into());
         }
