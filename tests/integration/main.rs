@@ -4,6 +4,7 @@
 
 mod adhoc;
 mod agentless;
+mod arguments;
 mod attach;
 mod audit;
 mod bare_metal;
@@ -18,7 +19,9 @@ mod deploy;
 mod dns;
 mod external_access;
 mod external_ips;
+mod facts;
 mod faults;
+mod file_labels;
 mod hand_edits;
 mod host_attachment;
 mod host_tasks;

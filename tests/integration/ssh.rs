@@ -334,3 +334,17 @@ fn a_new_host_key_is_accepted_where_it_cannot_be_recorded() {
     let flags = ["--private-key", "id", "--ssh-common-args", options];
     run(&client, &inventory, PING, &flags).succeeds().says("holds for this run only");
 }
+
+#[test]
+fn a_remote_command_starts_and_ends_as_under_ansible() {
+    let client = Folder::new();
+    let host = Host::start(&client);
+    let tasks = r#"
+        - {shell: "sleep 45 & echo started; echo aside >&2; exit 3", timeout: 40, register: left, failed_when: false}
+        - {command: no-such-program, register: missing, failed_when: false}
+        - {command: pwd chdir=/nowhere, register: misplaced, failed_when: false}
+        - wait_for: {port: "{{ ansible_port }}", search_regex: OpenSSH, timeout: 40}
+        - debug: {msg: "{{ left.stdout }} {{ left.stderr }} {{ left.rc }} {{ missing.rc }} {{ misplaced.rc is none }}"}
+    "#;
+    run(&client, &format!("h {}", host.variables("core")), tasks, &[]).succeeds().says("started aside 3 2 True");
+}

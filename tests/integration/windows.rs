@@ -28,8 +28,11 @@ fn modules_work_whether_the_shell_is_powershell_or_cmd() {
         - {win_file: {path: "{{ dir }}/binary", state: absent}, when: inventory_hostname == 'cmd'}
         - {win_stat: {path: "{{ dir }}/binary"}, register: stat}
         - {command: id, register: posix, ignore_errors: true}
+        - setup:
+        - {debug: {msg: "{{ ansible_domain | default('') }}"}, register: ungathered, ignore_errors: true}
         - assert:
             that:
+              - "'`ansible_domain` is not supported on Windows' in ungathered.msg"
               - ping.ping == odd and raw.stdout_lines == ['3'] and argv.stdout == odd ~ '||'
               - shell.stdout_lines == [odd] and 'oops' in shell.stderr and 'CLIXML' not in shell.stderr
               - templated.results | map(attribute='changed') == [true, false]

@@ -12,5 +12,6 @@ pub mod inventory;
 pub mod modules;
 pub mod playbook;
 pub mod template;
+mod text_encoding;
 
 pub use extension::Extension;

@@ -55,5 +55,9 @@ pub fn finished(output: &Output, strip_ends: bool, mut result: Map) -> Result<Ma
         result.set(name, text);
     }
     result.extend(map! { "rc" => output.status, "changed" => true });
-    if output.status == 0 { Ok(result) } else { Err(Failure::with("non-zero return code", result)) }
+    if output.status == 0 {
+        return Ok(result);
+    }
+    result.shift_remove("msg");
+    Err(Failure::with("non-zero return code", result))
 }

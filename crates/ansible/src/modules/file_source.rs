@@ -10,9 +10,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use sha1::{Digest, Sha1};
 
-use super::text_encoding::{Codec, lossless, utf8};
 use super::{ModuleCall, Result};
 use crate::template::Syntax;
+use crate::text_encoding::{Codec, lossless, to_bytes, utf8};
 
 /// Ansible's own limit for showing a file's difference.
 pub const LARGEST_SHOWN: u64 = 104_448;
@@ -54,7 +54,7 @@ impl Source {
         } else {
             content.to_string()
         };
-        Ok(Self { bytes: text.into(), is_secret: secret::defies_redaction(content), ..Self::default() })
+        Ok(Self { bytes: to_bytes(&text), is_secret: secret::defies_redaction(content), ..Self::default() })
     }
 
     pub fn of_file(call: &ModuleCall<'_>, path: &Path, decrypt: bool) -> Result<Self> {

@@ -19,7 +19,7 @@ mod mode;
 pub mod node;
 pub mod resource;
 mod target;
-mod text_encoding;
+mod ungathered;
 mod waiter;
 pub mod web;
 pub mod windows;

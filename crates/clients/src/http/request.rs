@@ -32,6 +32,8 @@ pub struct Request {
     pub access: Access,
     pub tls: Tls,
     pub timeout: Duration,
+    /// Also gives up on a server that sends nothing for this long.
+    pub longest_silence: Option<Duration>,
     pub follow_redirects: bool,
     pub largest_reply: usize,
 }
@@ -46,6 +48,7 @@ impl Request {
             body: Bytes::new(),
             tls: Tls { verify: true, ca_file: None, identity: Vec::new(), use_proxy: true },
             timeout: Duration::from_secs(30),
+            longest_silence: None,
             follow_redirects: true,
             largest_reply: LARGEST_REPLY,
         }
@@ -101,7 +104,7 @@ impl Request {
 
     fn client(&self) -> Result<Arc<reqwest::Client>> {
         let needs_no_tls = self.url.starts_with("http://") && !self.follow_redirects;
-        let key = format!("{:?} {} {needs_no_tls}", self.tls, self.follow_redirects);
+        let key = format!("{:?} {} {needs_no_tls} {:?}", self.tls, self.follow_redirects, self.longest_silence);
         cache::client(&key, || self.build_client(needs_no_tls))
     }
 
@@ -122,6 +125,9 @@ impl Request {
         if !self.tls.identity.is_empty() {
             let pem = self.tls.identity.iter().map(read).collect::<Result<Vec<_>>>()?.join(&b'\n');
             builder = builder.identity(reqwest::Identity::from_pem(&pem).map_err(unusable)?);
+        }
+        if let Some(silence) = self.longest_silence {
+            builder = builder.connect_timeout(silence).read_timeout(silence);
         }
         if !self.tls.use_proxy {
             builder = builder.no_proxy();

@@ -136,7 +136,7 @@ impl<'a> Invocation<'a> {
             templar: self.templar,
             mode,
             verbosity: run.options.verbosity,
-            wants_diff: report.show_diff,
+            wants_diff: self.keywords().flag(Keyword::Diff)?.unwrap_or(run.options.diff),
             host: TargetHost {
                 name: target,
                 environment: self.keywords().environment()?,

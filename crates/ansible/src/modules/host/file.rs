@@ -66,8 +66,19 @@ struct Work<'a> {
 }
 
 pub fn file(call: &ModuleCall<'_>) -> Result<Map> {
-    let wanted: File = call.parse()?;
     let filesystem = Filesystem::with_detail(call, Detail::Attributes);
+    reach_state(call, &filesystem).map_err(|mut failure| {
+        // A refusal describes the path that it is about.
+        let path = failure.result.get("path").or(failure.result.get("dest")).map(Value::to_string);
+        if let Some(Ok(Some(entry))) = path.map(|path| filesystem.look(&path)) {
+            failure.result.extend(entry.summary());
+        }
+        failure
+    })
+}
+
+fn reach_state(call: &ModuleCall<'_>, filesystem: &Filesystem<'_>) -> Result<Map> {
+    let wanted: File = call.parse()?;
     let path = filesystem.expand(&wanted.path)?;
     let src = wanted.src.as_deref().filter(|src| !src.is_empty()).map(|src| filesystem.expand(src)).transpose()?;
     let before = filesystem.look(&path)?;
@@ -78,7 +89,7 @@ pub fn file(call: &ModuleCall<'_>) -> Result<Map> {
     if src.is_some() && !matches!(state, State::Link | State::Hard) {
         return Err(refusal(&path, "src option requires state to be 'link' or 'hard'"));
     }
-    let work = Work { call, filesystem: &filesystem, wanted: &wanted, attributes: wanted.attributes(call, state)? };
+    let work = Work { call, filesystem, wanted: &wanted, attributes: wanted.attributes(call, state)? };
     let mut result = match state {
         State::Absent => work.reach(&path, Operation::Remove, "path")?,
         State::Directory => work.directory(&path)?,
@@ -179,13 +190,20 @@ impl Work<'_> {
         Ok(result)
     }
 
-    /// `followed` holds the targets of links so far, since links can form a circle.
+    /// A folder gets its attributes before it is listed, since they may be what opens it. `followed` holds the targets
+    /// of links so far, since links can form a circle.
     fn set_below(&self, folder: &str, followed: &mut HashSet<String>) -> Result<()> {
-        for path in self.filesystem.below(folder, 0)? {
+        for path in self.filesystem.below(folder, 1)? {
             self.reach(&path, Operation::SetAttributes, "path")?;
             let target = self.followed(&path)?;
-            if target != path && self.filesystem.look(&target)?.is_some() && followed.insert(target.clone()) {
+            let Some(entry) = self.filesystem.look(&target)? else { continue };
+            if target != path {
+                if !followed.insert(target.clone()) {
+                    continue;
+                }
                 self.reach(&target, Operation::SetAttributes, "path")?;
+            }
+            if entry.kind == Kind::Directory {
                 self.set_below(&target, followed)?;
             }
         }

@@ -10,9 +10,9 @@ use super::filesystem::{Detail, Filesystem};
 use super::inspect::{Algorithm, describe};
 use super::permissions::parse_mode;
 use crate::modules::resource::yes;
-use crate::modules::text_encoding::Codec;
 use crate::modules::{ModuleCall, Result};
 use crate::template::regex::Pattern;
+use crate::text_encoding::Codec;
 
 const AGE_UNITS: [(char, i64); 5] = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
 const SIZE_UNITS: [(char, i64); 5] = [('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];

@@ -31,7 +31,6 @@ pub(super) use filesystem::{Detail, Filesystem};
 pub(super) use goal::{Attributes, Content, Goal, write_file};
 pub(super) use operation::Operation;
 pub(super) use permissions::parse_mode;
-pub(super) use preconditions::already_done;
 
 use super::Foresight::{self, Exact, ReadOnly};
 use super::file_source::Template;

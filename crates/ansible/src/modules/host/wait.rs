@@ -106,7 +106,9 @@ pub fn wait_for(call: &ModuleCall<'_>) -> Result<Map> {
         "match_groupdict" => groups.by_name,
         "elapsed" => started.elapsed().as_secs(),
     };
-    if let Some(path) = &wait.path {
+    if let Some(path) = &wait.path
+        && filesystem.look_through_link(path)?.is_some()
+    {
         result.extend(filesystem.look(path)?.map(|entry| entry.summary()).unwrap_or_default());
     }
     Ok(result)

@@ -1,8 +1,11 @@
 //! HTTP requests that the author wrote.
 
 mod endpoint;
+mod forms;
 mod get_url;
 mod known_api;
+mod netrc;
+mod replies;
 mod uri;
 
 use endpoint::Endpoint;

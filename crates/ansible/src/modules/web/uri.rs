@@ -7,42 +7,67 @@ use rackwright_clients::{Access, Fault};
 use rackwright_core::files;
 use rackwright_core::value::{Map, MapExt, Value, json, map, secret};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::endpoint::{Endpoint, download_path, status_message};
+use super::endpoint::Endpoint;
+use super::forms::{form_encoded, multipart};
 use super::known_api::{KnownRoute, is_login, route_of};
-use crate::modules::host::{Content, Filesystem, already_done, write_file};
+use super::replies::{file_name, is_json, location, status_message, text_of};
+use crate::modules::host::{Content, Filesystem, write_file};
+use crate::modules::resource::number;
 use crate::modules::{Change, Failure, Mode, ModuleCall, Result};
+use crate::text_encoding::to_bytes;
 
 /// Sends an HTTP request from the machine that runs the playbook.
 #[derive(Deserialize, JsonSchema)]
 pub struct Uri {
-    /// Default GET.
-    method: Option<String>,
+    #[serde(default = "get")]
+    method: String,
+    /// Seconds.
+    #[serde(default = "number::<30>")]
+    timeout: f64,
     body: Option<Value>,
     #[serde(default)]
     body_format: BodyFormat,
     /// A file to send as the body.
     src: Option<String>,
-    /// The statuses that count as success. Default 200.
-    status_code: Option<Vec<i32>>,
+    /// Take `src` as a path on the host, and do not search the role's `files` for it.
+    #[serde(default)]
+    remote_src: bool,
+    /// The statuses that count as success.
+    #[serde(default = "only_200")]
+    status_code: Vec<i32>,
     #[serde(default)]
     return_content: bool,
-    /// `safe` (the default: for GET and HEAD), `all` or `none`.
-    follow_redirects: Option<String>,
+    /// `safe` (for GET and HEAD), `all` or `none`.
+    #[serde(default = "safe")]
+    follow_redirects: String,
     /// A file to write the reply to.
     dest: Option<String>,
     creates: Option<String>,
     removes: Option<String>,
 }
 
-#[derive(Default, PartialEq, Deserialize, JsonSchema)]
+fn get() -> String {
+    "GET".into()
+}
+
+fn only_200() -> Vec<i32> {
+    vec![200]
+}
+
+fn safe() -> String {
+    "safe".into()
+}
+
+#[derive(Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum BodyFormat {
     #[default]
     Raw,
     Json,
     FormUrlencoded,
+    FormMultipart,
 }
 
 pub fn uri(call: &ModuleCall<'_>) -> Result<Map> {
@@ -52,8 +77,8 @@ pub fn uri(call: &ModuleCall<'_>) -> Result<Map> {
     }
     let uri: Uri = call.parse()?;
     let endpoint: Endpoint = call.parse()?;
-    if let Some(result) = already_done(call, &None, &uri.creates, &uri.removes)? {
-        return Ok(result);
+    if let Some(why) = uri.reason_to_skip(&Filesystem::new(call))? {
+        return Ok(map! { "stdout" => &why, "stdout_lines" => vec![&why] });
     }
     let mut request = uri.request(call, &endpoint)?;
     let shown_body = uri.shown_body();
@@ -69,7 +94,7 @@ pub fn uri(call: &ModuleCall<'_>) -> Result<Map> {
     }
 
     let started = Instant::now();
-    let accepted = uri.status_code.clone().unwrap_or(vec![200]);
+    let accepted = &uri.status_code;
     let (mut result, status, why) = match endpoint.send(call, request) {
         Ok(reply) => {
             let status = i32::from(reply.status.as_u16());
@@ -88,9 +113,8 @@ pub fn uri(call: &ModuleCall<'_>) -> Result<Map> {
     {
         *reply = route.overlaid(rehearsal, reply);
     }
-    if uri.dest.is_none() {
-        result.set("changed", false);
-    }
+    // Ansible counts every reply that it writes to `dest`, and no request.
+    result.set("changed", uri.dest.is_some() && accepted.contains(&status) && status != 304);
     if accepted.contains(&status) {
         return Ok(result);
     }
@@ -132,46 +156,70 @@ fn planned_reply(endpoint: &Endpoint, request: &Request, understood: Option<&dyn
 }
 
 impl Uri {
+    fn reason_to_skip(&self, filesystem: &Filesystem<'_>) -> Result<Option<String>> {
+        for (path, done_if_found, verb) in [(&self.creates, true, "exists"), (&self.removes, false, "does not exist")] {
+            let Some(path) = path.as_ref().filter(|path| !path.is_empty()) else { continue };
+            let path = filesystem.expand(path)?;
+            if filesystem.look_through_link(&path)?.is_some() == done_if_found {
+                return Ok(Some(format!("skipped, since '{path}' {verb}")));
+            }
+        }
+        Ok(None)
+    }
+
     fn request(&self, call: &ModuleCall<'_>, endpoint: &Endpoint) -> Result<Request> {
-        let method = self.method.as_deref().unwrap_or("GET").to_uppercase();
-        let mut request = endpoint.request(method.parse().map_err(|_| "`method` is not an HTTP method")?);
-        request.follow_redirects = match self.follow_redirects.as_deref().unwrap_or("safe") {
-            "safe" | "urllib2" => request.method.is_safe(),
+        let method = self.method.to_uppercase();
+        let mut request = endpoint.request(method.parse().map_err(|_| "`method` is not an HTTP method")?, self.timeout);
+        request.follow_redirects = match self.follow_redirects.as_str() {
+            "safe" => request.method.is_safe(),
+            "urllib2" => request.method.is_safe() || request.method == http::Method::POST,
             "all" | "yes" | "True" => true,
             "none" | "no" | "False" => false,
             other => return Err(format!("`follow_redirects` cannot be {other:?}").into()),
         };
         let (content_type, body) = self.encoded_body(call)?;
+        if self.body_format == BodyFormat::FormMultipart {
+            request.headers.retain(|(name, _)| !name.eq_ignore_ascii_case("Content-Type"));
+        }
         if let Some(content_type) = content_type
             && !request.has_header("Content-Type")
         {
-            request.headers.push(("Content-Type".into(), content_type.into()));
+            request.headers.push(("Content-Type".into(), content_type));
         }
         request.body = body.into();
+        if let Some(dest) = &self.dest {
+            let filesystem = Filesystem::new(call);
+            endpoint.ask_only_for_newer(&mut request, filesystem.look_through_link(&filesystem.expand(dest)?)?);
+        }
         Ok(request)
     }
 
     /// The body's content type, and its bytes.
-    fn encoded_body(&self, call: &ModuleCall<'_>) -> Result<(Option<&'static str>, Vec<u8>)> {
-        if let Some(src) = &self.src {
-            let path = files::find_or_explain(call.templar.search_path, "files", src)?;
-            return Ok((None, files::read(&path)?));
-        }
-        let text = match (&self.body, &self.body_format) {
-            (None, _) => String::new(),
-            (Some(Value::Text(text)), _) => text.to_string(),
-            (Some(body), BodyFormat::Json) => json::Style::default().write(body),
-            (Some(body), BodyFormat::FormUrlencoded) => form_encoded(body),
-            (Some(body), BodyFormat::Raw) => {
+    fn encoded_body(&self, call: &ModuleCall<'_>) -> Result<(Option<String>, Vec<u8>)> {
+        let bytes = match (&self.src, &self.body, &self.body_format) {
+            (Some(_), Some(_), _) => return Err("parameters are mutually exclusive: body|src".into()),
+            (Some(src), ..) if self.remote_src => {
+                let filesystem = Filesystem::new(call);
+                filesystem.read(&filesystem.expand(src)?)?.ok_or_else(|| format!("Unable to open source file {src}"))?
+            }
+            (Some(src), ..) => files::read(&files::find_or_explain(call.templar.search_path, "files", src)?)?,
+            (_, body, BodyFormat::FormMultipart) => {
+                return multipart(call, &body.clone().into()).map(|(kind, bytes)| (Some(kind), bytes));
+            }
+            (_, Some(Value::Text(text)), _) => to_bytes(text),
+            (_, body, BodyFormat::Json) => json::Style::default().write(&body.clone().into()).into(),
+            (_, None, _) => Vec::new(),
+            (_, Some(body), BodyFormat::FormUrlencoded) => form_encoded(body).into(),
+            (_, Some(body), BodyFormat::Raw) => {
                 return Err(format!("a {} as `body` needs a `body_format`", body.type_name()).into());
             }
         };
         let content_type = match self.body_format {
             BodyFormat::Json => Some("application/json"),
-            BodyFormat::Raw if text.is_empty() => None,
-            BodyFormat::Raw | BodyFormat::FormUrlencoded => Some("application/x-www-form-urlencoded"),
+            BodyFormat::Raw if bytes.is_empty() => None,
+            _ => Some("application/x-www-form-urlencoded"),
         };
-        Ok((content_type, text.into()))
+        Ok((content_type.map(str::to_owned), bytes))
     }
 
     /// The body as data, where it is JSON or a form.
@@ -206,42 +254,31 @@ impl Uri {
             "cookies" => secret::mark(&by_name.into()),
             "cookies_string" => as_sent.join("; "),
         });
-        let is_json = header(&http::header::CONTENT_TYPE)
-            .split(';')
-            .next()
-            .is_some_and(|kind| kind.contains("json") || kind.contains("javascript"));
-        if is_json && let Ok(json) = reply.json() {
+        if let Some(location) = location(reply) {
+            result.set("location", location.as_str());
+        }
+        if is_json(reply)
+            && let Ok(json) = json::parse(&text_of(reply))
+        {
             result.set("json", json);
         }
         if self.return_content {
-            result.set("content", reply.text());
+            result.set("content", text_of(reply));
         }
-        if let Some(dest) = &self.dest
-            && is_accepted
-            && reply.status != 304
-        {
+        if let Some(dest) = &self.dest {
             let filesystem = Filesystem::new(call);
-            let path = download_path(&filesystem, dest, &reply.url)?;
-            let content = Content { bytes: reply.body.to_vec(), ..Content::default() };
-            result.extend(write_file(call, &filesystem, &path, content, &call.parse()?)?);
+            let mut path = filesystem.resolve(&filesystem.expand(dest)?)?;
+            if filesystem.is_folder(&path)? {
+                path = format!("{}/{}", path.trim_end_matches('/'), file_name(reply));
+            }
+            if is_accepted && reply.status != 304 {
+                let content = Content { bytes: reply.body.to_vec(), ..Content::default() };
+                result.extend(write_file(call, &filesystem, &path, content, &call.parse()?)?);
+            } else {
+                result.extend(filesystem.look(&path)?.map(|entry| entry.summary()).unwrap_or_default());
+            }
             result.set("path", path);
         }
         Ok(secret::mark_by_name("", &result.into()).as_map().cloned().unwrap_or_default())
     }
-}
-
-/// `body` is a map, or a list of pairs. A list as a value repeats its key.
-fn form_encoded(body: &Value) -> String {
-    let pairs: Vec<Vec<Value>> = match body.as_map() {
-        Some(map) => map.iter().map(|(key, item)| vec![key.clone(), item.clone()]).collect(),
-        None => body.listed().iter().map(Value::listed).collect(),
-    };
-    let mut form = url::form_urlencoded::Serializer::new(String::new());
-    for pair in &pairs {
-        let [key, values, ..] = &pair[..] else { continue };
-        for value in values.listed() {
-            form.append_pair(&key.to_string(), &value.to_string());
-        }
-    }
-    form.finish()
 }

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::script::invoke;
+use crate::modules::ungathered::ungathered;
 use crate::modules::{Effect, ModuleCall, Result};
 
 /// Checks that PowerShell can be run on the host.
@@ -19,6 +20,14 @@ pub fn ping(call: &ModuleCall<'_>) -> Result<Map> {
     Ok(map! { "ping" => invoke(call, "param($a) $a", data)? })
 }
 
+/// The further facts of `ansible.windows.setup`.
+const UNGATHERED: &str = "architecture architecture2 bios_date bios_version date_time distribution \
+    distribution_major_version domain env fqdn interfaces ip_addresses kernel lastboot machine_id memfree_mb \
+    memtotal_mb netbios_name nodename os_installation_type os_name os_product_type processor processor_cores \
+    processor_count processor_threads_per_core product_name product_serial product_uuid reboot_pending swaptotal_mb \
+    system_vendor uptime_seconds user_dir user_sid virtualization_role virtualization_type windows_domain \
+    windows_domain_member windows_domain_role";
+
 pub fn facts(call: &ModuleCall<'_>) -> Result<Map> {
     const GATHER: &str =
         "@{ ansible_os_family = 'Windows'; ansible_system = [Environment]::OSVersion.Platform.ToString()
@@ -27,6 +36,8 @@ pub fn facts(call: &ModuleCall<'_>) -> Result<Map> {
         ansible_processor_vcpus = [Environment]::ProcessorCount
         ansible_powershell_version = $PSVersionTable.PSVersion.Major }";
     let facts = invoke(call, GATHER, Value::Null)?.as_map().cloned().unwrap_or_default();
-    call.journal.report(Effect::GatheredFacts(facts.clone()));
+    let mut known = ungathered(&UNGATHERED.split_whitespace().collect::<Vec<_>>(), "Windows");
+    known.extend(facts.clone());
+    call.journal.report(Effect::GatheredFacts(known));
     Ok(map! { "ansible_facts" => facts })
 }

@@ -10,7 +10,7 @@ use crate::playbook::tree::{Inherited, Keyword};
 
 /// For suggestions.
 const OTHERS: [&str; 7] = ["when", "tags", "vars", "environment", "module_defaults", "collections", "name"];
-const UNSUPPORTED: [&str; 2] = ["debugger", "fact_path"];
+const UNSUPPORTED: [&str; 1] = ["debugger"];
 
 impl Loader<'_> {
     /// Takes the shared keywords out of `entries`.

@@ -17,7 +17,7 @@ use crate::playbook::tree::{Inherited, Keyword, Play, RoleOrigin, Step};
 const OPTIONS: [&str; 6] = ["gather_facts", "serial", "strategy", "max_fail_percentage", "force_handlers", "order"];
 const PARTS: [&str; 8] =
     ["hosts", "roles", "tasks", "pre_tasks", "post_tasks", "handlers", "vars_files", "vars_prompt"];
-const GATHER_OPTIONS: [&str; 2] = ["gather_subset", "gather_timeout"];
+const GATHER_OPTIONS: [&str; 3] = ["gather_subset", "gather_timeout", "fact_path"];
 const PROMPT_OPTIONS: [&str; 9] =
     ["name", "prompt", "default", "private", "confirm", "encrypt", "salt_size", "salt", "unsafe"];
 const ONLY_FOR_TASKS: [Keyword; 3] = [Keyword::DelegateTo, Keyword::DelegateFacts, Keyword::Notify];

@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::crypt::{self, Recipe};
 use crate::template::function::{Function, FunctionCall, strict};
 use crate::template::{Result, error};
+use crate::text_encoding::{Codec, to_bytes};
 
 const ANSIBLE_NAMESPACE: &str = "361E6D51-FAEC-444A-9079-341386DA8E2E";
 
@@ -64,50 +65,16 @@ fn base64_engine(call: &FunctionCall<'_>) -> GeneralPurpose {
     GeneralPurpose::new(&alphabet, config)
 }
 
-/// The web's names give Latin-1 and ASCII another meaning than Python's do, so those are told apart first.
-enum Charset {
-    /// Each character up to this one is a byte.
-    Bytes(char),
-    Other(&'static encoding_rs::Encoding),
-}
-
-fn charset(name: &str) -> Result<Charset> {
-    let label = name.to_lowercase().replace('_', "-").replace("16-", "16");
-    match label.replace('-', "").as_str() {
-        "ascii" | "usascii" => Ok(Charset::Bytes('\x7f')),
-        "latin1" | "iso88591" => Ok(Charset::Bytes('\u{ff}')),
-        "utf16" => Err(error("the encoding `utf-16` is not supported; `utf-16-le` and `utf-16-be` are")),
-        _ => encoding_rs::Encoding::for_label_no_replacement(label.as_bytes())
-            .map(Charset::Other)
-            .ok_or_else(|| error(format!("the encoding `{name}` is not supported"))),
-    }
-}
-
 fn encoded(text: &str, encoding: &str) -> Result<Vec<u8>> {
-    let bytes = match charset(encoding)? {
-        Charset::Bytes(last) => text.chars().map(|c| (c <= last).then_some(c as u8)).collect(),
-        Charset::Other(other) => match other.name() {
-            "UTF-16LE" => Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-            "UTF-16BE" => Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-            _ => {
-                let (bytes, _, is_lossy) = other.encode(text);
-                (!is_lossy).then(|| bytes.into_owned())
-            }
-        },
-    };
-    bytes.ok_or_else(|| error(format!("the text cannot be written in {encoding}")))
+    Codec::named(encoding).and_then(|codec| codec.encode(text)).map_err(error)
 }
 
 pub fn decoded(bytes: Vec<u8>, encoding: &str) -> Result<String> {
-    let text = match charset(encoding)? {
-        Charset::Bytes(last) => bytes.into_iter().map(|byte| Some(char::from(byte)).filter(|c| *c <= last)).collect(),
-        Charset::Other(other) => other.decode_without_bom_handling_and_without_replacement(&bytes).map(String::from),
-    };
-    text.ok_or_else(|| error(format!("this is not text in {encoding}; binary data is not supported in variables")))
+    Codec::named(encoding).and_then(|codec| codec.decode(&bytes)).map_err(error)
 }
 
 fn hash(call: &FunctionCall<'_>, algorithm: &str) -> Result {
-    digest(algorithm, call.input_text().as_bytes()).map(Value::from).map_err(error)
+    digest(algorithm, &to_bytes(&call.input_text())).map(Value::from).map_err(error)
 }
 
 fn password_hash(call: &FunctionCall<'_>) -> Result {

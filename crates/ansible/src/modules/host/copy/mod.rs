@@ -59,7 +59,7 @@ pub fn copy(call: &ModuleCall<'_>) -> Result<Map> {
             let src = copier.filesystem.expand(src)?;
             let entry = copier.filesystem.look_through_link(&src)?.ok_or_else(|| format!("Source {src} not found"))?;
             match entry.kind {
-                Kind::Directory => return remote_tree::copy(&copier, &src, copy.local_follow.unwrap_or(false)),
+                Kind::Directory => return remote_tree::copy(&copier, &src, copy.local_follow),
                 Kind::File => copier.remote_source(&src, &entry)?,
                 _ => return Err(format!("Cannot copy invalid source '{src}': not a file").into()),
             }

@@ -16,12 +16,13 @@ const DEEPEST: usize = 64;
 
 struct Tree<'a> {
     copier: &'a Copier<'a>,
-    follows_links: bool,
+    /// The argument `local_follow`.
+    follows_links: Option<bool>,
     /// The task's owner and group. Its other attributes are for the top folder alone.
     ownership: Attributes,
 }
 
-pub fn copy(copier: &Copier<'_>, src: &str, follows_links: bool) -> Result<Map> {
+pub fn copy(copier: &Copier<'_>, src: &str, follows_links: Option<bool>) -> Result<Map> {
     let Copier { filesystem, destination, attributes, .. } = copier;
     let dest = &destination.dest;
     let root = joined(dest, if src.ends_with('/') { "" } else { files::file_name(src.as_ref()) });
@@ -73,12 +74,19 @@ impl Tree<'_> {
         }
         for path in paths {
             let target = joined(target_folder, files::file_name(path.as_ref()));
-            let seen =
-                if self.follows_links { filesystem.look_through_link(&path)? } else { filesystem.look(&path)? };
+            let follows = self.follows_links == Some(true);
+            let seen = if follows { filesystem.look_through_link(&path)? } else { filesystem.look(&path)? };
             let entry = seen.ok_or_else(|| format!("Source {path} not found"))?;
             match entry.kind {
                 Kind::Directory => self.copy_folder(&path, &entry, &target, depth + 1)?,
                 Kind::File => self.copy_file(&path, &entry, &target, is_new)?,
+                // Ansible too leaves these out, but without a word.
+                Kind::Link if !is_new && self.follows_links.is_none() => {
+                    if filesystem.look(&target)?.is_none() {
+                        let advice = "into a folder that exists, that needs `local_follow`";
+                        self.copier.call.journal.warn(format!("the link {path} is not copied: {advice}"));
+                    }
+                }
                 Kind::Link => {
                     let link = Operation::Link { target: entry.link_target, symbolic: true };
                     self.copier.reach(&target, link, &self.ownership)?;

@@ -6,9 +6,9 @@ use serde::Deserialize;
 
 use super::text_file::{Place, TextFile, end_line_before, lines_of, matching};
 use crate::modules::resource::Presence;
-use crate::modules::text_encoding::{bytewise, to_bytes};
 use crate::modules::{ModuleCall, Result};
 use crate::template::regex::{self, Pattern};
+use crate::text_encoding::{bytewise, to_bytes};
 
 /// Keeps a block of lines between two marker lines.
 #[derive(Deserialize, JsonSchema)]

@@ -6,9 +6,9 @@ use serde::Deserialize;
 
 use super::text_file::{Place, TextFile, end_line_before, lines_of, matching};
 use crate::modules::resource::Presence;
-use crate::modules::text_encoding::{bytewise, to_bytes};
 use crate::modules::{ModuleCall, Result};
 use crate::template::regex::Pattern;
+use crate::text_encoding::{bytewise, to_bytes};
 
 /// Makes sure that one line is in a file, or that matching lines are not.
 #[derive(Deserialize, JsonSchema)]

@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::text_file::TextFile;
-use crate::modules::text_encoding::{Codec, utf8};
 use crate::modules::{ModuleCall, Result};
 use crate::template::regex::{self, Pattern};
+use crate::text_encoding::{Codec, utf8};
 
 /// Replaces every match of a pattern.
 #[derive(Deserialize, JsonSchema)]

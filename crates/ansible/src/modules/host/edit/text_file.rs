@@ -9,9 +9,9 @@ use crate::modules::host::entry::Entry;
 use crate::modules::host::filesystem::Filesystem;
 use crate::modules::host::goal::{Attributes, Content, Goal, text_diff, write_file};
 use crate::modules::host::operation::Operation;
-use crate::modules::text_encoding::bytewise;
 use crate::modules::{Failure, FailureKind, ModuleCall, Result};
 use crate::template::regex::Pattern;
+use crate::text_encoding::bytewise;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Edited {

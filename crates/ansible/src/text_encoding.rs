@@ -1,8 +1,8 @@
-//! Text in files that are not, or not wholly, UTF-8.
+//! Text that is not, or not wholly, UTF-8.
 
 use encoding_rs::Encoding;
 
-use super::failure::Result;
+type Result<T> = std::result::Result<T, String>;
 
 /// A byte that is no text stands in a string as this private character plus the byte, as Python's surrogates do.
 const BYTE_BASE: u32 = 0x10_FF00;
@@ -94,7 +94,7 @@ impl Codec {
             Self::Other(encoding) => (encoding, bytes),
         };
         let text = encoding.decode_without_bom_handling_and_without_replacement(bytes);
-        Ok(text.ok_or_else(|| format!("the file is not {} text", encoding.name()))?.into_owned())
+        Ok(text.ok_or_else(|| format!("this is not {} text", encoding.name()))?.into_owned())
     }
 
     pub fn encode(self, text: &str) -> Result<Vec<u8>> {
@@ -113,7 +113,7 @@ impl Codec {
                 (!has_misfits).then(|| bytes.into_owned())
             }
         };
-        Ok(bytes.ok_or("the text has a character that its encoding lacks")?)
+        bytes.ok_or_else(|| "the text has a character that its encoding lacks".into())
     }
 }
 
