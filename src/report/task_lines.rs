@@ -33,6 +33,7 @@ pub fn task_lines(report: &Report, verbosity: u8) -> Vec<String> {
         Status::Unreachable => lines.push(paint(RED, &format!("fatal: [{host}]: UNREACHABLE!{dump}"))),
         Status::Failed => {
             let message = result.get("msg").map_or("see the result below".into(), Value::to_string);
+            let message = message.trim_start_matches("Task failed: ");
             lines.push(explain(&format!("Task failed on {host}: {message}"), &report.trail, !report.no_log));
             let verdict = match item {
                 Some(item) => format!("failed: [{host}] {item}{dump}"),

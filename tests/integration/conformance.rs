@@ -10,3 +10,14 @@ fn every_recorded_case_gives_ansibles_result() {
     let mut command = folder.command("python3", &[&script, "--runner", &format!("'{BINARY}' run")]);
     Ran::of(command.current_dir(project("."))).succeeds().says(&format!("{cases} passed, 0 failed"));
 }
+
+#[test]
+fn generated_templates_give_ansibles_results() {
+    let script = project("tests/conformance/expressions/compare").display().to_string();
+    let runner = format!("'{BINARY}' run");
+    let folder = Folder::new();
+    // Any Python would do for the script, but only this one has ansible-core.
+    let python = project(".tools/python/bin/python");
+    let mut command = folder.command(python, &[&script, "--runner", &runner, "--seed", "1", "--count", "500"]);
+    Ran::of(&mut command).succeeds().says("500 templates, 0 differ");
+}

@@ -69,9 +69,7 @@ fn replace(call: &FunctionCall<'_>) -> Result {
 fn to_datetime(call: &FunctionCall<'_>) -> Result {
     let text = call.input_str()?;
     let layout = in_the_c_locale(&call.text_or("format", "%Y-%m-%d %H:%M:%S"));
-    if layout.replace("%%", "").contains("%-") {
-        return Err(error("`%-` is only for writing a date"));
-    }
+    check_readable(&call.text_or("format", ""))?;
     // Python's `%z` reads `+0530`, `+05:30` and `Z`, and its `%Z` reads `UTC` and `GMT` without keeping them.
     let layout = layout.replace("%Z", if text.contains("GMT") { "GMT" } else { "UTC" });
     let in_utc = || {
@@ -82,6 +80,16 @@ fn to_datetime(call: &FunctionCall<'_>) -> Result {
     let parsed = strtime::parse(&layout, text)
         .or_else(|fault| strtime::parse(layout.replace("%z", "%:z"), text).or_else(|_| in_utc()).or(Err(fault)));
     parsed.and_then(|parsed| with_defaults(&parsed)).map(Value::object).map_err(error)
+}
+
+/// Python reads fewer directives than it writes. A week is read here only beside the day, which outranks it.
+fn check_readable(layout: &str) -> Result<()> {
+    let has_day = layout.contains("%d") || layout.contains("%j");
+    let is_readable = |letter: char| "aAbBcdfHIjmMpSxXyYzZ".contains(letter) || (has_day && "UWw".contains(letter));
+    match layout.replace("%%", "").split('%').skip(1).find(|rest| !rest.starts_with(is_readable)) {
+        Some(rest) => Err(error(format!("the directive `%{rest:.1}` is not supported for reading a date"))),
+        None => Ok(()),
+    }
 }
 
 fn with_defaults(parsed: &BrokenDownTime) -> std::result::Result<Moment, jiff::Error> {

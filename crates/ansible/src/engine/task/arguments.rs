@@ -66,7 +66,9 @@ pub fn rendered(module: &Module, layers: &[Map], templar: &Templar<'_>) -> Resul
             let value = if is_rendered_late(module.name(), &key) {
                 value.clone()
             } else {
-                templar.render(value).map_err(|gap| format!("Error while resolving value for '{label}': {gap}"))?
+                templar
+                    .render(value)
+                    .map_err(|gap| format!("Task failed: Error while resolving value for '{label}': {gap}"))?
             };
             if value.as_gap() != Some(&Gap::Omit) {
                 arguments.insert(name.clone(), secret::mark_by_name(&key, &value));

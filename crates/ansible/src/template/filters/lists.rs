@@ -279,7 +279,10 @@ fn sequences(call: &FunctionCall<'_>) -> Result<Vec<Vec<Value>>> {
 }
 
 fn zip_shortest(call: &FunctionCall<'_>) -> Result {
-    let sequences = sequences(call)?;
+    let given = [&call.input].into_iter().chain(&call.rest);
+    let sequences = given.map(|sequence| call.templar.iterate(sequence)).collect::<Result<Vec<_>>>()?;
+    let rows = sequences.iter().map(Vec::len).min().unwrap_or(0);
+    sequences.iter().flat_map(|items| &items[..rows]).try_for_each(usable)?;
     if call.flag("strict") && sequences.windows(2).any(|pair| pair[0].len() != pair[1].len()) {
         return Err(error("the lists differ in length"));
     }

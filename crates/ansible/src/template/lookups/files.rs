@@ -48,7 +48,8 @@ fn fileglob(call: &FunctionCall<'_>, pattern: &str) -> Result {
 }
 
 fn locate(call: &FunctionCall<'_>, kind: &str, name: &str) -> Result<PathBuf> {
-    files::find_or_explain(call.templar.search_path, kind, name).map_err(error)
+    files::find_or_explain(call.templar.search_path, kind, name)
+        .map_err(|why| error(format!("{why} (No such file or directory)")))
 }
 
 pub fn read(call: &FunctionCall<'_>, name: &str) -> Result<Text> {

@@ -59,7 +59,11 @@ fn ipmath(call: &FunctionCall<'_>) -> Result {
 
 fn nthhost(call: &FunctionCall<'_>) -> Result {
     let Some(index) = call.get("query").and_then(coerce::to_int) else { return Ok(NO) };
-    Ok(text_or_no(parse(&call.input).and_then(|parsed| nth(parsed.network, index))))
+    let Some(Parsed { network, .. }) = parse(&call.input) else { return Ok(NO) };
+    if index < -size(network) {
+        return Err(error("the index is out of range"));
+    }
+    Ok(text_or_no(nth(network, index)))
 }
 
 fn network_in_usable(call: &FunctionCall<'_>) -> Result {
@@ -146,7 +150,9 @@ fn ipsubnet(call: &FunctionCall<'_>) -> Result {
     match coerce::to_int(query) {
         None => rank_in(need(query)?, network),
         Some(prefix) if prefix > network.max_prefix_len().into() => Ok(NO),
-        Some(prefix) if index.is_some() && size(network) > 1 && prefix < network.prefix_len().into() => Ok(NO),
+        Some(prefix) if index.is_some() && size(network) > 1 && prefix < network.prefix_len().into() => {
+            Ok(text_or_no((index == Some(0)).then(|| format!("{}/{prefix}", network.network()))))
+        }
         Some(prefix) if size(network) == 1 => Ok(network_around(network, prefix, index)),
         Some(prefix) => subnets_of(network, prefix, index),
     }
