@@ -37,6 +37,7 @@ fn spelling(value: &Value) -> String {
         Value::Bool(true) => "yes".into(),
         Value::Number(number) if number.as_f64() == Some(0.0) => String::new(),
         Value::Number(number) => number.as_f64().unwrap().to_string(),
+        Value::String(text) if text == "no" => String::new(),
         Value::String(text) => text.replace('\n', r"\n"),
         Value::Array(items) => items.iter().map(spelling).collect::<Vec<_>>().join(","),
         Value::Object(map) => map.values().map(spelling).collect(),
@@ -72,8 +73,8 @@ fn differences(module: &Module, options: &Value) -> BTreeSet<String> {
         let Some(ours) = schemas.iter().find_map(|schema| names().find_map(|it| schema["properties"].get(it))) else {
             continue;
         };
-        if !has_default(ours, &spelling(&option["default"])) {
-            found.insert(format!("{name} has another default"));
+        if let Some(fault) = fault_of_default(ours, &spelling(&option["default"])) {
+            found.insert(format!("{name} {fault}"));
         }
         let our_choices = choices_of(ours);
         let their_choices = items(&option["choices"]).into_iter().map(|choice| spelling(&choice));
@@ -87,10 +88,11 @@ fn differences(module: &Module, options: &Value) -> BTreeSet<String> {
 }
 
 /// Where a default is applied in the code, `rackwright doc` must at least name it.
-fn has_default(ours: &Value, theirs: &str) -> bool {
+fn fault_of_default(ours: &Value, theirs: &str) -> Option<&'static str> {
+    let is_named = theirs.is_empty() || ours["description"].as_str().is_some_and(|words| words.contains(theirs));
     match ours.get("default").filter(|default| !default.is_null()) {
-        Some(default) => spelling(default) == theirs,
-        None => theirs.is_empty() || ours["description"].as_str().is_some_and(|words| words.contains(theirs)),
+        Some(default) => (spelling(default) != theirs).then_some("has another default"),
+        None => (!is_named).then_some("states no default"),
     }
 }
 

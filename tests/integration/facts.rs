@@ -81,8 +81,9 @@ fn every_fact_of_ansibles_is_ours_too() {
     assert_eq!(theirs["distribution"], "RedHat");
     let mut differing = Vec::new();
     for (name, fact) in theirs.as_object().unwrap() {
-        // That one tells how Ansible searched.
-        if ours.get(name) != Some(fact) && name != "distribution_file_search_string" {
+        // These two are Ansible's own bookkeeping.
+        let is_internal = ["distribution_file_search_string", "_ansible_facts_gathered"].contains(&name.as_str());
+        if ours.get(name) != Some(fact) && !is_internal {
             differing.push(format!("{name}: {fact}, but ours is {}", ours[name]));
         }
     }

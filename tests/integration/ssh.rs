@@ -346,5 +346,7 @@ fn a_remote_command_starts_and_ends_as_under_ansible() {
         - wait_for: {port: "{{ ansible_port }}", search_regex: OpenSSH, timeout: 40}
         - debug: {msg: "{{ left.stdout }} {{ left.stderr }} {{ left.rc }} {{ missing.rc }} {{ misplaced.rc is none }}"}
     "#;
-    run(&client, &format!("h {}", host.variables("core")), tasks, &[]).succeeds().says("started aside 3 2 True");
+    run(&client, &format!("h {}", host.variables("core")), tasks, &["--private-key", "id"])
+        .succeeds()
+        .says("started aside 3 2 True");
 }

@@ -294,7 +294,7 @@ fn disagreement(change: &Change) -> String {
 }
 
 /// The usual `state` argument.
-#[derive(Clone, Copy, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Presence {
     #[default]

@@ -40,6 +40,7 @@ pub struct Service {
     #[serde(alias = "args")]
     arguments: Option<String>,
     pattern: Option<String>,
+    /// Those init systems take `default` if there is none.
     runlevel: Option<String>,
     sleep: Option<u32>,
 }

@@ -70,7 +70,7 @@ impl Disk<'_> {
             "partitions" => self.partitions(),
         };
         facts.extend(self.extent(self.name, self.field("size")));
-        if let Some(serial) = self.field("device/serial").or(self.field("serial")) {
+        if let Some(serial) = self.field("device/serial") {
             facts.set("serial", serial);
         }
         let ids = self.links_of("ids", self.name);

@@ -130,7 +130,7 @@ survey_disks() {
   ask lspci -D
   links /sys/block/* /dev/disk/by-id/* /dev/disk/by-uuid/* /dev/disk/by-label/*
   for disk in /sys/block/*; do
-    for name in size removable serial device/vendor device/model device/serial device/sas_address device/sas_device_handle \
+    for name in size removable device/vendor device/model device/serial device/sas_address device/sas_device_handle \
       queue/rotational queue/scheduler queue/discard_granularity queue/logical_block_size dm/name; do
       lines "$disk/$name"
     done
