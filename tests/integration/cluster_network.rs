@@ -100,6 +100,23 @@ fn the_discovery_image_gets_the_network_of_a_host_that_is_added() {
 }
 
 #[test]
+fn an_approved_agent_that_the_operator_has_labelled_first_still_gets_its_address_before_its_approval() {
+    let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
+    let agent = format!("{}/agent-3", of_agents(&site, "agents"));
+    let labels = json!({"osac.openshift.io/clusterorder": site.cluster});
+    site.hub.patch(&agent, json!({"metadata": {"labels": labels}, "spec": {"approved": true}}));
+
+    let writes = site.writes_during(|| site.run_all(&["cluster_infra"]));
+    let of_host = writes.iter().filter(|write| write.contains("/agents/agent-3") || write.contains("/nmstateconfigs"));
+    let mut methods: Vec<_> =
+        of_host.filter(|write| !write.contains("dryRun")).filter_map(|write| write.split(' ').nth(1)).collect();
+    methods.dedup();
+    assert_eq!(methods, ["PATCH", "POST", "PATCH"], "{writes:#?}");
+    assert_eq!(site.hub.get(&agent)["spec"]["approved"], true);
+    site.run("cluster_infra", &[]).succeeds().says("changed=0");
+}
+
+#[test]
 fn a_removal_does_without_the_label_that_the_operator_has_taken_off() {
     let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
     site.run_all(&["cluster_infra"]);

@@ -3,6 +3,7 @@ _state: "{{ cluster_infra_state | trim | lower }}"
 _supplier: "{{ 'operator' if _is_supplied | default(_order.is_supplied) else _backend }}"
 
 _wanted_agents:
+  gives_addresses: "{{ _backend == 'netris' }}"
   cluster: "{{ cluster_infra_name }}"
   namespace: "{{ default_agent_namespace }}"
   node_requests: "{{ _order.node_requests }}"

@@ -2,6 +2,7 @@
 
 mod agent;
 mod choice;
+mod hold_back;
 mod release;
 
 use std::collections::BTreeSet;
@@ -40,6 +41,9 @@ pub struct Agents {
     unavailable: Vec<String>,
     /// The namespace of the cluster's control plane, to which its Agents are bound.
     control_plane: Option<String>,
+    /// The job approves an Agent only once it has an NMStateConfig, so one without loses any earlier approval.
+    #[serde(default)]
+    gives_addresses: bool,
     /// Seconds.
     timeout: f64,
     /// Only check that there are enough, and give as `agents` those that the cluster has or would get.
@@ -54,9 +58,13 @@ pub fn cluster_agents(call: &ModuleCall<'_>) -> Result<Map> {
     }
     let hub = call.cluster()?;
     let claims = Claims::of(&wanted, &hub)?;
-    let needed = claims.choose(&claims.observe()?)?;
+    let agents = claims.observe()?;
+    let needed = claims.choose(&agents)?;
     if call.mode == Mode::Apply {
         hub.clear_abandoned_locks(&wanted.lock_namespace)?;
+    }
+    if wanted.gives_addresses {
+        hold_back::without_address(call, &hub, &wanted.cluster, &wanted.namespace, &agents)?;
     }
     if !needed.is_empty() {
         claims.make(call, &hub, &needed)?;
