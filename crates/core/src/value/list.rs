@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::{Value, secret};
+use super::{Sequence, Value, secret};
 
 /// Reading and dropping a chain of sums recurse, so a longer one is written out.
 const LONGEST_CHAIN: usize = 256;
@@ -19,43 +19,10 @@ pub struct List {
     kind: Sequence,
 }
 
-/// Which of Python's sequences a list stands for. Outside a template there are only lists.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Sequence {
-    #[default]
-    List,
-    Tuple,
-    /// The tuple that `groupby` gives, whose two items have names.
-    Group,
-    Range {
-        start: i128,
-        stop: i128,
-        step: i128,
-    },
-}
-
 impl Sequence {
     pub fn of<T: Into<Value>>(self, items: impl IntoIterator<Item = T>) -> Value {
         let items: Vec<Value> = items.into_iter().map(Into::into).collect();
         Value::List(Arc::new(List { kind: self, ..items.into() }))
-    }
-
-    pub fn type_name(self) -> &'static str {
-        match self {
-            Self::List => "list",
-            Self::Tuple => "tuple",
-            Self::Group => "GroupTuple",
-            Self::Range { .. } => "range",
-        }
-    }
-
-    pub fn is_tuple(self) -> bool {
-        matches!(self, Self::Tuple | Self::Group)
-    }
-
-    /// Whether Python compares the two by their items.
-    pub fn is_like(self, other: Self) -> bool {
-        (self.is_tuple() && other.is_tuple()) || self.type_name() == other.type_name()
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::value::text::Text;
-use crate::value::{List, Map, Value, json};
+use crate::value::{Map, Sequence, Value, json};
 
 pub const HIDDEN: &str = "********";
 
@@ -145,20 +145,22 @@ pub fn treat_by_name(name: &str, value: &Value, treat: Treat<'_>) -> Option<Valu
         Value::Map(_) if value["auths"].as_map().is_some() => Found::Whole(value, SHORTEST_REMEMBERED_PART),
         Value::Map(map) => return treat_entries(map, treat),
         // Under a name that makes a secret of any text at all, it makes one of `{`.
-        Value::List(items) if !items.is_plain() || is_secret(name, "{") => return treat_items(name, items, treat),
+        Value::List(items) if !items.is_plain() || is_secret(name, "{") => {
+            return treat_items(name, items, items.kind(), treat);
+        }
         _ => return None,
     };
     Some(treat(found))
 }
 
-fn treat_items(name: &str, items: &List, treat: Treat<'_>) -> Option<Value> {
+fn treat_items(name: &str, items: &[Value], kind: Sequence, treat: Treat<'_>) -> Option<Value> {
     let mut copy = None;
     for (index, item) in items.iter().enumerate() {
         if let Some(treated) = treat_by_name(name, item, treat) {
             copy.get_or_insert_with(|| items.to_vec())[index] = treated;
         }
     }
-    copy.map(|copy| items.kind().of(copy))
+    copy.map(|copy| kind.of(copy))
 }
 
 fn treat_entries(map: &Map, treat: Treat<'_>) -> Option<Value> {
