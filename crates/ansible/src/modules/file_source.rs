@@ -25,15 +25,10 @@ pub fn checksum(content: &[u8]) -> String {
 #[derive(Deserialize, JsonSchema)]
 pub struct Template {
     src: String,
-    /// `\n`, `\r` or `\r\n`.
-    #[serde(default = "line_feed")]
-    newline_sequence: String,
+    /// `\n`, `\r` or `\r\n`. Default: the first, but on Windows the last.
+    newline_sequence: Option<String>,
     #[serde(default = "utf8")]
     output_encoding: String,
-}
-
-fn line_feed() -> String {
-    "\n".into()
 }
 
 #[derive(Default)]
@@ -64,24 +59,21 @@ impl Source {
         Ok(Self { name: files::file_name(path).to_owned(), bytes, is_secret, mode: local_mode(path) })
     }
 
-    pub fn of_template(call: &ModuleCall<'_>, destination: &str) -> Result<Self> {
+    pub fn of_template(call: &ModuleCall<'_>, destination: &str, usual_newline: &str) -> Result<Self> {
         let template: Template = call.parse()?;
         let path = files::find_or_explain(call.templar.search_path, "templates", &template.src)?;
         let syntax: Syntax = call.parse()?;
         let rendered = call.templar.render_file(&path, &syntax, &map! { "template_destpath" => destination })?;
         let content = if rendered.is_null() { "".into() } else { rendered };
         let mut source = Self::of_content(&content)?;
-        let newline = template.newline_sequence.replace("\\r", "\r").replace("\\n", "\n");
+        let newline =
+            template.newline_sequence.unwrap_or(usual_newline.into()).replace("\\r", "\r").replace("\\n", "\n");
         if !["\n", "\r", "\r\n"].contains(&newline.as_str()) {
             return Err(r"newline_sequence needs to be one of: \n, \r or \r\n".into());
         }
         let text = lossless(&source.bytes).replace('\n', &newline);
         source.bytes = Codec::named(&template.output_encoding)?.encode(&text)?;
         Ok(Self { name: files::file_name(&path).to_owned(), mode: local_mode(&path), ..source })
-    }
-
-    pub fn end_lines_with(&mut self, newline: &str) {
-        self.bytes = String::from_utf8_lossy(&self.bytes).replace('\n', newline).into();
     }
 }
 

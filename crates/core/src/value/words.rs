@@ -50,7 +50,7 @@ pub fn key_values(line: &Text, is_argument: impl Fn(&str) -> bool) -> Result<(Ma
             _ => rest.push_str(word),
         }
     }
-    let rest = if arguments.is_empty() { &rest } else { rest.trim() };
+    let rest = if arguments.is_empty() { &rest } else { rest.trim_start().trim_end_matches([' ', '\t']) };
     let rest = if rest.trim().is_empty() { None } else { Some(line.part(rest)) };
     Ok((arguments, rest))
 }

@@ -181,10 +181,7 @@ pub fn win_copy(call: &ModuleCall<'_>) -> Result<Map> {
 
 pub fn win_template(call: &ModuleCall<'_>) -> Result<Map> {
     let destination: Destination = call.parse()?;
-    let mut source = Source::of_template(call, &destination.dest)?;
-    if !call.arguments.contains_key("newline_sequence") {
-        source.end_lines_with("\r\n");
-    }
+    let source = Source::of_template(call, &destination.dest, "\r\n")?;
     destination.put(call, &destination.dest, source)
 }
 

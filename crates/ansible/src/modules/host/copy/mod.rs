@@ -40,7 +40,7 @@ pub struct Copy {
 
 pub fn template(call: &ModuleCall<'_>) -> Result<Map> {
     let copier = Copier::new(call, None)?;
-    let source = Source::of_template(call, &copier.destination.dest)?;
+    let source = Source::of_template(call, &copier.destination.dest, "\n")?;
     let name = source.name.clone();
     let mut result = copier.write(&copier.path_for(&name)?, source)?;
     result.set("src", name);
