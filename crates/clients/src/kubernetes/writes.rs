@@ -143,7 +143,12 @@ impl Collection {
 
     pub fn patch_status(&self, _: &Permit, name: &str, patch: &Value) -> Result<Value> {
         let path = format!("{}/status", self.path_of(name)?);
-        self.send(Effect::Store, Method::PATCH, &path, Vec::new(), (MERGE_PATCH, patch))
+        if self.cluster.rehearsal.is_none() {
+            return self.send(Effect::Store, Method::PATCH, &path, Vec::new(), (MERGE_PATCH, patch));
+        }
+        let planned = merge_patch(&self.get(name)?.unwrap_or_default(), patch);
+        self.note_planned(name, Some(planned.clone()));
+        Ok(planned)
     }
 
     /// Asks for something that is not stored, such as a token.
