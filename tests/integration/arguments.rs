@@ -11,7 +11,7 @@ use crate::support::{Folder, Ran, project};
 /// These are no options of a module, but the docs' words for its free text.
 const FREE_TEXT: [&str; 3] = ["free_form", "free-form", "key_value"];
 
-/// By each module's full name.
+/// By each module's full name. One call serves both tests, since ansible-doc takes seconds.
 static DOCS: LazyLock<Value> = LazyLock::new(|| {
     let collections = project(".tools/collections");
     assert!(collections.exists(), "run scripts/install-test-tools for {}", collections.display());
