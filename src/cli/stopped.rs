@@ -22,7 +22,7 @@ impl Stopped {
     }
 
     pub fn text(&self) -> String {
-        let explain = |problem: &Problem| report::explain(&problem.message, problem.position.as_slice(), true);
+        let explain = |problem: &Problem| report::explain(&problem.message, problem.position.as_slice(), 1);
         self.0.iter().map(explain).collect::<Vec<_>>().join("\n")
     }
 

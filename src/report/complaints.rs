@@ -12,16 +12,20 @@ pub fn warning_text(message: &str) -> String {
     paint(MAGENTA, &format!("[WARNING]: {message}"))
 }
 
-/// An error with its source line and the includes that led there.
-pub fn explain(message: &str, trail: &[Position], show_line: bool) -> String {
+/// An error with so many lines of source, up to its own, and the includes that led there.
+pub fn explain(message: &str, trail: &[Position], source_lines: usize) -> String {
     let mut text = paint(RED, &format!("[ERROR]: {message}"));
     let Some((position, includes)) = trail.split_first() else { return text };
     text += &format!("\nOrigin: {position}");
-    if show_line && let Some(line) = position.source_line() {
-        let number = position.line.to_string();
-        let margin = " ".repeat(number.len());
+    if source_lines > 0 && position.source_line().is_some() {
+        let width = position.line.to_string().len();
+        for line in position.line.saturating_sub(source_lines) + 1..=position.line {
+            let source = Position { line, ..position.clone() }.source_line().map(without_written_secret);
+            text += &format!("\n  {line:>width$} | {}", source.unwrap_or_default());
+        }
+        let margin = " ".repeat(width);
         let indent = " ".repeat(position.column.clamp(1, LAST_COLUMN) - 1);
-        text += &format!("\n  {number} | {}\n  {margin} | {indent}^", without_written_secret(line));
+        text += &format!("\n  {margin} | {indent}^");
     }
     for include in includes {
         text += &format!("\n  included from {include}");

@@ -34,7 +34,12 @@ pub fn task_lines(report: &Report, verbosity: u8) -> Vec<String> {
         Status::Failed => {
             let message = result.get("msg").map_or("see the result below".into(), Value::to_string);
             let message = message.trim_start_matches("Task failed: ");
-            lines.push(explain(&format!("Task failed on {host}: {message}"), &report.trail, !report.no_log));
+            let source_lines = match verbosity {
+                _ if report.no_log => 0,
+                0 | 1 => 1,
+                _ => 3,
+            };
+            lines.push(explain(&format!("Task failed on {host}: {message}"), &report.trail, source_lines));
             let verdict = match item {
                 Some(item) => format!("failed: [{host}] {item}{dump}"),
                 None => format!("fatal: [{host}]: FAILED!{dump}"),
@@ -54,9 +59,8 @@ pub fn printed_result(report: &Report) -> Map {
     result
         .retain(|key, _| !matches!(key.as_str(), Some("failed" | "skipped" | "_quiet" | "warnings" | "deprecations")));
     if report.module == "debug" {
-        let loop_variable = result.get("ansible_loop_var").cloned();
-        result.retain(|key, _| !matches!(key.as_str(), Some("changed" | "ansible_loop_var" | "ansible_loop")));
-        result.retain(|key, _| Some(key) != loop_variable.as_ref());
+        let has_message = result.contains_key("msg");
+        result.retain(|key, _| if has_message { key.as_str() == Some("msg") } else { key.as_str() != Some("changed") });
     }
     result
 }

@@ -21,3 +21,13 @@ fn generated_templates_give_ansibles_results() {
     let mut command = folder.command(python, &[&script, "--runner", &runner, "--seed", "1", "--count", "500"]);
     Ran::of(&mut command).succeeds().says("500 templates, 0 differ");
 }
+
+#[test]
+fn generated_playbooks_give_ansibles_recorded_answers() {
+    let script = project("tests/conformance/playbooks/compare").display().to_string();
+    let folder = Folder::new();
+    // A copy, since a playbook that it has no answer for would add one.
+    let answers = folder.write("answers", std::fs::read(project("tests/conformance/playbooks/answers.jsonl")).unwrap());
+    let mut command = folder.command("python3", &["-B", &script, BINARY, "--count", "100", "--answers", &answers]);
+    Ran::of(&mut command).succeeds().says("100 playbooks, 0 different");
+}

@@ -22,6 +22,7 @@ mod external_ips;
 mod facts;
 mod faults;
 mod file_labels;
+mod flow;
 mod hand_edits;
 mod host_attachment;
 mod host_tasks;

@@ -162,6 +162,13 @@ pub fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
+/// Whether Ansible reads this file when it reads a folder of variables.
+pub fn holds_variables(path: &Path) -> bool {
+    let name = file_name(path);
+    let has_fitting_extension = path.extension().is_none_or(|own| own == "yml" || own == "yaml" || own == "json");
+    has_fitting_extension && !name.starts_with('.') && !name.ends_with('~')
+}
+
 /// Ansible's search for a task's file: in each folder, first under `kind` (`files`, `templates`, `vars`), then beside.
 pub fn find(search_path: &[PathBuf], kind: &str, name: &str) -> Option<PathBuf> {
     let name = expand_home(name);

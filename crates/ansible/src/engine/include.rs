@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rackwright_core::value::{Map, Value, map};
 
 use super::batch::Batch;
-use super::frame::Frame;
+use super::frame::{Frame, Part};
 use crate::modules::{FREE_FORM, Failure};
 use crate::playbook::{Action, Inherited, Loader, Problem, RoleRequest, Step, Task};
 use crate::template::Templar;
@@ -85,7 +85,8 @@ impl Include {
             return Ok(Loaded { what: request.name, steps, frame, loader });
         }
         let name = self.arguments.get(FREE_FORM).unwrap_or(&self.arguments["file"]);
-        let path = place.find_task_file(name, position)?;
+        let folder_of_role = if outer.is_in(Part::Handler) { "handlers" } else { "tasks" };
+        let path = place.find_included_file(name, folder_of_role, position)?;
         let document = batch.run.library.document(&path, Some(position));
         if document.is_ok_and(|document| !document.is_null() && document.as_list().is_none()) {
             return Err(Problem::missing(format!("{} does not hold a list of tasks", path.display()), Some(position)));

@@ -132,6 +132,8 @@ fn problem(found: Unsupported, start: &Position) -> Problem {
         ["filter", "test"].contains(&found.kind) && !found.name.contains('.') && found.name != "escaped";
     let kind = match found.kind {
         "syntax" => ProblemKind::FailsIfReached,
+        // No plugin can have such a name.
+        "lookup" if found.name.contains(['{', ' ']) => ProblemKind::FailsIfReached,
         what if may_be_a_typo => ProblemKind::UnknownName { what, name: found.name },
         what => ProblemKind::Unsupported { what, name: found.name },
     };

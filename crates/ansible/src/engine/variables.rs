@@ -203,6 +203,7 @@ impl<'a> Scope<'a> {
                 names.extend(self.play_role_names());
                 names.into_iter().collect()
             }
+            "environment" => self.frame()?.gathered(|inherited| &inherited.environment).into(),
             "ansible_play_name" => (&self.batch.play_name).into(),
             "ansible_play_hosts_all" => hosts.all().into(),
             "ansible_play_hosts" => hosts.listed_among(&hosts.all()).into(),

@@ -89,7 +89,7 @@ impl<'a> Reader<'a> {
     }
 
     fn read_host(&mut self, line: &str, position: &Position) -> Result<(), String> {
-        let words = shlex::split(line).ok_or("a quote is never closed")?;
+        let words = shlex::split(before_comment(line)).ok_or("a quote is never closed")?;
         let is_yaml_key = |word: &str| word.ends_with(':') && !word.contains("::");
         let Some((host, assignments)) = words.split_first().filter(|(host, _)| !is_yaml_key(host)) else {
             return Err("expected a host name. A YAML inventory needs a name that ends in .yml".into());
@@ -110,6 +110,12 @@ impl<'a> Reader<'a> {
         }
         Ok(())
     }
+}
+
+/// On a host's line, a `#` outside quotes starts a comment, even in the middle of a word.
+fn before_comment(line: &str) -> &str {
+    let is_outside_quotes = |before: &&str| shlex::split(before).is_some();
+    line.match_indices('#').map(|(at, _)| &line[..at]).find(is_outside_quotes).unwrap_or(line)
 }
 
 /// Ansible reads a value as a Python literal if it is one, and as text otherwise.

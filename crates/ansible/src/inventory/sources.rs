@@ -9,9 +9,7 @@ use rackwright_core::value::{Map, Position, Value, map, yaml};
 
 use super::{Error, Inventory, UNGROUPED, kubernetes};
 use crate::template::Surroundings;
-
-const IGNORED_ENDINGS: [&str; 12] =
-    [".pyc", ".pyo", ".swp", ".bak", "~", ".rpm", ".md", ".txt", ".rst", ".orig", ".cfg", ".retry"];
+use crate::template::regex::Pattern;
 
 impl Inventory {
     pub fn load(sources: &[String], surroundings: &Surroundings) -> Result<Self, Error> {
@@ -40,7 +38,7 @@ impl Inventory {
             return self.read_file(path, surroundings);
         }
         for entry in files::list(path).map_err(unreadable)? {
-            if is_source(files::file_name(&entry)) {
+            if is_source(files::file_name(&entry), surroundings) {
                 self.read_path(&entry, surroundings)?;
             }
         }
@@ -93,10 +91,15 @@ fn unreadable(error: std::io::Error) -> Error {
     Error::new(error, None)
 }
 
-fn is_source(name: &str) -> bool {
+fn is_source(name: &str, surroundings: &Surroundings) -> bool {
+    let any_of = |setting: &str, test: &dyn Fn(&str) -> bool| {
+        Value::from(surroundings.settings.get(setting)).listed().iter().filter_map(Value::as_str).any(test)
+    };
+    let is_found = |pattern: &str| Pattern::new(pattern).is_ok_and(|pattern| pattern.is_found_in(name) == Ok(true));
     !name.starts_with('.')
         && !["group_vars", "host_vars", "vars_plugins"].contains(&name)
-        && !IGNORED_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        && !any_of("INVENTORY_IGNORE_EXTS", &|ending| name.ends_with(ending))
+        && !any_of("INVENTORY_IGNORE_PATTERNS", &is_found)
 }
 
 fn is_program(path: &Path) -> std::io::Result<bool> {

@@ -74,16 +74,10 @@ fn files_of(folder: &Path, name: &str) -> Vec<PathBuf> {
     match std::iter::once(folder.join(name)).chain(with_extension).find(|path| path.exists()) {
         Some(folder) if folder.is_dir() => {
             let mut paths = files::walk(&folder).unwrap_or_default();
-            paths.retain(|path| holds_variables(path));
+            paths.retain(|path| files::holds_variables(path));
             paths
         }
         Some(file) => vec![file],
         None => Vec::new(),
     }
-}
-
-fn holds_variables(path: &Path) -> bool {
-    let name = files::file_name(path);
-    let has_fitting_extension = path.extension().is_none_or(|own| EXTENSIONS.iter().any(|known| own == *known));
-    has_fitting_extension && !name.starts_with('.') && !name.ends_with('~')
 }

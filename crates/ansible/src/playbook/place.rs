@@ -48,6 +48,15 @@ impl Place {
         Ok(inside)
     }
 
+    /// Unlike an import, an include in a role looks in the role's `folder` first.
+    pub fn find_included_file(&self, name: &Value, folder: &str, position: &Position) -> Result<PathBuf, Problem> {
+        let in_role = self.role.as_ref().map(|role| role.path.join(folder).join(name.to_string().trim()));
+        match in_role.filter(|path| files::is_file(path)) {
+            Some(path) => Ok(files::normalize(&path)),
+            None => self.find_task_file(name, position),
+        }
+    }
+
     /// Looks beside the task at `position`, then in its role, then beside the playbook.
     pub fn find_task_file(&self, name: &Value, position: &Position) -> Result<PathBuf, Problem> {
         let Some(name) = name.as_str().map(str::trim) else {

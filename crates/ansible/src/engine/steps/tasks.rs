@@ -71,6 +71,9 @@ impl StepRunner<'_> {
         let frame = outer.with_task(task);
         let Some(first_host) = hosts.first() else { return Progress::default() };
         let first = HostTask { batch: self.batch, task, frame: &frame, host: first_host };
+        if let Err(gap) = first.check_tags() {
+            return self.refuse(task, gap);
+        }
         if !first.is_selected() {
             return Progress::of(hosts);
         }
@@ -84,10 +87,7 @@ impl StepRunner<'_> {
         }
         let keywords = match first.templating(|templar| SharedKeywords::of(&first, &Keywords::new(&first, templar))) {
             Ok(keywords) => keywords,
-            Err(gap) => {
-                self.stop(Stop::Problem(Problem::missing(gap, Some(&task.position))));
-                return Progress::default();
-            }
+            Err(gap) => return self.refuse(task, gap),
         };
 
         let done = self.execute_on_all(&first, &keywords, &hosts, &name);
@@ -103,6 +103,12 @@ impl StepRunner<'_> {
             self.stop_if_too_many_failed();
         }
         self.run_includes(&included, outer, culprits, progress)
+    }
+
+    /// Ends the run, for a keyword without which it cannot be told on which hosts the task runs.
+    fn refuse(&self, task: &Task, gap: Gap) -> Progress {
+        self.stop(Stop::Problem(Problem::missing(gap, Some(&task.position))));
+        Progress::default()
     }
 
     fn is_gathering_facts(&self, task: &Arc<Task>) -> bool {

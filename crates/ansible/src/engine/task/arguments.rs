@@ -1,6 +1,5 @@
 //! The arguments that a task gives its module.
 
-use indexmap::IndexSet;
 use rackwright_core::value::{Gap, Map, Value, secret};
 
 use super::bridged::takes_defaults_of;
@@ -11,17 +10,17 @@ use crate::modules::{self, FREE_FORM, Failure, Module};
 use crate::template::Templar;
 
 /// `module_defaults`, then `args`, then the task's own, all with their templates still in them.
-pub fn layers(host_task: &HostTask<'_>, module: &Module, templar: &Templar<'_>) -> Result<Vec<Map>, Failure> {
+pub fn written(host_task: &HostTask<'_>, module: &Module, templar: &Templar<'_>) -> Result<Map, Failure> {
     let task = host_task.task;
-    let mut layers = vec![defaults(host_task, module, templar)?];
+    let mut written = defaults(host_task, module, templar)?;
     for template in &task.templated_arguments {
-        layers.push(as_map(template, "Finalization of task args failed: they", templar)?);
+        written.extend(as_map(template, "Finalization of task args failed: they", templar)?);
     }
-    layers.push(task.arguments.clone());
-    for name in layers.iter().flat_map(Map::keys) {
+    written.extend(task.arguments.clone());
+    for name in written.keys() {
         modules::bridged::check_argument(templar.surroundings.bridge(), module, &name.to_string())?;
     }
-    Ok(layers)
+    Ok(written)
 }
 
 /// The innermost defaults for the module, over the innermost for its group.
@@ -55,25 +54,20 @@ fn as_map(value: &Value, what: &str, templar: &Templar<'_>) -> Result<Map, Failu
     }
 }
 
-/// An argument that is `omit` leaves its place to that of an earlier layer.
-pub fn rendered(module: &Module, layers: &[Map], templar: &Templar<'_>) -> Result<Map, Failure> {
+pub fn rendered(module: &Module, written: &Map, templar: &Templar<'_>) -> Result<Map, Failure> {
     let mut arguments = Map::new();
-    let names: IndexSet<&Value> = layers.iter().flat_map(Map::keys).collect();
-    for name in names {
+    for (name, value) in written {
         let key = name.to_string();
         let label = if key == FREE_FORM { module.name() } else { &key };
-        for value in layers.iter().rev().filter_map(|layer| layer.get(name)) {
-            let value = if is_rendered_late(module.name(), &key) {
-                value.clone()
-            } else {
-                templar
-                    .render(value)
-                    .map_err(|gap| format!("Task failed: Error while resolving value for '{label}': {gap}"))?
-            };
-            if value.as_gap() != Some(&Gap::Omit) {
-                arguments.insert(name.clone(), secret::mark_by_name(&key, &value));
-                break;
-            }
+        let value = if is_rendered_late(module.name(), &key) {
+            value.clone()
+        } else {
+            templar
+                .render(value)
+                .map_err(|gap| format!("Task failed: Error while resolving value for '{label}': {gap}"))?
+        };
+        if value.as_gap() != Some(&Gap::Omit) {
+            arguments.insert(name.clone(), secret::mark_by_name(&key, &value));
         }
     }
     Ok(arguments)

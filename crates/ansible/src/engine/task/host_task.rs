@@ -2,7 +2,7 @@
 
 use rackwright_core::event::{Report, Status};
 use rackwright_core::runtime;
-use rackwright_core::value::{Map, MapExt, Position, Value, map, secret, yaml};
+use rackwright_core::value::{Gap, Map, MapExt, Position, Value, map, secret, yaml};
 
 use super::report::ReportExt;
 use crate::engine::batch::Batch;
@@ -45,6 +45,13 @@ impl HostTask<'_> {
     /// By `--tags` and `--skip-tags`, which do not apply to handlers.
     pub fn is_selected(&self) -> bool {
         self.frame.is_in(Part::Handler) || tags_admit(self.batch, self.host, self.frame, &self.task.position, None)
+    }
+
+    /// A tag that cannot be rendered would leave it to chance whether the task runs.
+    pub fn check_tags(&self) -> Result<(), Gap> {
+        let written = self.frame.gathered(|inherited| &inherited.tags).into_iter();
+        let mut templates = written.filter(|tag| matches!(tag, Value::Text(text) if text.is_template()));
+        templates.try_for_each(|tag| self.templating(|templar| templar.render(tag)).map(drop))
     }
 
     fn would_be_rescued(&self) -> bool {

@@ -35,9 +35,8 @@ struct Called {
 
 impl<'a> Invocation<'a> {
     pub fn prepare(host_task: &HostTask<'a>, module: &'a Module, templar: &'a Templar<'a>) -> Result<Self, Failure> {
-        let layers = arguments::layers(host_task, module, templar)?;
-        let rendered = arguments::rendered(module, &layers, templar)?;
-        let written = layers.into_iter().flatten().collect();
+        let written = arguments::written(host_task, module, templar)?;
+        let rendered = arguments::rendered(module, &written, templar)?;
         Ok(Self { host_task: *host_task, module, templar, written, rendered, turn: Turn::next() })
     }
 

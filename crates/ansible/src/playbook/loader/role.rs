@@ -27,7 +27,7 @@ impl Loader<'_> {
         };
         let mut inherited = self.inherited(&mut entries);
         let label = entries.shift_remove("name");
-        let Some(name) = entries.shift_remove("role").or(label) else {
+        let Some(name) = entries.shift_remove("role").or(label).or_else(|| name_in_source(entry)) else {
             return Err(Problem::invalid("the role has no name", entry.position()));
         };
         let request = RoleRequest {
@@ -144,7 +144,9 @@ impl Loader<'_> {
 
     fn variables_in(&self, file_or_folder: PathBuf, at: Option<&Position>) -> Result<Map, Problem> {
         let paths = if files::is_dir(&file_or_folder) {
-            files::walk(&file_or_folder).map_err(|error| Problem::missing(error, at))?
+            let mut paths = files::walk(&file_or_folder).map_err(|error| Problem::missing(error, at))?;
+            paths.retain(|path| files::holds_variables(path));
+            paths
         } else {
             vec![file_or_folder]
         };
@@ -154,6 +156,12 @@ impl Loader<'_> {
         }
         Ok(variables)
     }
+}
+
+/// A dependency may be written as for ansible-galaxy, with only its `src`.
+fn name_in_source(entry: &Value) -> Option<Value> {
+    let last = entry["src"].as_str()?.rsplit('/').next()?.split(',').next()?;
+    Some(last.trim_end_matches(".tar.gz").trim_end_matches(".git").into())
 }
 
 fn full_name(request: &RoleRequest, folder: &RoleFolder) -> String {

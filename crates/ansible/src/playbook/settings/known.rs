@@ -36,6 +36,14 @@ const fn setting(
     Setting { name, keys, variables, kind, default }
 }
 
+/// Another value of these would change what playbooks do, in a way that is not built.
+pub const ONLY_VALUES: [(&str, &[&str]); 4] = [
+    ("DEFAULT_HASH_BEHAVIOUR", &["replace"]),
+    ("PLAYBOOK_VARS_ROOT", &["top"]),
+    ("TRANSFORM_INVALID_GROUP_CHARS", &["never", "ignore"]),
+    ("VARIABLE_PRECEDENCE", &[""]),
+];
+
 pub const KNOWN: &[Setting] = &[
     setting("DEFAULT_HOST_LIST", "defaults.inventory", "INVENTORY", Sources, "/etc/ansible/hosts"),
     setting(
@@ -67,6 +75,29 @@ pub const KNOWN: &[Setting] = &[
     setting("DEFAULT_POLL_INTERVAL", "defaults.poll_interval", "POLL_INTERVAL", Number, "15"),
     setting("ASYNC_DIR", "defaults.async_dir", "ASYNC_DIR", Text, "~/.ansible_async"),
     setting("HOST_PATTERN_MISMATCH", "inventory.host_pattern_mismatch", "HOST_PATTERN_MISMATCH", Text, "warning"),
+    setting(
+        "INVENTORY_IGNORE_EXTS",
+        "inventory.ignore_extensions defaults.inventory_ignore_extensions",
+        "INVENTORY_IGNORE",
+        List,
+        ".pyc,.pyo,.swp,.bak,~,.rpm,.md,.txt,.rst,.orig,.cfg,.retry",
+    ),
+    setting(
+        "INVENTORY_IGNORE_PATTERNS",
+        "inventory.ignore_patterns defaults.inventory_ignore_patterns",
+        "INVENTORY_IGNORE_REGEX",
+        List,
+        "",
+    ),
+    setting("PLAYBOOK_VARS_ROOT", "defaults.playbook_vars_root", "PLAYBOOK_VARS_ROOT", Text, "top"),
+    setting("VARIABLE_PRECEDENCE", "defaults.precedence", "PRECEDENCE", List, ""),
+    setting(
+        "TRANSFORM_INVALID_GROUP_CHARS",
+        "defaults.force_valid_group_names",
+        "TRANSFORM_INVALID_GROUP_CHARS",
+        Text,
+        "never",
+    ),
     setting("SHOW_CUSTOM_STATS", "defaults.show_custom_stats", "SHOW_CUSTOM_STATS", Flag, "no"),
     setting("DEPRECATION_WARNINGS", "defaults.deprecation_warnings", "DEPRECATION_WARNINGS", Flag, "yes"),
     setting("CACHE_PLUGIN", "defaults.fact_caching", "CACHE_PLUGIN", Text, "memory"),

@@ -5,7 +5,7 @@ mod known;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use known::{KNOWN, Kind, Setting};
+use known::{KNOWN, Kind, ONLY_VALUES, Setting};
 use rackwright_core::value::{Map, MapExt, Position, Value, ini, words};
 use rackwright_core::{Environment, files};
 
@@ -56,9 +56,11 @@ struct Written<'a> {
 impl Written<'_> {
     fn value_for(&self, setting: &Setting) -> Result<Value, Problem> {
         let Self { text, base, position } = self;
-        if setting.name == "DEFAULT_HASH_BEHAVIOUR" && text != "replace" {
-            let message = "hash_behaviour=merge is not supported; use the `combine` filter";
-            return Err(Problem::unsupported("setting", "hash_behaviour", message, position.as_ref()));
+        if ONLY_VALUES.iter().any(|(name, values)| *name == setting.name && !values.contains(&text.as_str())) {
+            let key = setting.keys.trim_start_matches("defaults.");
+            let hint = if key == "hash_behaviour" { "; use the `combine` filter" } else { "" };
+            let message = format!("{key}={text} is not supported{hint}");
+            return Err(Problem::unsupported("setting", key, message, position.as_ref()));
         }
         convert(text, setting.kind, base).ok_or_else(|| {
             Problem::invalid(format!("{text:?} is not a valid value for {}", setting.name), position.as_ref())

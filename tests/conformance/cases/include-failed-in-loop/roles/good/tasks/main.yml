@@ -1,0 +1,1 @@
+- set_fact: {ran: "{{ ran | default([]) + ['good'] }}"}

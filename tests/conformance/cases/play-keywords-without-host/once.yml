@@ -1,0 +1,2 @@
+- set_fact: {by: "{{ inventory_hostname }}"}
+  run_once: true
