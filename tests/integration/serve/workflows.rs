@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::project::project;
 use crate::support::Folder;
+use crate::support::chart::{Deployed, await_turn};
 use crate::support::operator::{Served, stored_by_server};
 use crate::support::site::{Parts, Site};
 
@@ -111,6 +112,45 @@ fn a_workflow_goes_on_after_a_kill_with_its_secrets_and_stores_none_in_the_clear
     assert!(!seen.contains("hunter2") && !seen.contains("2retnuh"));
     let store = rusqlite::Connection::open(folder.path("state/jobs.db")).unwrap();
     assert_eq!(store.query_row("SELECT count(*) FROM sealed", [], |row| row.get(0)), Ok(0));
+}
+
+#[test]
+fn a_workflow_whose_variables_cannot_be_decrypted_launches_nothing_without_them() {
+    let folder = project();
+    let nodes =
+        json!([{"name": "wait", "template": "wait", "always": ["later"]}, {"name": "later", "template": "step"}]);
+    let mut server = serve(&folder, json!({"chain": {"nodes": nodes}}));
+    let run = server.launch_workflow("chain", json!({"word": "never"}));
+    server.await_output(server.job_of_node(run, "wait"), "said never");
+    server.restart_after(|| {
+        let store = rusqlite::Connection::open(folder.path("state/jobs.db")).unwrap();
+        store.execute("UPDATE sealed SET text = replace(text, '33', '34')", []).unwrap();
+    });
+    assert!(server.ends(run, "error")["result_traceback"].as_str().unwrap().contains("an earlier token"));
+    assert_eq!(outcomes(&server, run), "later=- wait=error");
+}
+
+#[test]
+fn a_node_that_is_a_kubernetes_job_outlives_the_server_and_hands_over_through_its_log() {
+    let _turn = await_turn();
+    let mut site = Site::empty(Parts::Real, "netris", |_, _| {});
+    let nodes = json!([
+        {"name": "make", "template": "osac-create-hosted-cluster", "success": ["remove"]},
+        {"name": "remove", "template": "osac-delete-hosted-cluster"},
+    ]);
+    let mut deployed = Deployed::start(&mut site, json!({"settings": {"workflows": {"both": {"nodes": nodes}}}}));
+    let server = &mut deployed.server;
+    let variables = json!({"netris_timeout": 3, "osac_job_vars": {"resource": site.order()}});
+    let run = site.hang_at("GET /api/v2/nat", || server.launch_workflow("both", variables));
+    server.restart();
+
+    server.ends(run, "successful");
+    assert_eq!(outcomes(server, run), "make=successful remove=successful");
+    let handed = server.job(server.job_of_node(run, "remove"))["extra_vars"].as_str().unwrap().to_owned();
+    let handed: Value = serde_json::from_str(&handed).unwrap();
+    assert_eq!(handed["ready_nodes"], 2);
+    assert_eq!(handed["admin_kubeconfig"], "********");
+    assert_eq!(site.rules().len(), 0);
 }
 
 #[test]
