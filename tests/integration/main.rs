@@ -8,6 +8,7 @@ mod arguments;
 mod attach;
 mod audit;
 mod bare_metal;
+mod bridge;
 mod claims;
 mod cluster;
 mod cluster_network;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use rackwright_ansible::engine::preflight::{
-    Findings, inherited_problems, template_file_problems, template_problems, value_problems,
+    Findings, Met, inherited_problems, template_file_problems, template_problems, value_problems,
 };
 use rackwright_ansible::modules::{self, FREE_FORM};
 use rackwright_ansible::playbook::{
@@ -38,6 +38,10 @@ struct Search<'a> {
 /// Also gives the number of files that were Ansible content.
 pub fn check(project: &Path, library: &Library) -> std::io::Result<(Findings, usize)> {
     let mut search = Search { project, library, found: Findings::default(), followed: HashSet::new() };
+    // A role that is checked by itself will have the plugins beside its playbook.
+    for roles in project.ancestors().filter(|folder| folder.ends_with("roles")) {
+        library.surroundings.bridge().look_in(files::parent(roles));
+    }
     let mut count = 0;
     for path in search.files_in(project)? {
         if search.check_file(&path) {
@@ -63,6 +67,11 @@ fn content_of(path: &Path, project: &Path) -> Content {
     meanings.next().unwrap_or(Content::Anything)
 }
 
+/// Those playbooks are no part of the role, and need what their test runner sets up.
+fn tests_a_role(folder: &Path) -> bool {
+    ["molecule", "tests"].contains(&files::file_name(folder)) && files::parent(folder).join("tasks").is_dir()
+}
+
 fn is_play(entry: &Value) -> bool {
     ["hosts", "import_playbook", "ansible.builtin.import_playbook"].iter().any(|key| entry.get(key).is_some())
 }
@@ -80,7 +89,7 @@ impl Search<'_> {
         for path in files::list(folder)?.into_iter().filter(|path| !files::file_name(path).starts_with('.')) {
             if !path.is_dir() {
                 paths.push(path);
-            } else if SKIPPED_FOLDERS.contains(&files::file_name(&path)) || path.is_symlink() {
+            } else if SKIPPED_FOLDERS.contains(&files::file_name(&path)) || path.is_symlink() || tests_a_role(&path) {
                 let message = format!("{} is read only where the project's files lead into it", path.display());
                 self.found.unchecked.push(Problem::missing(message, None));
             } else {
@@ -158,6 +167,9 @@ impl Search<'_> {
 
     fn follow_includes(&mut self, steps: &[Step], place: &Place) {
         for step in steps {
+            if let Step::Task(task) = step {
+                self.found.tasks.push(Met::new(task));
+            }
             match step {
                 Step::Block(block) => {
                     let mut inside = place.clone();

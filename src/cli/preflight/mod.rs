@@ -1,12 +1,13 @@
 //! `preflight`.
 
 pub(super) mod folder;
+mod verdicts;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use clap::Args;
-use rackwright_ansible::engine::preflight::{Findings, distinct};
+use rackwright_ansible::engine::preflight::{Findings, Verdict, distinct};
 use rackwright_ansible::modules::Mode;
 use rackwright_ansible::playbook::{Problem, ProblemKind};
 use rackwright_clients::Gate;
@@ -23,6 +24,9 @@ pub struct Flags {
     /// Playbooks, built-in roles, or folders to search for playbooks, roles and templates
     #[arg(required = true, value_name = "TARGET")]
     targets: Vec<String>,
+    /// Leave out the tasks that are native
+    #[arg(short, long)]
+    quiet: bool,
     #[command(flatten)]
     inputs: Inputs,
 }
@@ -30,9 +34,11 @@ pub struct Flags {
 pub fn preflight(flags: &Flags) -> Result {
     let mut problems = Vec::new();
     let mut unchecked = Vec::new();
+    let mut verdicts = Vec::new();
     let mut file_count = 0;
     for target in &flags.targets {
-        let (found, files) = check(target, &flags.inputs)?;
+        let Checked { found, of_tasks, files } = check(target, &flags.inputs)?;
+        verdicts.extend(of_tasks);
         problems.extend(found.problems);
         unchecked.extend(found.unchecked);
         unchecked.extend(found.folders.iter().flat_map(|folder| plugins_in(folder)));
@@ -40,11 +46,12 @@ pub fn preflight(flags: &Flags) -> Result {
     }
     let problems = distinct(problems);
     let unchecked = distinct(unchecked);
+    let verdicts = verdicts::distinct(verdicts);
+    verdicts::list(&verdicts, flags.quiet)?;
     list(&problems, "")?;
     list(&unchecked, "not checked: ")?;
-    if !problems.is_empty() || !unchecked.is_empty() {
-        out("");
-    }
+    out("");
+    out(&verdicts::summary(&verdicts));
     let left_out = if unchecked.is_empty() { String::new() } else { format!("; {} not checked", unchecked.len()) };
     out(&format!("{} finding(s) in {file_count} file(s) or target(s){left_out}", problems.len()));
     count_by_label(&problems);
@@ -61,20 +68,28 @@ fn count_by_label(problems: &[Problem]) {
     }
 }
 
-/// Also gives how many files or targets were read.
-fn check(target: &str, inputs: &Inputs) -> Result<(Findings, usize)> {
+struct Checked {
+    found: Findings,
+    of_tasks: Vec<Verdict>,
+    /// How many files or targets were read.
+    files: usize,
+}
+
+fn check(target: &str, inputs: &Inputs) -> Result<Checked> {
     let path = files::absolute(target.as_ref());
     let settings_folder = if path.join("ansible.cfg").exists() { &path } else { Path::new(".") };
     let mut library = inputs.library(Environment::of_process(), settings_folder, Gate::closed())?;
     if path.is_dir() {
-        return Ok(folder::check(&path, &library)?);
+        let (found, files) = folder::check(&path, &library)?;
+        return Ok(Checked { of_tasks: found.verdicts(library.surroundings.bridge()), found, files });
     }
     let (plays, of_loading) = target::load(&[target.to_owned()], &mut library, false);
     let inventory = inputs.inventory(&library)?;
     let options = run_flags::Flags::default().options(&library.settings, Mode::Plan)?;
-    let mut found = Execution { library, inventory, options, plays }.findings();
+    let execution = Execution { library, inventory, options, plays };
+    let mut found = execution.findings();
     found.problems.splice(0..0, of_loading);
-    Ok((found, 1))
+    Ok(Checked { of_tasks: found.verdicts(execution.library.surroundings.bridge()), found, files: 1 })
 }
 
 /// Ansible would load these, and one may stand in for a filter or module that has the same name here.

@@ -98,9 +98,10 @@ pub fn of_role(role: &Path, project: &Path) -> Assessment {
 
 fn judge(found: Result<Findings>, project: &Path) -> Assessment {
     let found = found.unwrap_or_else(|stopped| Findings { problems: stopped.0, ..Findings::default() });
+    let bridged = found.through_python();
     let way = if !found.problems.iter().all(Problem::fails_only_if_reached) {
         Way::CannotRun
-    } else if found.bridged.is_empty() {
+    } else if bridged.is_empty() {
         Way::Native
     } else {
         Way::Bridged
@@ -108,7 +109,7 @@ fn judge(found: Result<Findings>, project: &Path) -> Assessment {
     let in_project = |problem: &Problem| with_position(problem).replace(&format!("{}/", project.display()), "");
     Assessment {
         way,
-        bridged: found.bridged.into_iter().map(|used| used.what).collect(),
+        bridged,
         lacks: found.problems.iter().map(in_project).collect(),
         unchecked: found.unchecked.iter().map(in_project).collect(),
     }

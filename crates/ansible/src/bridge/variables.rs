@@ -31,7 +31,16 @@ pub trait Scopes {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Question {
-    Value { scope: Scope, name: String, is_rendered: bool },
+    Value {
+        scope: Scope,
+        name: String,
+        is_rendered: bool,
+    },
+    /// Which of these names are undefined.
+    Undefined {
+        scope: Scope,
+        among: Vec<String>,
+    },
     Names(Scope),
     Hosts,
     Decrypt,
@@ -47,6 +56,9 @@ pub fn answer(scopes: &dyn Scopes, question: Question, attached: Vec<u8>) -> Res
             }
             None => Json::Null,
         },
+        Question::Undefined { scope, among } => {
+            among.into_iter().filter(|name| scopes.variable(&scope, name, false).is_none()).collect()
+        }
         Question::Names(scope) => scopes.names(&scope).into(),
         Question::Hosts => scopes.hosts().into(),
         Question::Decrypt => match scopes.vault().open(attached) {

@@ -5,7 +5,7 @@
 use rackwright_clients::cache;
 use rackwright_core::value::{Map, MapExt, Value, map, secret};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Change;
@@ -133,13 +133,16 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 enum Manner {
     Real,
     /// As Ansible's `--check`, which trusts a plugin that says nothing about check mode.
     Check,
     /// In check mode if the plugin says that it has one, and else not at all.
     Rehearsal,
+    /// Nothing runs. It only tells which arguments are secret.
+    Inquiry,
 }
 
 pub fn run(call: &ModuleCall<'_>, task: &Task<'_>) -> Result<Map> {
@@ -169,7 +172,7 @@ impl Bridged<'_> {
         let Self { call, task } = self;
         let mut checked = match self.act(Manner::Rehearsal) {
             Err(failure) if failure.kind == FailureKind::Unknown => {
-                call.journal.announce(self.change(&call.arguments))?;
+                call.journal.announce(self.change(&self.act(Manner::Inquiry)?.arguments))?;
                 return Err(failure);
             }
             other => other?,
@@ -221,17 +224,15 @@ impl Bridged<'_> {
     }
 
     fn change(&self, arguments: &Map) -> Change {
-        let shown = Value::from(arguments.clone());
-        let shown = if self.task.no_log { secret::mark(&shown) } else { shown };
-        Change::run("module", self.task.name, self.call.host.name, shown)
+        Change::run("module", self.task.name, self.call.host.name, arguments.clone().into())
     }
 
     fn act(&self, manner: Manner) -> Result<Outcome> {
         let Self { call, task } = self;
         let connection = (call.host.connect)()?;
         let reader = Reader::new(call.templar, task.of_delegate);
-        let given = Value::from(call.arguments.clone());
-        let job = task.job.as_ref().filter(|_| manner != Manner::Rehearsal);
+        let given = Value::from(if manner == Manner::Inquiry { Map::new() } else { call.arguments.clone() });
+        let job = task.job.as_ref().filter(|_| matches!(manner, Manner::Real | Manner::Check));
         let request = json!({
             "do": "act",
             "name": task.name,
@@ -244,8 +245,7 @@ impl Bridged<'_> {
             "host": describe_host(&*connection),
             "delegate": task.of_delegate.map(|_| call.host.name),
             "is_implicit_localhost": task.is_implicit_localhost,
-            "check_mode": manner != Manner::Real,
-            "is_rehearsal": manner == Manner::Rehearsal,
+            "manner": manner,
             "job": job.map(|job| json!({ "seconds": job.seconds, "poll": job.poll })),
             "diff": task.shows_diff,
             // This also keeps the arguments out of the host's syslog.

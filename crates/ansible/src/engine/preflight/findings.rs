@@ -1,27 +1,21 @@
 //! What a preflight has found.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use rackwright_core::value::Position;
 
+use super::ways::{Met, Verdict, Way};
 use crate::bridge::Bridge;
 use crate::engine::python_checks::{Judged, judge};
 use crate::playbook::Problem;
 
-/// A task's module, or a plugin in a template.
-#[derive(Clone)]
-pub struct Use {
-    /// Such as "module copy".
-    pub what: String,
-    pub position: Position,
-}
-
 #[derive(Default)]
 pub struct Findings {
     pub problems: Vec<Problem>,
-    /// What runs through Python.
-    pub bridged: Vec<Use>,
+    pub tasks: Vec<Met>,
+    /// The plugins in templates that Python has, such as "filter to_toml".
+    pub bridged: Vec<(String, Position)>,
     /// What could not be looked into, and why.
     pub unchecked: Vec<Problem>,
     /// Those of the playbooks and the roles, beside which Ansible looks for plugins.
@@ -37,10 +31,27 @@ impl Findings {
             let position = problem.position.clone();
             match judge(problem, bridge, &self.folders) {
                 Judged::Stands(problem) => self.problems.push(problem),
-                Judged::Bridged(what) => self.bridged.extend(position.map(|position| Use { what, position })),
+                Judged::Bridged(what) => self.bridged.extend(position.map(|position| (what, position))),
             }
         }
         Self { unchecked: distinct(self.unchecked), ..self }
+    }
+
+    /// One for each task, and one for each bridged plugin that stands outside a task, as in a role's defaults.
+    pub fn verdicts(&self, bridge: Bridge<'_>) -> Vec<Verdict> {
+        let mut verdicts: Vec<_> = self.tasks.iter().map(|met| met.verdict(bridge, &self.folders)).collect();
+        let told: HashSet<_> = verdicts.iter().flat_map(|verdict| &verdict.places).map(Position::to_string).collect();
+        for (what, position) in self.bridged.iter().filter(|(_, position)| !told.contains(&position.to_string())) {
+            let (reasons, places) = (vec![what.clone()], Vec::new());
+            verdicts.push(Verdict { position: position.clone(), action: None, way: Way::Bridged, reasons, places });
+        }
+        verdicts
+    }
+
+    /// All that a run would need Python for, such as "module nmcli" and "filter to_toml".
+    pub fn through_python(&self) -> BTreeSet<String> {
+        let in_templates = self.bridged.iter().map(|(what, _)| what.clone());
+        in_templates.chain(self.tasks.iter().flat_map(Met::through_python)).collect()
     }
 }
 

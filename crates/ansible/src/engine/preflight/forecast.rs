@@ -7,10 +7,16 @@ use std::borrow::Cow;
 use rackwright_core::value::{Map, MapExt, Value};
 
 use crate::engine::include::Include;
-use crate::engine::task::{HostTask, Keywords, loops};
+use crate::engine::task::{HostTask, Keywords, connect, loops};
 use crate::modules::FailureKind;
-use crate::playbook::Task;
+use crate::playbook::{Keyword, Task};
 use crate::template::{Overlay, Surroundings, Templar, Variables};
+
+#[derive(PartialEq)]
+pub enum Certainty {
+    Perhaps,
+    Surely,
+}
 
 pub struct Forecast {
     offline: Surroundings,
@@ -64,6 +70,27 @@ impl Forecast {
         self.templating(host_task, |templar| {
             let items = variables_of_items(host_task.task, templar);
             items.iter().filter_map(|variables| include_of_item(host_task, templar, variables)).collect()
+        })
+    }
+
+    /// Whether the task gets to run on a host other than this machine. `None` if not, or if its host cannot be told.
+    pub fn runs_remotely(&self, host_task: &HostTask<'_>) -> Option<Certainty> {
+        self.templating(host_task, |templar| {
+            let keywords = Keywords::new(host_task, templar);
+            let delegate = keywords.value(Keyword::DelegateTo).ok()?;
+            let target = if delegate.truthy() { delegate.to_string() } else { host_task.host.to_owned() };
+            let is_listed = host_task.batch.run.inventory.read().hosts.contains_key(&target);
+            if !is_listed || connect(host_task, templar, &target).ok()?.is_local() || !host_task.is_selected() {
+                return None;
+            }
+            let mut waits_on = None;
+            let condition = keywords.false_condition(&mut waits_on);
+            let may_be_set = self.has_unread_variables || self.set_later.contains_key("ansible_connection");
+            match condition {
+                Ok(Some(_)) => None,
+                Ok(None) if waits_on.is_none() && !may_be_set => Some(Certainty::Surely),
+                _ => Some(Certainty::Perhaps),
+            }
         })
     }
 

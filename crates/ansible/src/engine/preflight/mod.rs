@@ -3,8 +3,10 @@
 mod findings;
 mod forecast;
 mod walk;
+mod ways;
 
-pub use findings::{Findings, Use, distinct};
+pub use findings::{Findings, distinct};
 pub(super) use walk::check;
+pub use ways::{Met, Verdict, Way};
 
 pub use super::template_checks::{inherited_problems, template_file_problems, template_problems, value_problems};

@@ -1,13 +1,15 @@
 //! Going through plays in the order of a run, and into their includes.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rackwright_core::files;
 use rackwright_core::value::Value;
 
 use super::findings::Findings;
-use super::forecast::Forecast;
+use super::forecast::{Certainty, Forecast};
+use super::ways::Met;
 use crate::engine::batch::{Batch, NO_HOST};
 use crate::engine::frame::{Frame, Part};
 use crate::engine::include::Include;
@@ -16,6 +18,7 @@ use crate::engine::run_state::RunState;
 use crate::engine::task::HostTask;
 use crate::engine::template_checks::{inherited_problems, selected_problems, template_file_problems};
 use crate::engine::vars_files::{Strictness, load_vars_files};
+use crate::modules::bridged::works_only_locally;
 use crate::modules::short_name;
 use crate::playbook::{Action, Play, Problem, ProblemKind, Step, Task};
 
@@ -133,7 +136,8 @@ impl Walk {
         }
     }
 
-    fn task(&mut self, task: &Task, spot: Spot<'_>) {
+    fn task(&mut self, task: &Arc<Task>, spot: Spot<'_>) {
+        let mut met = Met::new(task);
         match task.action {
             Action::IncludeTasks(_) | Action::IncludeRole(_) => {
                 for wanted in self.wanted_includes(task, spot) {
@@ -141,9 +145,12 @@ impl Walk {
                 }
             }
             Action::Module(module) => match module.name() {
-                "template" if spot.selects(task, &spot.frame.with_task(task)) => self.check_template_file(task, spot),
+                "template" if spot.selects(task, &spot.frame.with_task(task)) => {
+                    met.template = self.check_template_file(task, spot)
+                }
                 "set_fact" => self.set_facts(task, spot),
                 "include_vars" => self.forecast.note_unread_variables(),
+                _ if works_only_locally(module) => self.check_hosts(task, spot, &mut met),
                 _ => {}
             },
             Action::Unresolved if task.lacks.is_empty() => self.note_unchecked(task, "its module depends on variables"),
@@ -152,15 +159,36 @@ impl Walk {
         if let Some(name) = &task.register {
             self.forecast.note_registered(name);
         }
+        if task.lacks.is_empty() || spot.selects(task, &spot.frame.with_task(task)) {
+            self.found.tasks.push(met);
+        }
     }
 
-    fn check_template_file(&mut self, task: &Task, spot: Spot<'_>) {
+    /// For a module that needs Python if its host is remote.
+    fn check_hosts(&mut self, task: &Task, spot: Spot<'_>, met: &mut Met) {
+        let frame = spot.frame.with_task(task);
+        let hosts = spot.hosts.iter().filter(|host| *host != NO_HOST);
+        let mut host_tasks = hosts.map(|host| HostTask { batch: spot.batch, task, frame: &frame, host });
+        let Some(certainty) = host_tasks.find_map(|host_task| self.forecast.runs_remotely(&host_task)) else { return };
+        met.is_on_remote_host = true;
+        if let Some(mut problem) = met.remote_problem(spot.batch.run.library.surroundings.bridge()) {
+            if spot.is_in_doubt || certainty == Certainty::Perhaps {
+                problem.kind = ProblemKind::FailsIfReached;
+            }
+            self.found.problems.push(problem);
+        }
+    }
+
+    /// Gives the file, if it is found.
+    fn check_template_file(&mut self, task: &Task, spot: Spot<'_>) -> Option<PathBuf> {
         let search_path = spot.frame.search_path(&task.position, &spot.batch.play.dir);
         let name = task.arguments.get("src").and_then(Value::as_str);
-        match name.and_then(|name| files::find(&search_path, "templates", name)) {
-            Some(path) => self.found.problems.extend(template_file_problems(&path)),
+        let found = name.and_then(|name| files::find(&search_path, "templates", name));
+        match &found {
+            Some(path) => self.found.problems.extend(template_file_problems(path)),
             None => self.note_unchecked(task, "its template is only found while the playbook runs"),
         }
+        found
     }
 
     fn set_facts(&mut self, task: &Task, spot: Spot<'_>) {

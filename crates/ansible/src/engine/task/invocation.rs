@@ -36,7 +36,9 @@ struct Called {
 impl<'a> Invocation<'a> {
     pub fn prepare(host_task: &HostTask<'a>, module: &'a Module, templar: &'a Templar<'a>) -> Result<Self, Failure> {
         let written = arguments::written(host_task, module, templar)?;
-        let rendered = arguments::rendered(module, &written, templar)?;
+        // A plugin may hang while the arguments are rendered. A bad `timeout` is told of when the module is called.
+        let limit = time_limit(host_task, templar).unwrap_or_default();
+        let rendered = runtime::with_time_limit(limit, || arguments::rendered(module, &written, templar))?;
         Ok(Self { host_task: *host_task, module, templar, written, rendered, turn: Turn::next() })
     }
 
@@ -93,12 +95,6 @@ impl<'a> Invocation<'a> {
         }
     }
 
-    fn time_limit(&self) -> Result<Option<Duration>, Gap> {
-        let default = self.host_task.batch.run.library.settings.get("TASK_TIMEOUT").as_float();
-        let seconds = coerce::to_float(&self.keywords().value(Keyword::Timeout)?).or(default);
-        Ok(seconds.filter(|seconds| *seconds > 0.0).map(runtime::seconds))
-    }
-
     /// `None` unless the task has `async`.
     fn job(&self) -> Result<Option<Job<'_>>, Failure> {
         let HostTask { task, batch, .. } = self.host_task;
@@ -146,7 +142,7 @@ impl<'a> Invocation<'a> {
             rehearsal,
             journal: &journal,
         };
-        let outcome = runtime::with_time_limit(self.time_limit()?, || {
+        let outcome = runtime::with_time_limit(time_limit(&self.host_task, self.templar)?, || {
             // A run that was stopped starts no module, not even one that never waits.
             runtime::wait(async {})?;
             bridged::run(&self.host_task, self.module, &call, self.job()?, report)
@@ -181,4 +177,10 @@ impl<'a> Invocation<'a> {
         }
         others
     }
+}
+
+fn time_limit(host_task: &HostTask<'_>, templar: &Templar<'_>) -> Result<Option<Duration>, Gap> {
+    let default = host_task.batch.run.library.settings.get("TASK_TIMEOUT").as_float();
+    let seconds = coerce::to_float(&Keywords::new(host_task, templar).value(Keyword::Timeout)?).or(default);
+    Ok(seconds.filter(|seconds| *seconds > 0.0).map(runtime::seconds))
 }

@@ -7,6 +7,7 @@ use rackwright_core::files;
 use rackwright_core::value::suggestion;
 
 use super::role_request::RoleRequest;
+use crate::bridge::{Kind, Lack};
 use crate::playbook::library::Library;
 use crate::playbook::place::Place;
 use crate::playbook::problem::Problem;
@@ -25,7 +26,29 @@ impl RoleFolder {
         let candidates = candidates(name, place, library);
         match candidates.iter().find(|folder| !name.is_empty() && files::is_dir(&folder.path)) {
             Some(found) => Ok(found.clone()),
-            None => Err(Problem::missing(explain_missing(name, &candidates), request.position.as_ref())),
+            None => Self::among_python_packages(name, library).map_err(|remedy| {
+                Problem::missing(explain_missing(name, &candidates) + &remedy, request.position.as_ref())
+            }),
+        }
+    }
+
+    /// pip puts the collections of the package `ansible` there. Fails with the remedy, if there is one.
+    fn among_python_packages(name: &str, library: &Library) -> Result<Self, String> {
+        let Some((collection, role)) = split_full_name(name) else { return Err(String::new()) };
+        if library.collection(collection, Path::new("")).is_some() {
+            return Err(String::new());
+        }
+        match library.surroundings.bridge().find(Kind::Collection, collection, &[]) {
+            Ok(found) => {
+                let path = found.path.join("roles").join(role.replace('.', "/"));
+                if path.is_dir() {
+                    Ok(Self { path, collection: Some(collection.to_owned()) })
+                } else {
+                    Err(String::new())
+                }
+            }
+            Err(lack @ Lack::Collection(_)) => Err(format!(". {lack}")),
+            Err(_) => Err(String::new()),
         }
     }
 

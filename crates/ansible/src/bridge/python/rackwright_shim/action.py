@@ -22,7 +22,7 @@ from .values import decode
 from .variables import Variables, file_loader, variables_of
 
 
-class PlacedTask(Task):  # type: ignore[misc]
+class PlacedTask(Task):
     search_path: list[str]
 
     def get_search_path(self) -> list[str]:
@@ -38,6 +38,7 @@ def act(request: Json, link: Link) -> Json:
     Display().verbosity = request["verbosity"]
     files = file_loader(request, link)
     variables = variables_of("task", request, link, files)
+    variables.source.rule_out_settings()
     of_target = variables
     if delegate := request["delegate"]:
         of_target = variables_of("delegate", request, link, files)
@@ -48,19 +49,20 @@ def act(request: Json, link: Link) -> Json:
     task = task_of(request, files)
     action, module_path = action_of(task, connection, files, variables)
 
-    will_run = not request["is_rehearsal"] or foresight.has_check_mode(action, module_path)
+    is_dry_run = request["manner"] in ("rehearsal", "inquiry")
+    will_run = not is_dry_run or (request["manner"] == "rehearsal" and foresight.has_check_mode(action, module_path))
     arguments = dict(task.args)
     result = run(action, variables, files) if will_run else {"skipped": True}
     if task.async_val and request["job"]["poll"] and result.get("ansible_job_id"):
         job_id = result["ansible_job_id"]
 
         def status(mode: str) -> Json:
-            asking = task_of(request | {"name": "ansible.legacy.async_status", "job": None, "check_mode": False}, files)
+            asking = task_of(request | {"name": "ansible.legacy.async_status", "job": None, "manner": "real"}, files)
             asking.args = {"jid": job_id, "mode": mode}
             return run(action_of(asking, connection, files, variables)[0], variables, files)
 
         result = job.await_end(status, **request["job"])
-    hides = foresight.secret_options(module_path) if request["is_rehearsal"] else set()
+    hides = foresight.secret_options(module_path) if is_dry_run else set()
     return results.outcome(result, arguments) | {
         "is_confined": foresight.is_of_ansible(action),
         "secret_options": sorted(hides),
@@ -88,7 +90,7 @@ def task_of(request: Json, files: Any) -> Any:
     task.collections = searched(request["collections"])
     task.environment = [dict(request["environment"])]
     task.module_defaults = []
-    task.check_mode = request["check_mode"]
+    task.check_mode = request["manner"] != "real"
     task.async_val = request["job"]["seconds"] if request["job"] else 0
     task.diff = request["diff"]
     task.no_log = request["no_log"]

@@ -17,7 +17,7 @@ from .link import Json, Link
 from .variables import ABSENT, Source
 
 
-class Become(BecomeBase):  # type: ignore[misc]
+class Become(BecomeBase):
     """Tells actions who the command runs as. rackwright does the rest, and keeps the password."""
 
     def __init__(self, method: str, user: str) -> None:
@@ -32,7 +32,7 @@ class Become(BecomeBase):  # type: ignore[misc]
         return cmd
 
 
-class Connection(ConnectionBase):  # type: ignore[misc]
+class Connection(ConnectionBase):
     has_pipelining = True
     module_implementation_preferences: tuple[str, ...] = ("",)
 

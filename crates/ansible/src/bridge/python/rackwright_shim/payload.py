@@ -26,7 +26,8 @@ Ask = Callable[[Json, bytes], tuple[Json, bytes]]
 RESIDENT = Path(__file__).with_name("resident.py").read_bytes()
 STARTER = f"import sys; sys.path[:] = filter(None, sys.path); exec(sys.stdin.buffer.read({len(RESIDENT)}))"
 CALL = b'\nif __name__ == "__main__":\n    _ansiballz_main(\n'
-PARTS = {"ansible_module", "module_fqn", "profile", "date_time", "rlimit_nofile", "params", "extensions", "zip_data"}
+OF_JOB = {"module_fqn", "profile", "rlimit_nofile", "params"}
+PARTS = {*OF_JOB, "ansible_module", "date_time", "extensions", "zip_data"}
 # Python reads these as it starts, so they call for an interpreter of their own.
 AT_START = re.compile(r"(PYTHON|LD_|LC_|LANG|OPENSSL_).*|PATH|HOME|TZ|TMPDIR")
 MOST_OFFERS = 5
@@ -96,7 +97,7 @@ def run_warm(ask: Ask, line: str, packed: bytes, is_elevated: bool) -> Output | 
     argv = ["env", *at_start, *interpreter, "-c", STARTER]
     question = {"resident": {"argv": argv, "source_size": len(RESIDENT), "is_elevated": is_elevated}}
     bundle = bundle_of(parts["zip_data"])
-    job = {name: ast.literal_eval(parts[name].decode()) for name in ("module_fqn", "profile", "rlimit_nofile", "params")}
+    job = {name: ast.literal_eval(parts[name].decode()) for name in OF_JOB}
     job |= {"environment": environment, "bundle": bundle.digest}
     files = b""
     for offer in range(MOST_OFFERS):

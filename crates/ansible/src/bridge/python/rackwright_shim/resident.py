@@ -5,6 +5,7 @@ It ends when its standard input does, and takes the running module and its files
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import gc
 import importlib
@@ -19,6 +20,7 @@ import signal
 import site
 import sys
 import tempfile
+import threading
 import zipfile
 from typing import Any
 
@@ -165,6 +167,29 @@ def run(job: dict[str, Any], folder: str) -> None:
     )
 
 
+def exit_status_of(job: dict[str, Any], folder: str) -> int:
+    try:
+        run(job, folder)
+    except SystemExit as ending:
+        if ending.code is not None and not isinstance(ending.code, int):
+            raise
+        return ending.code or 0
+    return 0
+
+
+def leave(status: int) -> None:
+    """Python's own exit would take the whole library apart, which costs more than most modules do."""
+    if threading.active_count() > 1:
+        sys.exit(status)
+    atexit._run_exitfuncs()
+    # This closes the files that the module has left open.
+    gc.collect()
+    for stream in sys.stdout, sys.stderr:
+        with contextlib.suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(status)
+
+
 def main() -> None:
     for ending in signal.SIGTERM, signal.SIGHUP:
         signal.signal(ending, lambda *_: sys.exit(1))
@@ -176,7 +201,7 @@ def main() -> None:
         if job is None:
             shutil.rmtree(library.folder, ignore_errors=True)
     if job:
-        run(job, library.folder)
+        leave(exit_status_of(job, library.folder))
 
 
 if __name__ == "__main__":

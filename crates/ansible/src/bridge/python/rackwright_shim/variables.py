@@ -16,6 +16,9 @@ from .link import Json, Link
 from .values import decode
 
 ABSENT = object()
+# Some plugins insist on a `dict`. All of its methods are overridden.
+DICT: Any = dict
+often_undefined: set[str] = set()
 
 
 class Source:
@@ -33,15 +36,23 @@ class Source:
             question = {"value": {"scope": self.scope, "name": name, "is_rendered": is_rendered}}
             answer, _ = self.link.ask("variables", question)
             self.known[name, is_rendered] = decode(answer["value"]) if answer else ABSENT
+            if not answer and name.startswith(("ansible_", "_ansible_")):
+                often_undefined.add(name)
         return self.known[name, is_rendered]
+
+    def rule_out_settings(self) -> None:
+        """Ansible looks for many settings with each module. One question spares one for each that is not set."""
+        question = {"undefined": {"scope": self.scope, "among": sorted(often_undefined)}}
+        for name in self.link.ask("variables", question)[0]:
+            self.known[name, False] = self.known[name, True] = ABSENT
 
     def names(self) -> list[str] | None:
         names: list[str] | None = self.link.ask("variables", {"names": self.scope})[0]
         return names
 
 
-class Variables(MutableMapping[str, Any], dict[str, Any]):  # type: ignore[misc]
-    """As in Ansible, values still hold their templates. It is a `dict` only for the plugins that check."""
+class Variables(MutableMapping[str, Any], DICT):
+    """As in Ansible, values still hold their templates."""
 
     def __init__(self, source: Source, own: dict[str, Any]) -> None:
         self.source = source
@@ -138,7 +149,7 @@ class Hosts:
         return Variables(host, {"hostvars": ABSENT})
 
 
-class Vault(VaultLib):  # type: ignore[misc]
+class Vault(VaultLib):
     """rackwright decrypts, so no password crosses."""
 
     def __init__(self, link: Link) -> None:

@@ -1,0 +1,2 @@
+action_groups:
+  all: [echo]

@@ -1,0 +1,3 @@
+class TestModule:
+    def tests(self) -> dict[str, object]:
+        return {"above": lambda number, limit: number > limit}
