@@ -39,7 +39,7 @@ controller_inventory_sources: [{name: files, inventory: few, source: scm, source
 controller_instance_groups:
   - name: "{{ aap_prefix }}-publishing-ig"
     pod_spec_override: "{{ lookup('template', 'publishing.j2') }}"
-  - {name: "{{ aap_prefix }}-bare-ig", is_container_group: true}
+  - {name: "{{ aap_prefix }}-bare-ig", max_concurrent_jobs: 2}
 controller_workflows:
   - name: twice
     extra_vars: {word: again}
@@ -104,7 +104,9 @@ fn templates_workflows_and_schedules_come_from_the_project() {
     let launched = server.try_launch("site-publish-templates", json!({"extra_vars": {"word": "mine"}})).json();
     assert_eq!(launched["ignored_fields"], json!({"extra_vars": null}));
     assert_eq!(launched["extra_vars"], "{}");
-    assert_eq!(server.get("job_templates/site-publish-templates/")["allow_simultaneous"], false);
+    for template in ["site-publish-templates", "site-say"] {
+        assert_eq!(server.get(&format!("job_templates/{template}/"))["allow_simultaneous"], false);
+    }
     assert_eq!(server.try_launch("site-say", json!({"limit": "one"})).status, 400);
 
     let run = server.launch_workflow("twice", json!({}));

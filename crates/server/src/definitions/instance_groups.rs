@@ -12,13 +12,22 @@ const OWN_VARIABLES: [&str; 3] = ["POD_NAMESPACE", "POD_NAME", "POD_UID"];
 
 /// `None` if the config-as-code defines none of them, as with AAP's own `default`.
 pub fn first_of(names: &[String], variables: &Value, prefix: &str) -> Result<Option<Group>, String> {
-    let defined = entries(variables, "controller_instance_groups");
-    let Some(entry) = names.iter().find_map(|name| defined.iter().find(|entry| entry.name() == *name)) else {
-        return Ok(None);
-    };
+    let Some(entry) = entry_of(names, variables) else { return Ok(None) };
     let name = entry.name();
-    let kubernetes = pod(entry).map_err(|why| format!("is in the instance group {name}, which {why}"))?;
+    let kubernetes = pod(&entry).map_err(|why| format!("is in the instance group {name}, which {why}"))?;
     Ok(Some(Group { name: short_name(&name, prefix), templates: Vec::new(), kubernetes }))
+}
+
+pub fn limits_its_jobs(names: &[String], variables: &Value) -> Result<bool, String> {
+    let Some(entry) = entry_of(names, variables) else { return Ok(false) };
+    Ok(entry.number("max_concurrent_jobs")?.is_some())
+}
+
+fn entry_of(names: &[String], variables: &Value) -> Option<Entry> {
+    let named = |name: &String| {
+        entries(variables, "controller_instance_groups").into_iter().find(|entry| entry.name() == *name)
+    };
+    names.iter().find_map(named)
 }
 
 /// `osac-cluster-fulfillment-ig` is `clusterfulfillment`, which can be part of an environment variable's name.

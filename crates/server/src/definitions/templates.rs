@@ -66,10 +66,11 @@ pub fn read(entry: &Entry, variables: &Value, folder: &Path, prefix: &str) -> Re
             fixed_fields.push(field);
         }
     }
+    let groups = entry.names("instance_groups");
     Ok(Definition {
         playbook: in_project(&entry.text("playbook"), folder).filter(|path| path.is_file()),
         inventories: inventories(&entry.text("inventory"), variables, folder)?,
-        group: instance_groups::first_of(&entry.names("instance_groups"), variables, prefix)?,
+        group: instance_groups::first_of(&groups, variables, prefix)?,
         extra_vars: entry.map("extra_vars")?,
         ignores_variables: !entry.is_on("ask_variables_on_launch")?,
         is_check: match &*entry.text("job_type") {
@@ -77,7 +78,9 @@ pub fn read(entry: &Entry, variables: &Value, folder: &Path, prefix: &str) -> Re
             "check" => true,
             other => return Err(format!("has the job_type {other}, which is neither run nor check")),
         },
-        simultaneous: Some(entry.is_on("allow_simultaneous")?),
+        simultaneous: Some(
+            entry.is_on("allow_simultaneous")? && !instance_groups::limits_its_jobs(&groups, variables)?,
+        ),
         timeout: entry.number("timeout")?,
         selection,
         fixed_fields,
