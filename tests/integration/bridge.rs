@@ -36,7 +36,7 @@ fn every_kind_of_plugin_runs_in_one_worker_and_marks_survive() {
         - site.tools.echo:
           module_defaults: {group/site.tools.all: {first: a}, site.tools.echo: {second: b}}
           register: echoed
-        - {copy: {content: x, dest: copied, checksum: 11f6ad8ec52a2984abaafd7c3b516503785c2072}}
+        - {uri: {url: "http://localhost", creates: /, use_gssapi: false}, register: with_rare_argument}
         - assert:
             that:
               - noted_once.mirrored == outside and noted_once.word == 'a b' and noted and ansible_host == 'localhost'
@@ -47,7 +47,7 @@ fn every_kind_of_plugin_runs_in_one_worker_and_marks_survive() {
               - range(4) | select('above', 2) == [3]
               - lookup('mirrored_variable', 'nested') == 'tsohlacol'
               - groups.rack == ['leaf1'] and hostvars.leaf1.label == outside
-              - 0 | worker == first_worker
+              - 0 | worker == first_worker and 'exists' in with_rare_argument.stdout
           vars: {nested: "{{ inventory_hostname }}", odd: {1: [2.5, null, "{{ 10 ** 30 }}"], map: [authored]}}
         - {note: {text: "{{ api_password }}"}, register: secret}
         - debug: {msg: ["{{ secret }}", "{{ api_password | mirrored }}"]}
@@ -58,7 +58,6 @@ fn every_kind_of_plugin_runs_in_one_worker_and_marks_survive() {
     let secrets = ["-e", "api_password=first-test-only", "-e", "a_token=second-test-only"];
     let ran = folder.run_tasks(tasks, &[&["-i", "racks.yml", "-vvv"], &secrets[..]].concat()).succeeds();
     ran.never_says("test-only").never_says("ylno-tset");
-    assert_eq!(folder.read("copied"), "x");
     assert_nothing_is_left(&folder);
 }
 
@@ -80,7 +79,7 @@ fn modules_run_on_the_host_with_become_and_their_code_crosses_once() {
             - meta: end_host
         - {note: {}, register: plain}
         - {note: {path: /run/noted, text: "{{ item }}"}, become: true, loop: [a, a], register: root}
-        - {uri: {url: "file:///run/noted", return_content: true, status_code: [200, -1]}, register: fetched}
+        - {uri: {url: "http://127.0.0.1:{{ ansible_port }}", status_code: -1}, register: fetched}
         - {note: {seconds: 300}, timeout: 1, register: slow, ignore_errors: true}
         - {note: {text: ab}, async: 60, poll: 1, register: job}
         - assert:
@@ -89,7 +88,7 @@ fn modules_run_on_the_host_with_become_and_their_code_crosses_once() {
               - root.results | map(attribute='uid') == [0, 0]
               - root.results | map(attribute='changed') == [true, false]
               - root.results[0].library == root.results[1].library != plain.library
-              - fetched.content == 'a' and slow is timedout and job.mirrored == 'ba'
+              - fetched.msg is search('SSH-2.0') and slow is timedout and job.mirrored == 'ba'
         - copy: {content: "{{ plain.library }} {{ root.results[0].library }}", dest: libraries}
           delegate_to: localhost
     "#;
@@ -176,12 +175,12 @@ fn preflight_says_how_each_task_runs() {
         - note:
         - debug: {msg: '{{ 1 | same }}'}
         - no.such.module:
-        - copy: {content: x, dest: y, checksum: z}
+        - uri: {url: x, use_gssapi: false}
         - copy: {content: x, dset: y}";
     let ran = folder.rackwright(&["preflight", folder.playbook(tasks)]).exits(4);
     let ran = ran.says("play.yml:4:7: native: ping").says("play.yml:5:7: bridged: note");
     let ran = ran.says("6:7: bridged: debug (filter same)").says("7:7: missing: no.such.module");
-    let ran = ran.says("8:7: bridged: copy (argument checksum)").says("9:7: missing: copy").says("`dset`");
+    let ran = ran.says("8:7: bridged: uri (argument use_gssapi)").says("9:7: missing: copy").says("`dset`");
     ran.says("ansible-galaxy collection install no.such").says("6 task(s): 1 native, 3 bridged, 2 missing");
 }
 
