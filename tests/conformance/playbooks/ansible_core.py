@@ -17,7 +17,7 @@ from typing import Any, ClassVar
 
 SECONDS = 300
 USED_PLUGINS = {
-    "action": ["assert", "debug", "fail", "include_vars", "set_fact"],
+    "action": ["assert", "debug", "fail", "group_by", "include_vars", "set_fact"],
     "cache": ["memory"],
     "callback": ["default"],
     "filter": ["default", "join"],

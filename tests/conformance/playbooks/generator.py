@@ -60,9 +60,9 @@ class Generator:
         self.limits_failures = self.fails and not self.is_free and self.chance(0.12)
         self.is_fatal = self.fails and not self.is_free and self.chance(0.18)
         self.runs_once = not self.is_free and self.chance(0.3)
-        self.ends_early = self.chance(0.35)
-        self.has_rescue = not (self.fails and self.runs_once)
-        self.has_always = not (self.limits_failures or (self.fails and self.ends_early))
+        self.ends_early = self.chance(0.2 if self.fails else 0.5)
+        self.has_rescue = not (self.fails and (self.runs_once or self.ends_early))
+        self.has_always = not (self.limits_failures or (self.fails and (self.runs_once or self.ends_early)))
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -132,7 +132,8 @@ class Generator:
             play["handlers"] = [self.handler("one"), self.handler("two") | {"listen": "topic"}]
             if "debug" in play["handlers"][0] and self.chance(0.3):
                 play["handlers"][0]["notify"] = "two"
-            self.random.shuffle(play["handlers"])
+            else:
+                self.random.shuffle(play["handlers"])
         return play
 
     def play_keywords(self) -> Entry:
@@ -220,6 +221,8 @@ class Generator:
         keywords = self.inheritable() | self.loop(0.18)
         if self.chance(0.15):
             keywords["register"] = "result"
+        if "loop" in keywords and self.chance(0.2):
+            keywords["loop_control"] = {"break_when": self.condition()}
         return keywords
 
     def say(self) -> Entry:
@@ -236,12 +239,15 @@ class Generator:
             {"debug": {"msg": "{{ nothing }}"}, "when": self.condition()},
             {"set_fact": {"a": self.label("failed_fact")}, "failed_when": self.condition()},
             {"assert": {"that": self.condition(), "quiet": True}, "retries": 1, "delay": 0},
+            {"set_fact": {"b": self.label("tried")}, "until": self.condition(), "retries": 1, "delay": 0},
         ]
-        return keywords | self.random.choices(ways, [5, 2, 1, 2, 1])[0]
+        return keywords | self.random.choices(ways, [5, 2, 1, 2, 1, 1])[0]
 
     def changing(self, _: Spot) -> Entry:
         changes = self.condition() if self.chance(0.4) else True
         topics = self.random.sample(TOPICS, self.random.randint(1, 2))
+        if self.chance(0.2):
+            topics = ["{{ 'one' if item | default(0) == 1 else 'two' }}"]
         return self.say() | self.action_keywords() | {"changed_when": changes, "notify": topics}
 
     def setting(self, _: Spot) -> Entry:
@@ -249,6 +255,8 @@ class Generator:
         if "delegate_to" in keywords and not self.is_free:
             keywords["delegate_facts"] = self.chance(0.6)
         name = self.random.choice(VARIABLES)
+        if self.chance(0.1):
+            return {"group_by": {"key": "g"}} | self.scoping()
         if self.chance(0.25):
             return {"include_vars": "{{ playbook_dir }}/" + self.file({name: self.label("included")})} | keywords
         value = self.label("fact") + self.random.choice(["", "{{ inventory_hostname }}", "+{{ a | default('') }}"])
@@ -259,8 +267,10 @@ class Generator:
         if not self.is_free:
             actions += ["clear_facts"]
         if self.ends_early:
-            actions += ["end_host"] * 2 if self.is_free else ["end_host", "end_host", "end_play", "end_batch"]
-        if self.ends_early and spot.role:
+            actions += ["end_host"] * 2
+        if self.ends_early and not self.is_free and not self.fails:
+            actions += ["end_play", "end_batch"]
+        if self.ends_early and spot.role and not self.has_tags:
             actions += ["end_role"] * 4
         return {"meta": self.random.choice(actions)} | ({"when": self.condition()} if self.chance(0.6) else {})
 
@@ -270,6 +280,8 @@ class Generator:
             block["rescue"] = self.tasks(spot.deeper(), 2)
         if self.has_always and self.chance(0.45):
             block["always"] = self.tasks(spot.deeper(), 2)
+        if self.has_handlers and self.chance(0.15):
+            block["notify"] = self.random.choice(TOPICS)
         return block | self.inheritable()
 
     def include_keywords(self, arguments: Entry) -> Entry:
@@ -282,11 +294,16 @@ class Generator:
 
     def sometimes_missing(self, name: str) -> str:
         if self.fails and self.chance(0.15):
-            return f"{{{{ 'missing' if {self.condition()} else '{name}' }}}}"
+            return f"{{{{ 'missing' if inventory_hostname == '{self.random.choice(self.hosts)}' else '{name}' }}}}"
         return name
 
     def include_tasks(self, spot: Spot) -> Entry:
-        arguments = {"file": self.sometimes_missing(self.file(self.tasks(spot.deeper(), 2), spot))}
+        if self.fails and self.chance(0.1):
+            name = self.file([self.say()], spot)
+            return {"include_tasks": {"file": f"{{{{ 'missing' if item == 1 else '{name}' }}}}"}} | self.loop(1)
+        tasks = self.tasks(spot.deeper(), 2)
+        name = self.file(tasks, spot)
+        arguments = {"file": name if "import" in json.dumps(tasks) else self.sometimes_missing(name)}
         return {"include_tasks": arguments} | self.include_keywords(arguments)
 
     def import_tasks(self, spot: Spot) -> Entry:
@@ -294,6 +311,8 @@ class Generator:
 
     def role_task(self, spot: Spot) -> Entry:
         arguments: Entry = {"name": self.role(spot)}
+        if self.chance(0.15):
+            arguments["tasks_from"] = self.file([self.say()], Spot(role=arguments["name"]))
         if self.chance(0.2):
             arguments["allow_duplicates"] = False
         # Under a free strategy, a public role of one host would reach the others at no certain time.

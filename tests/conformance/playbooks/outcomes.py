@@ -1,5 +1,6 @@
 """Runs a project, and reads what came of it."""
 
+import itertools
 import re
 import subprocess
 import tempfile
@@ -41,7 +42,11 @@ def outcome_of(project: Project, run: Callable[[Path, list[str]], int]) -> Outco
     # Hosts keep no order within a task, and under a free strategy none at all.
     parts = [printed] if project.is_free() else BANNER.split(printed)
     lines = [line for part in parts for line in sorted(telling_lines(part), key=lambda line: line.split()[0])]
-    return [*lines, f"exit code {exit_code}"]
+    # ansible-core gives a `meta` task a banner for each host, which would leave its skipped hosts unsorted.
+    settled: Outcome = []
+    for is_skipped, neighbours in itertools.groupby(lines, key=lambda line: line.endswith(" skipping")):
+        settled += sorted(neighbours) if is_skipped else neighbours
+    return [*settled, f"exit code {exit_code}"]
 
 
 def telling_lines(printed: str) -> list[str]:

@@ -4,7 +4,7 @@ use rackwright_core::value::{Map, Value};
 
 use crate::playbook::Settings;
 
-/// A host must not choose how it is reached, nor what runs on the controller.
+/// A host must not choose how it is reached or what it is called, nor what runs on the controller.
 const CONNECTION_FACTS: [&str; 12] = [
     "connection",
     "host",
@@ -36,7 +36,9 @@ pub fn is_injected(name: &str, settings: &Settings) -> bool {
 }
 
 fn steers_connection(name: &str) -> bool {
-    let Some(short) = name.strip_prefix("ansible_") else { return name.starts_with("rackwright_") };
+    let Some(short) = name.strip_prefix("ansible_") else {
+        return name.starts_with("rackwright_") || name.starts_with("inventory_hostname") || name == "group_names";
+    };
     let has_prefix = CONNECTION_PREFIXES.iter().any(|prefix| short.starts_with(prefix));
     (has_prefix && !short.starts_with("ssh_host_key_"))
         || CONNECTION_FACTS.contains(&short)

@@ -1,6 +1,7 @@
 //! The inventory during a run: tasks add to it, and what is worked out from it is kept until they do.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -48,7 +49,12 @@ impl LiveInventory {
         if let Some(known) = self.derived.lock().variables.get(&key) {
             return Ok(known.clone());
         }
-        let variables = self.read().variables(host, Some(playbook_dir), &|path| library.variables(path, None))?;
+        let inventory = self.read();
+        let read = |path: &Path| library.variables(path, None);
+        let mut variables = inventory.variables(host, Some(playbook_dir), &read)?;
+        // The host's names outrank what its groups say, and nothing else.
+        let of_host = inventory.set_at_host(host, Some(playbook_dir), &read)?;
+        variables.extend(names_of(host, &inventory).into_iter().filter(|(name, _)| !of_host.contains_key(name)));
         let variables = Arc::new(variables);
         self.derived.lock().variables.insert(key, variables.clone());
         Ok(variables)
@@ -107,7 +113,15 @@ impl LiveInventory {
 
         let mut derived = self.derived.lock();
         derived.groups = None;
-        derived.variables.retain(|(own, _), _| own != host);
+        // A group's new parent reaches all of its hosts.
+        let reaches_others = parents.iter().any(|parent| parent != ALL);
+        derived.variables.retain(|(own, _), _| own != host && !reaches_others);
         Ok(has_changed)
     }
+}
+
+fn names_of(host: &str, inventory: &Inventory) -> Map {
+    let short_name = if host.parse::<IpAddr>().is_ok() { Some(host) } else { host.split('.').next() };
+    let groups: Value = BTreeSet::from_iter(inventory.groups_of(host)).into_iter().collect();
+    map! { "inventory_hostname" => host, "inventory_hostname_short" => short_name, "group_names" => groups }
 }

@@ -19,6 +19,11 @@ impl StartAt {
         awaited.is_some()
     }
 
+    /// Whether the start is still ahead after all of these tasks.
+    pub fn is_beyond(&self, task_names: impl FnOnce() -> Vec<String>) -> bool {
+        self.unreached().is_some_and(|wanted| !task_names().iter().any(|name| matches(&wanted, name)))
+    }
+
     pub fn unreached(&self) -> Option<String> {
         self.0.lock().clone()
     }

@@ -1,7 +1,5 @@
 //! Which variable wins.
 
-use std::collections::BTreeSet;
-use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,17 +15,8 @@ use crate::playbook::Role;
 use crate::template::{AllHosts, Overlay, Templar, Variables};
 
 /// The magic variables that show when a host's variables are listed.
-const LISTED_MAGIC: [&str; 9] = [
-    "inventory_hostname",
-    "inventory_hostname_short",
-    "group_names",
-    "groups",
-    "playbook_dir",
-    "ansible_facts",
-    "ansible_check_mode",
-    "ansible_diff_mode",
-    "ansible_version",
-];
+const LISTED_MAGIC: [&str; 6] =
+    ["groups", "playbook_dir", "ansible_facts", "ansible_check_mode", "ansible_diff_mode", "ansible_version"];
 
 /// Calls `work` with the templar of something at `position`, on `host`.
 pub fn templating<T>(
@@ -178,14 +167,6 @@ impl<'a> Scope<'a> {
         let options = run.options;
         let role = || self.roles().next();
         Some(match name {
-            "inventory_hostname" | "inventory_hostname_short" | "group_names" if self.host == NO_HOST => return None,
-            "inventory_hostname" => (&self.host).into(),
-            "inventory_hostname_short" if self.host.parse::<IpAddr>().is_ok() => (&self.host).into(),
-            "inventory_hostname_short" => self.host.split('.').next().into(),
-            "group_names" => {
-                let sorted = BTreeSet::from_iter(run.inventory.read().groups_of(&self.host));
-                sorted.into_iter().collect()
-            }
             "groups" => run.inventory.groups(),
             "hostvars" => Value::object(AllHosts),
             "ansible_facts" => run.hosts.with(&self.host, |host| facts::namespaced(&host.facts)).into(),

@@ -187,7 +187,10 @@ impl<'a> Templar<'a> {
             function::usable(&terms)?;
             lookups::run(self, name, terms.listed(), map! { "kind" => kind })?
         } else {
-            lookups::run(self, name, self.render_known(terms)?.listed(), Map::new())?
+            let terms = self.render_known(terms)?;
+            // Even null is one term.
+            let terms = terms.as_list().map_or_else(|| vec![terms.clone()], <[Value]>::to_vec);
+            lookups::run(self, name, terms, Map::new())?
         };
         known(self.result(&items)?)
     }

@@ -1,18 +1,27 @@
 //! What one batch goes through: gathering facts, then each section of the play with its handlers.
 
 use std::slice;
+use std::sync::Arc;
 
 use rackwright_core::runtime;
 
 use super::keywords::flag;
 use crate::engine::batch::{Batch, NO_HOST};
+use crate::engine::frame::Frame;
 use crate::engine::steps::{StepRunner, Stop};
+use crate::engine::task::HostTask;
 use crate::engine::vars_files::{Strictness, load_vars_files};
-use crate::playbook::Problem;
+use crate::playbook::{Problem, Step};
 
 pub fn run(runner: &StepRunner<'_>) -> Result<(), Problem> {
     let batch = runner.batch;
     let hosts = batch.hosts.starting();
+    let names =
+        || batch.play.sections.iter().flat_map(|steps| task_names(batch, steps, &batch.frame, &hosts)).collect();
+    // Such a play gathers no facts either.
+    if batch.run.start_at.is_beyond(names) {
+        return Ok(());
+    }
     load_vars_files(batch, NO_HOST, Strictness::Lenient)?;
     for host in &hosts {
         load_vars_files(batch, host, Strictness::Lenient)?;
@@ -28,6 +37,21 @@ pub fn run(runner: &StepRunner<'_>) -> Result<(), Problem> {
         sections.run_in_lockstep(hosts);
     }
     Ok(())
+}
+
+fn task_names(batch: &Batch<'_>, steps: &[Step], frame: &Arc<Frame>, hosts: &[String]) -> Vec<String> {
+    let Some(host) = hosts.first() else { return Vec::new() };
+    let mut names = Vec::new();
+    for step in steps {
+        match step {
+            Step::Task(task) => names.push(HostTask { batch, task, frame: &frame.with_task(task), host }.name()),
+            Step::Block(block) => {
+                let frame = frame.of_block(block);
+                names.extend(block.parts().into_iter().flat_map(|part| task_names(batch, part, &frame, hosts)));
+            }
+        }
+    }
+    names
 }
 
 /// Whose facts are gathered.

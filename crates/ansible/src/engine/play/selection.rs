@@ -24,6 +24,9 @@ pub fn name(batch: &Batch<'_>) -> String {
 fn pattern(batch: &Batch<'_>) -> Result<String, Problem> {
     let entries = keywords::render(batch, &batch.play.hosts)?.listed();
     let texts: Vec<_> = entries.iter().map(Value::to_string).collect();
+    if texts.iter().any(|text| text.trim().is_empty()) {
+        return Err(Problem::invalid("`hosts` cannot have an empty value", Some(&batch.play.position)));
+    }
     let terms: Vec<_> = texts.iter().flat_map(|text| inventory::terms_of(text)).collect();
     // The comma at the end keeps a lone term whole.
     Ok(terms.join(",") + ",")

@@ -154,11 +154,13 @@ impl StepRunner<'_> {
     }
 
     fn execute(&self, execution: &Execution<'_>, name: &str) -> Done {
-        let HostTask { frame, host, .. } = execution.host_task;
+        let HostTask { task, frame, host, .. } = execution.host_task;
         let done = execution.perform(name);
         let report = &done.report;
         let may_change = report.depends_on.is_some() && !report.changes.is_empty();
-        if report.status == Status::Changed || may_change {
+        // Ansible learns that these have changed the inventory only after it has dealt with `notify`.
+        let is_too_late = ["add_host", "group_by"].contains(&&*report.module) && task.changed_when.is_empty();
+        if (report.status == Status::Changed || may_change) && !is_too_late {
             self.notify_handlers(&execution.host_task, &done.topics);
         }
         if let Some(role) = frame.roles().next()

@@ -5,6 +5,7 @@ use rackwright_core::value::{Gap, Map, MapExt, Value, map};
 
 use super::keywords::converted;
 use super::report::ReportExt;
+use crate::modules::control::variable_name;
 use crate::playbook::{Loop, Task};
 use crate::template::Templar;
 
@@ -38,6 +39,7 @@ pub fn variables(control: &Value, items: &[Value], index: usize, templar: &Templ
     let option = |name: &str| templar.render_known(&control[name]);
     let loop_var = option("loop_var")?;
     let loop_var = if loop_var.truthy() { loop_var } else { "item".into() };
+    variable_name(&loop_var).map_err(Gap::Error)?;
     let flag = |name: &str| converted(name, &option(name)?, "bool", Value::to_bool);
     let mut variables = map! { &loop_var => &items[index], "ansible_loop_var" => &loop_var };
     let index_var = option("index_var")?;

@@ -30,8 +30,10 @@ pub fn assert(call: &ModuleCall<'_>) -> Result<Map> {
 }
 
 fn verdict(call: &ModuleCall<'_>) -> Result<Map> {
-    if !call.arguments.contains_key("that") {
-        return Err("missing required arguments: that".into());
+    match call.arguments.get("that") {
+        None => return Err("missing required arguments: that".into()),
+        Some(Value::Null) => return Err("Empty conditional expressions are not allowed.".into()),
+        Some(_) => {}
     }
     let assert: Assert = call.parse()?;
     let conditions = conditions_in(call, &assert.that);

@@ -5,6 +5,7 @@ use rackwright_core::value::{Map, Value, suggestion};
 use super::Loader;
 use crate::connection::BecomeMethod;
 use crate::modules::control::variable_name;
+use crate::modules::{self, bridged};
 use crate::playbook::problem::Problem;
 use crate::playbook::tree::{Inherited, Keyword};
 
@@ -26,7 +27,10 @@ impl Loader<'_> {
             "when" => inherited.when = value.listed(),
             "tags" => inherited.tags = value.listed(),
             "environment" => inherited.environment = value.listed(),
-            "module_defaults" => inherited.module_defaults = value.listed(),
+            "module_defaults" => {
+                inherited.module_defaults = value.listed();
+                self.check_module_defaults(&inherited.module_defaults);
+            }
             "collections" => inherited.collections = value.listed().iter().map(Value::to_string).collect(),
             "vars" => inherited.vars = self.noting(variables(key, value)).unwrap_or_default(),
             "become_method" if let Some(message) = refusal_of_method(value) => {
@@ -49,6 +53,19 @@ impl Loader<'_> {
             }
         }
         true
+    }
+
+    /// Under a mistyped name, the defaults would be lost without a word.
+    fn check_module_defaults(&mut self, entries: &[Value]) {
+        let bridge = self.library.surroundings.bridge();
+        for key in entries.iter().filter_map(Value::as_map).flat_map(Map::keys) {
+            let name = key.to_string();
+            if !name.starts_with("group/")
+                && let Err(why) = bridged::choose(bridge, &name, &[], modules::find(&name, &[]))
+            {
+                self.problems.push(Problem::unsupported("module", name, why, key.position()));
+            }
+        }
     }
 
     /// Refuses what is left in `entries`.

@@ -146,11 +146,11 @@ impl Loader<'_> {
         place: &Place,
         position: Position,
     ) -> Result<Step, Problem> {
+        let changed_when = take_verdict(&mut entries, "changed_when");
+        let failed_when = take_verdict(&mut entries, "failed_when");
         let mut take = |name: &str| entries.shift_remove(name).filter(|value| !value.is_null());
         let name = take("name");
         let until = Value::from(take("until")).listed();
-        let changed_when = Value::from(take("changed_when")).listed();
-        let failed_when = Value::from(take("failed_when")).listed();
         let listen = Value::from(take("listen")).listed();
         let retries = take("retries");
         let delay = take("delay");
@@ -304,6 +304,14 @@ impl Loader<'_> {
         let body = self.task_file(&path, place, Some(&position));
         let block = Block { inherited: Arc::new(inherited), body, imported_at: Some(position), ..Block::default() };
         Ok(Step::Block(Arc::new(block)))
+    }
+}
+
+/// One that is left empty fails the task, as in Ansible.
+fn take_verdict(entries: &mut Map, keyword: &str) -> Vec<Value> {
+    match entries.shift_remove(keyword) {
+        Some(Value::Null) => vec![Value::Null],
+        conditions => Value::from(conditions).listed(),
     }
 }
 

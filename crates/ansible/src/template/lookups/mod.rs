@@ -38,7 +38,7 @@ pub fn run(templar: &Templar<'_>, name: &str, terms: Vec<Value>, options: Map) -
 pub fn call(call: &FunctionCall<'_>, always_list: bool) -> Result {
     let (name, terms) = call.rest.split_first().ok_or_else(|| error("the lookup's name is missing"))?;
     let name = call.templar.complete(name)?.to_string();
-    call.templar.lookup(&name)?;
+    call.templar.lookup(&name).map_err(|why| error(format!("The lookup plugin '{name}' was not found: {why}")))?;
     let mut options = call.named.clone();
     let as_list = options.shift_remove("wantlist").is_some_and(|wanted| wanted.truthy()) || always_list;
     let on_error = options.shift_remove("errors").map_or("strict".into(), |mode| mode.to_string());

@@ -15,7 +15,10 @@ impl Render<'_> {
         let callee = self.evaluate(&call.expr, scope)?;
         let is_lookup = matches!(&call.expr, Expr::Var(name) if ["lookup", "query", "q"].contains(&name.id));
         let mut arguments = if is_lookup {
-            self.arguments_by(&call.args, scope, |node| self.term(node, scope))?
+            let is_name =
+                |node: Node| matches!(call.args.first(), Some(CallArg::Pos(first)) if std::ptr::eq(first, node));
+            let evaluate = |node| if is_name(node) { self.evaluate(node, scope) } else { self.term(node, scope) };
+            self.arguments_by(&call.args, scope, evaluate)?
         } else {
             self.arguments(&call.args, scope)?
         };
