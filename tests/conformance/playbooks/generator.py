@@ -58,7 +58,7 @@ class Generator:
         self.has_variables = self.chance(0.5)
         # These would meet the differences that docs/ansible.md lists if they came together with what they rule out.
         self.limits_failures = self.fails and not self.is_free and self.chance(0.12)
-        self.is_fatal = self.fails and not self.is_free and self.chance(0.18)
+        self.is_fatal = self.fails and not self.is_free and self.chance(0.18) and not self.limits_failures
         self.runs_once = not self.is_free and self.chance(0.3)
         self.ends_early = self.chance(0.2 if self.fails else 0.5)
         self.has_rescue = not (self.fails and (self.runs_once or self.ends_early))
@@ -349,7 +349,7 @@ class Generator:
         if self.chance(0.1):
             return {"name": name, "include_tasks": "{{ playbook_dir }}/" + self.file([self.say()])}
         handler = {"name": name} | self.say() | {"changed_when": True}
-        if self.fails and self.chance(0.2):
+        if self.fails and self.chance(0.2) and not (self.is_fatal and self.has_rescue):
             handler["failed_when"] = self.condition()
         if self.runs_once and self.chance(0.3):
             handler["run_once"] = True

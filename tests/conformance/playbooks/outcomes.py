@@ -45,7 +45,8 @@ def outcome_of(project: Project, run: Callable[[Path, list[str]], int]) -> Outco
     # ansible-core gives a `meta` task a banner for each host, which would leave its skipped hosts unsorted.
     settled: Outcome = []
     for is_skipped, neighbours in itertools.groupby(lines, key=lambda line: line.endswith(" skipping")):
-        settled += sorted(neighbours) if is_skipped else neighbours
+        together = list(neighbours)
+        settled += sorted(together) if is_skipped else together
     return [*settled, f"exit code {exit_code}"]
 
 
