@@ -70,7 +70,7 @@ fn what_is_unsupported_stops_the_run_before_its_first_change() {
         ("- debug: {msg: '{{ [] | map(\"community.general.dict\") }}'}", "the filter `community.general.dict`"),
         ("- debug: {msg: '{{ lookup(\"dig\", \"a\") }}'}", "the lookup `dig`"),
         ("- {command: 'true', debugger: always}", "the keyword `debugger`"),
-        ("- copy: {dest: a, content: b, setype: c}", "the argument `setype`"),
+        ("- win_copy: {dest: a, content: b, remote_src: true}", "the argument `remote_src`"),
         ("- template: {src: odd.j2, dest: a}", "the test `community.general.fqdn_valid`"),
     ];
     for (task, words) in unsupported {
