@@ -9,7 +9,7 @@ use rackwright_osac::audit::{Kind, Report};
 use super::repairs::{self, Selection};
 use super::run_flags::Format;
 use super::stopped::{Result, Stopped};
-use super::{exit, whole_site};
+use super::{exit, job, whole_site};
 use crate::report;
 
 #[derive(Args, Default)]
@@ -34,6 +34,8 @@ pub struct Flags {
     /// Show every finding, and not only the first of each kind
     #[arg(short, long)]
     verbose: bool,
+    #[command(flatten, next_help_heading = "As a job")]
+    pub job: job::Flags,
 }
 
 pub fn audit(flags: &Flags, environment: Environment) -> Result {

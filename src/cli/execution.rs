@@ -44,6 +44,7 @@ impl Execution {
             let role = flags.targets.first().map_or("", |first| target::short_name(first));
             resource::add(&mut library, given, flags.namespace.as_deref(), role)?;
         }
+        resource::reread_if_asked(&mut library)?;
         let has_inventory = !flags.inputs.inventory.is_empty();
         let (plays, problems) = match &flags.given_play {
             Some(given) => given.load(&mut library),

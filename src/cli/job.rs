@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use clap::Args;
 use rackwright_ansible::playbook::ProblemKind;
-use rackwright_core::value::{Map, json, secret};
+use rackwright_core::value::{Map, Value, json, secret};
 use rackwright_core::{files, runtime};
 use rackwright_osac::contract;
-use rackwright_server::Handover;
+use rackwright_server::{Handover, REVIEWED_PLAN_VARIABLE};
 use serde_json::json;
 
 use super::exit;
@@ -34,20 +34,43 @@ pub struct Flags {
     /// The variables are the first line of standard input, and its end stops the run.
     #[arg(long, hide = true, conflicts_with = "job_vars")]
     tethered: bool,
+    /// The variables hold a plan, as for `--plan`.
+    #[arg(long, hide = true)]
+    reviewed: bool,
     /// Comes with the variables of a workflow's job.
     #[arg(skip)]
     handover: Arc<OnceLock<Handover>>,
+    /// Standard input can be read only once.
+    #[arg(skip)]
+    read: Arc<OnceLock<Value>>,
 }
 
 impl Flags {
-    pub fn variables(&self) -> Result<Map> {
+    fn given(&self) -> Result<&Value> {
+        if let Some(read) = self.read.get() {
+            return Ok(read);
+        }
         let text = match &self.job_vars {
             Some(path) => files::read_text(path)?,
             None if self.tethered => read_tether()?,
-            None => return Ok(Map::new()),
+            None => "{}".to_owned(),
         };
         let parsed = json::parse(text.trim_start_matches('\u{feff}'))
             .map_err(|error| Stopped::because(format!("--job-vars is not JSON: {error}")))?;
+        Ok(self.read.get_or_init(|| parsed))
+    }
+
+    /// The text of the plan that the server holds this job to.
+    pub fn reviewed_plan(&self) -> Result<Option<String>> {
+        Ok(self.reviewed.then_some(self.given()?[REVIEWED_PLAN_VARIABLE].to_string()))
+    }
+
+    pub fn variables(&self) -> Result<Map> {
+        let mut parsed = self.given()?.clone();
+        if let Some(mut without_plan) = parsed.as_map().cloned() {
+            without_plan.shift_remove(REVIEWED_PLAN_VARIABLE);
+            parsed = without_plan.into();
+        }
         let marked = secret::mark_by_name("", &parsed);
         let mut variables =
             marked.as_map().cloned().ok_or_else(|| Stopped::because("--job-vars must be a JSON object"))?;
@@ -82,7 +105,10 @@ impl Flags {
         }
         let cause = cause.map(|cause| cause.text);
         if self.json_events {
-            let end = json!({"event": "end", "exit_code": code, "cause": cause, "artifacts": summary.artifacts()});
+            let mut end = json!({"event": "end", "exit_code": code, "cause": cause, "artifacts": summary.artifacts()});
+            if summary.has_left_its_plan() {
+                end["left_plan"] = true.into();
+            }
             let sealed = self.handover.get().and_then(|handover| handover.seal(&summary.artifacts_with_secrets()));
             report::emit_with_sealed_artifacts(end, complaint.as_deref(), sealed);
         } else if let Some(complaint) = complaint {

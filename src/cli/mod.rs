@@ -14,6 +14,7 @@ mod exit;
 mod extra_vars;
 mod inputs;
 mod inspect;
+mod inspection_job;
 mod inventory;
 mod job;
 mod lab;
@@ -28,6 +29,7 @@ mod run;
 mod run_flags;
 mod serve;
 mod stopped;
+mod store;
 mod target;
 mod templates;
 mod trace;
@@ -78,6 +80,8 @@ enum Command {
     Serve(serve::Flags),
     /// Say how `serve` runs each template, workflow and schedule, and what it lacks. Contacts nothing
     Templates(templates::Flags),
+    /// Back up the server's jobs, or restore them, while it runs
+    Store(store::Flags),
     /// List the claims on addresses, and free those whose owner is gone
     Claims(claims::Flags),
     #[command(hide = true)]
@@ -121,6 +125,9 @@ fn dispatch(command: Command) -> Result {
     match &command {
         Command::Run(flags) | Command::Plan(flags) => logging::start(flags.verbose, flags.job.json_events),
         Command::Adhoc(flags) => logging::start(flags.verbose, false),
+        Command::Audit(audit::Flags { job, .. }) | Command::Trace(trace::Flags { job, .. }) => {
+            logging::start(0, job.json_events)
+        }
         Command::Ansible(_) => logging::start(0, true),
         Command::Serve(_) => logging::start(1, true),
         _ => logging::start(0, false),
@@ -130,6 +137,13 @@ fn dispatch(command: Command) -> Result {
         Command::Run(flags) => Ok(run_or_plan(&flags)),
         Command::Plan(flags) => Ok(run_or_plan(&flags.for_planning())),
         Command::Adhoc(flags) => adhoc::adhoc(&flags),
+        Command::Store(flags) => store::store(&flags),
+        Command::Audit(audit::Flags { job, .. }) if job.json_events => {
+            Ok(job.conclude(|summary| inspection_job::audit(&job, summary)))
+        }
+        Command::Trace(trace::Flags { job, .. }) if job.json_events => {
+            Ok(job.conclude(|summary| inspection_job::trace(&job, summary)))
+        }
         Command::Audit(flags) => audit::audit(&flags, Environment::of_process()),
         Command::Trace(flags) => trace::trace(&flags, &Environment::of_process()),
         Command::Vault(flags) => vault::vault(&flags),

@@ -7,6 +7,7 @@ use rackwright_core::files;
 use rackwright_core::value::{MapExt, Value, map, merge_patch, secret, yaml};
 use rackwright_osac::contract::stored_input;
 use rackwright_osac::hub::OSAC_API;
+use rackwright_server::REREAD_VARIABLE;
 
 use super::stopped::{Result, Stopped};
 
@@ -26,6 +27,16 @@ pub fn add(library: &mut Library, given: &str, namespace: Option<&str>, role: &s
     job.extend(stored_input(&resource, role, is_removal).unwrap_or_default());
     library.extra_vars.set("osac_job_vars", job);
     Ok(())
+}
+
+/// A job that is run again gets its resource without the secrets, which the server does not keep.
+pub fn reread_if_asked(library: &mut Library) -> Result<()> {
+    if library.extra_vars.shift_remove(REREAD_VARIABLE).is_none() {
+        return Ok(());
+    }
+    let stored = Value::from(library.extra_vars.get("osac_job_vars"))["resource"].clone();
+    let given = format!("{}/{}", stored["kind"], stored["metadata"]["name"]);
+    add(library, &given, stored["metadata"]["namespace"].as_str(), "")
 }
 
 /// None for what may be a path.

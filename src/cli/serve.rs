@@ -70,7 +70,10 @@ pub fn serve(flags: Flags) -> Result {
     let options = server::Options {
         listen: flags.listen,
         tls: flags.tls_cert.zip(flags.tls_key),
+        users: server::Users::new(token.clone().into(), &settings, &environment).map_err(Stopped::because)?,
         token: token.into(),
+        webhook: server::Webhook::start(&settings.webhook, &environment).map_err(Stopped::because)?,
+        approval_timeout: settings.approval_timeout,
         roles: offer::ROLES,
         templates: offer.templates,
         workflows: offer.workflows,

@@ -5,19 +5,21 @@ use rackwright_core::Environment;
 use rackwright_osac::trace::{self, State};
 
 use super::stopped::{Result, Stopped};
-use super::{exit, whole_site};
+use super::{exit, job, whole_site};
 use crate::report;
 
 #[derive(Args, Default)]
 pub struct Flags {
     /// An address, a DNS name, a resource (NAME, KIND/NAME or KIND/NAMESPACE/NAME) or a host
-    #[arg(value_name = "ADDRESS|NAME")]
-    pub what: String,
+    #[arg(value_name = "ADDRESS|NAME", required_unless_present = "json_events")]
+    what: Option<String>,
     #[command(flatten)]
     pub whole_site: whole_site::Flags,
     /// How to print the trace
     #[arg(long, value_enum)]
     pub format: Option<Format>,
+    #[command(flatten, next_help_heading = "As a job")]
+    pub job: job::Flags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -27,7 +29,9 @@ pub enum Format {
 }
 
 pub fn trace(flags: &Flags, environment: &Environment) -> Result {
-    let traced = flags.whole_site.reading(environment, |reach| trace::trace(reach, &flags.what))?;
+    let traced = flags
+        .whole_site
+        .reading(environment, |reach| trace::trace(reach, flags.what.as_deref().unwrap_or_default()))?;
     match flags.format.unwrap_or(Format::Text) {
         Format::Text => report::out(&report::trace_as_text(&traced)),
         Format::Json => report::out(&serde_json::to_string_pretty(&traced).map_err(Stopped::because)?),

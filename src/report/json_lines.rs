@@ -1,6 +1,7 @@
 //! One JSON object per event.
 
 use rackwright_core::event::{Event, Report};
+use rackwright_core::plan::Plan;
 use rackwright_core::value::json::Json;
 use rackwright_core::value::{Value, secret};
 use serde_json::json;
@@ -41,11 +42,11 @@ pub fn json_event(event: &Event<'_>) -> Json {
 }
 
 fn finished(report: &Report) -> Json {
-    let shown_changes = if report.no_log { &[] } else { &report.changes[..] };
-    let changes: Vec<_> = shown_changes
-        .iter()
-        .map(|change| json!({"action": change.action, "kind": change.kind, "name": change.name}))
-        .collect();
+    // As a plan shows them: field by field, and without secrets.
+    let mut done = Plan::default();
+    if !report.no_log {
+        done.take_in(&Event::Finished(report));
+    }
     json!({
         "event": if report.item.is_some() { "item" } else { "result" },
         "host": report.host,
@@ -54,6 +55,8 @@ fn finished(report: &Report) -> Json {
         "status": report.status,
         "ignored": report.is_ignored,
         "result": shown_result(report),
-        "changes": changes,
+        "rescued": report.is_rescued,
+        "changes": done.changes,
+        "paths": done.paths,
     })
 }

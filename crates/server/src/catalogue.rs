@@ -146,6 +146,7 @@ impl Sources<'_> {
             group: group.clone(),
             fallback: None,
             for_other_managers: None,
+            is_command: false,
             roles: self.roles,
         };
         let of_project = |runner: Runner| {

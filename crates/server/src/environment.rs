@@ -5,11 +5,12 @@ use rackwright_core::Environment;
 use crate::settings::{Choice, Group, Pod, Settings};
 
 pub const TOKEN_VARIABLE: &str = "RACKWRIGHT_TOKEN";
+pub const WEBHOOK_VARIABLE: &str = "RACKWRIGHT_WEBHOOK_URL";
 /// `RACKWRIGHT_GROUP_NETWORK_X` is `X` to the jobs of the group `network`, and hidden from others.
 const GROUP_PREFIX: &str = "RACKWRIGHT_GROUP_";
 
 pub fn is_for_every_job(name: &str) -> bool {
-    name != TOKEN_VARIABLE && !name.starts_with(GROUP_PREFIX)
+    ![TOKEN_VARIABLE, WEBHOOK_VARIABLE].contains(&name) && !name.starts_with(GROUP_PREFIX)
 }
 
 /// The server's, over it the group's, and over that the template's own.

@@ -12,6 +12,7 @@ mod environment;
 mod error;
 mod executor;
 mod graph;
+mod inspection;
 mod listener;
 mod log;
 mod offer;
@@ -26,7 +27,9 @@ mod selection;
 mod settings;
 mod store;
 mod template;
+mod users;
 mod verdict;
+mod webhook;
 mod workflow;
 
 use std::time::Duration;
@@ -37,6 +40,7 @@ pub use environment::{TOKEN_VARIABLE, of_config_as_code as environment_of_config
 pub use error::Error;
 use error::Result;
 pub use executor::Executor;
+pub use executor::{REREAD_VARIABLE, REVIEWED_PLAN_VARIABLE};
 use listener::Listener;
 pub use offer::Offer;
 pub use options::Options;
@@ -45,8 +49,11 @@ use rackwright_core::runtime;
 pub use sealed::Handover;
 pub use settings::{Runner, Settings};
 use store::Store;
+pub use store::backup;
 pub use template::{Roles, Template};
 use tokio::signal::unix::{SignalKind, signal};
+pub use users::Users;
+pub use webhook::Webhook;
 
 const PURGE_EVERY: Duration = Duration::from_secs(3600);
 
@@ -56,6 +63,7 @@ pub fn serve(options: Options) -> Result<()> {
     let _inside = io.enter();
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
+    options.check_approvals()?;
     let store = Store::open(&options.state_dir)?;
     let listener = Listener::bind(options.listen, options.tls.clone())?;
     let url = listener.url()?;

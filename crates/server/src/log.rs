@@ -29,6 +29,8 @@ pub struct Log<'a> {
     unstored: VecDeque<Event>,
     pub result: Option<JobResult>,
     pub has_plan: bool,
+    /// The one that this process has made, as JSON.
+    pub plan: Option<String>,
 }
 
 /// What a job said at its end.
@@ -40,6 +42,8 @@ pub struct JobResult {
     pub artifacts: String,
     /// The same with their secrets, from a job of a workflow.
     pub sealed_artifacts: Option<String>,
+    /// It stopped because the site is no longer as its reviewed plan had it.
+    pub has_left_its_plan: bool,
 }
 
 /// A place in a job's output: after the line of this number, and after this many lines without a number.
@@ -76,6 +80,7 @@ impl<'a> Log<'a> {
             unstored: VecDeque::new(),
             result: None,
             has_plan: false,
+            plan: None,
         }
     }
 
@@ -90,6 +95,14 @@ impl<'a> Log<'a> {
             self.next_line = event.end_line;
             self.play = event.play;
         }
+        Ok(())
+    }
+
+    /// Goes on after what is stored, with the output of another process, which numbers its lines anew.
+    pub fn begin_part(&mut self, heading: &str) -> Result<()> {
+        self.resume()?;
+        self.record(&json!({"line": 0, "stdout": format!("[{heading}]")}));
+        self.taken = Cursor::default();
         Ok(())
     }
 
@@ -131,6 +144,7 @@ impl<'a> Log<'a> {
                 cause: text_of(line, "cause"),
                 artifacts: line["artifacts"].to_string(),
                 sealed_artifacts: line["sealed_artifacts"].as_str().map(str::to_owned),
+                has_left_its_plan: line["left_plan"] == true,
             });
         }
     }
@@ -141,7 +155,10 @@ impl<'a> Log<'a> {
         if kind == "play" {
             self.play = text_of(line, "name");
         }
-        self.has_plan |= kind == "plan";
+        if kind == "plan" {
+            self.has_plan = true;
+            self.plan = Some(line["plan"].to_string());
+        }
         let mut stdout = line["stdout"].as_str().map(cut_if_long);
         let is_always_kept = is_failure(line) || ["recap", "end", "plan"].contains(&&*kind);
         if !is_always_kept {
@@ -163,6 +180,8 @@ impl<'a> Log<'a> {
         if let Some(number) = line.get("line") {
             data["line"] = number.clone();
         }
+        let event_data = data.to_string();
+        self.size += if data.get("changes").is_some() { event_data.len() } else { 0 };
         let start_line = self.next_line;
         self.next_line += stdout.as_ref().map_or(0, |stdout| stdout.split('\n').count() as i64);
         self.counter += 1;
@@ -180,7 +199,7 @@ impl<'a> Log<'a> {
             stdout: stdout.unwrap_or_default(),
             start_line,
             end_line: self.next_line,
-            event_data: data.to_string(),
+            event_data,
         });
         let was_storing = self.unstored.len() == 1;
         if let Err(error) = self.flush()
@@ -207,13 +226,19 @@ fn cut_if_long(whole: &str) -> String {
 fn awx_name_and_data(line: &Json) -> (String, Json) {
     let of_result = |prefix: &str| {
         let outcome = if line["status"] == "changed" { "ok".into() } else { text_of(line, "status") };
-        let data = json!({
+        let mut data = json!({
             "host": line["host"],
             "task": line["task"],
             "task_path": line["at"],
             "ignore_errors": line["ignored"],
             "res": is_failure(line).then(|| &line["result"]),
         });
+        for key in ["rescued", "changes", "paths"] {
+            let is_telling = line[key] == true || line[key].as_array().is_some_and(|items| !items.is_empty());
+            if is_telling && line[key].to_string().len() <= LONGEST_ENTRY {
+                data[key] = line[key].clone();
+            }
+        }
         (format!("{prefix}_on_{outcome}"), data)
     };
     match line["event"].as_str().unwrap_or_default() {

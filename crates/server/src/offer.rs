@@ -9,6 +9,7 @@ use rackwright_core::value::Value;
 use crate::catalogue;
 use crate::definitions::{Definitions, Kind, Unserved};
 use crate::error::{Error, Result};
+use crate::inspection;
 use crate::schedule::Schedule;
 use crate::settings::{ScheduleChoice, Settings, WorkflowChoice};
 use crate::template::{Roles, Template};
@@ -67,7 +68,12 @@ impl Offer {
             Kind::Schedule => !schedules.iter().any(|schedule| schedule.name == own.name),
         });
         let defined_templates = definitions.templates.into_keys().filter(|_| config_as_code.is_some()).collect();
-        Ok(Self { templates, workflows, schedules, unserved, defined_templates })
+        let mut offer = Self { templates, workflows, schedules, unserved, defined_templates };
+        if let Some((templates, schedule)) = inspection::offer(settings, roles)? {
+            offer.templates.extend(templates);
+            offer.schedules.push(schedule);
+        }
+        Ok(offer)
     }
 }
 

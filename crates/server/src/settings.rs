@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rackwright_core::files;
 use rackwright_core::value::{Map, Value};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::graph::Node;
@@ -33,6 +33,48 @@ pub struct Settings {
     pub config_as_code: ConfigAsCode,
     pub workflows: BTreeMap<String, WorkflowChoice>,
     pub schedules: BTreeMap<String, ScheduleChoice>,
+    pub users: UserSources,
+    /// For how many seconds a job waits for a reviewer, and a denial stands.
+    pub approval_timeout: Option<NonZeroU32>,
+    pub webhook: WebhookChoice,
+    pub audit: Option<AuditChoice>,
+}
+
+/// Who may use the server, beside the holders of its one token.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct UserSources {
+    pub file: Option<PathBuf>,
+    /// Ask the hub who a token is, and what they may do.
+    pub kubernetes: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WebhookChoice {
+    /// `RACKWRIGHT_WEBHOOK_URL` outranks it.
+    pub url: Option<String>,
+    /// Where people reach the page, for the link in a message.
+    pub page_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AuditChoice {
+    pub every_minutes: NonZeroU32,
+    pub namespace: Option<String>,
+    /// Whose settings it gets. Default: `cluster`, if there is such a group.
+    pub group: Option<String>,
+}
+
+/// Which of a template's jobs wait for a reviewer.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Approval {
+    Always,
+    Destructive,
+    #[default]
+    Never,
 }
 
 /// Where the project defines its templates, workflows and schedules for AAP.
@@ -102,6 +144,9 @@ pub struct Choice {
     pub simultaneous: Option<bool>,
     /// For how many seconds a job may run. 0 sets no limit.
     pub timeout: Option<u32>,
+    pub approval: Approval,
+    /// Outranks the server's.
+    pub approval_timeout: Option<NonZeroU32>,
     /// Laid over the server's.
     pub kubernetes: Pod,
 }

@@ -42,6 +42,8 @@ pub struct Template {
     pub fallback: Option<Arc<Template>>,
     /// What runs the tasks of a network manager that is in the project.
     pub(crate) for_other_managers: Option<Arc<Template>>,
+    /// `target` is one of the program's own commands, which only reads.
+    pub(crate) is_command: bool,
     pub(crate) roles: Roles,
 }
 
@@ -64,6 +66,9 @@ impl Template {
 
     /// The command line of a job, after the program's name and without its variables.
     pub(crate) fn arguments(&self, is_check: bool, selection: &Selection) -> Vec<String> {
+        if self.is_command {
+            return vec![self.target.clone(), "--json-events".into()];
+        }
         let command = if self.runner == Runner::Ansible { "ansible" } else { "run" };
         let mut arguments: Vec<String> = [command, &self.target, "--json-events"].map(str::to_owned).into();
         if is_check {

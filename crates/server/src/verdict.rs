@@ -55,6 +55,14 @@ impl Verdict {
         }
     }
 
+    /// For a job whose process only planned, and that has not gone on to its review.
+    pub fn of_unused_plan(is_canceled: bool) -> Self {
+        if is_canceled {
+            return Self { status: Status::Canceled, cause: Some(String::new()) };
+        }
+        Self::error("the job needs approval, and has made no plan that could be read")
+    }
+
     fn error(cause: impl Into<String>) -> Self {
         Self { status: Status::Error, cause: Some(cause.into()) }
     }
@@ -64,7 +72,12 @@ impl Verdict {
 pub fn result_in_message(end: &End) -> Option<JobResult> {
     let End::Exited(0, Some(message)) = end else { return None };
     let artifacts = message.strip_prefix("successful: ").filter(|text| json::parse(text).is_ok())?;
-    Some(JobResult { cause: String::new(), artifacts: artifacts.to_owned(), sealed_artifacts: None })
+    Some(JobResult {
+        cause: String::new(),
+        artifacts: artifacts.to_owned(),
+        sealed_artifacts: None,
+        has_left_its_plan: false,
+    })
 }
 
 #[cfg(test)]

@@ -141,6 +141,12 @@ impl Collection {
         Ok(())
     }
 
+    /// Asks the server about someone else's token or rights. Nothing is stored, and nothing is remembered as a secret.
+    pub fn review(&self, question: &Value) -> Result<Value> {
+        let reply = self.cluster.exchange(Access::Read, Method::POST, &self.path(), &[], Some((JSON, question)))?;
+        Ok(reply.json()?["status"].clone())
+    }
+
     pub fn patch_status(&self, _: &Permit, name: &str, patch: &Value) -> Result<Value> {
         let path = format!("{}/status", self.path_of(name)?);
         if self.cluster.rehearsal.is_none() {

@@ -1,5 +1,6 @@
 //! Plans as data. A [`Plan`] is gathered from a dry run's events and holds no secret. A [`Promise`] holds a run to one.
 
+mod danger;
 mod gather;
 mod model;
 mod outline;

@@ -1,6 +1,6 @@
 //! What a handler gives back.
 
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use rackwright_core::value::json::Json;
 use serde_json::json;
@@ -22,6 +22,10 @@ impl Refused {
 
     pub fn not_found() -> Self {
         Self::new(StatusCode::NOT_FOUND, "Not found.")
+    }
+
+    pub fn not_allowed(method: &Method) -> Self {
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, &format!("Method \"{method}\" not allowed."))
     }
 
     pub fn draining() -> Self {

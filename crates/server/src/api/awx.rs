@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::{self, NestedPath, State};
 use axum::handler::Handler;
 use axum::http::header::ALLOW;
-use axum::http::{Method, StatusCode, Uri};
+use axum::http::{Method, Uri};
 use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, any};
-use rackwright_core::value::secret::Secret;
+use axum::{Extension, Router};
 use serde_json::json;
 
 use super::answer::{Answer, Refused, blocking, ok};
@@ -18,15 +17,16 @@ use super::extract::{NamedJob, NamedTemplate};
 use super::guard::{self, Schemes};
 use super::launch::{launch, launch_workflow};
 use super::lists::Listing;
-use super::{labels, schedules, shapes, workflows};
+use super::{actions, labels, schedules, shapes, workflows};
 use crate::page;
 use crate::queue::Queue;
 use crate::store::{Event, Query};
+use crate::users::{Right, User};
 
 type Parameters = extract::Query<HashMap<String, String>>;
 
 /// To be nested: each link in a reply starts with the path that the request came under.
-pub fn routes(token: &Secret) -> Router<Arc<Queue>> {
+pub fn routes(queue: &Arc<Queue>) -> Router<Arc<Queue>> {
     let open = Router::new().route("/", get(root)).route("/ping", get(async || ok(shapes::ping())));
     let guarded = Router::new()
         .route("/job_templates", get(templates))
@@ -42,7 +42,8 @@ pub fn routes(token: &Secret) -> Router<Arc<Queue>> {
         .route("/workflow_job_templates/{id}/schedules", get(schedules::of_workflow))
         .route("/workflow_jobs", get(workflows::runs))
         .route("/workflow_jobs/{id}", get(workflows::run))
-        .route("/workflow_jobs/{id}/cancel", get(can_cancel).post(cancel))
+        .route("/workflow_jobs/{id}/cancel", get(can_cancel).post(actions::cancel))
+        .route("/workflow_jobs/{id}/relaunch", get(actions::relaunch_needs).post(actions::relaunch))
         .route("/workflow_jobs/{id}/workflow_nodes", get(workflows::nodes_of_run))
         .route("/workflow_jobs/{id}/labels", get(labels::of_job))
         .route("/schedules", get(schedules::list))
@@ -55,12 +56,17 @@ pub fn routes(token: &Secret) -> Router<Arc<Queue>> {
         .route("/labels/{id}", get(labels::one))
         .route("/jobs", get(jobs))
         .route("/jobs/{id}", get(job))
-        .route("/jobs/{id}/cancel", get(can_cancel).post(cancel))
+        .route("/jobs/{id}/cancel", get(can_cancel).post(actions::cancel))
+        .route("/jobs/{id}/relaunch", get(actions::relaunch_needs).post(actions::relaunch))
+        .route("/jobs/{id}/plan", get(actions::plan))
+        .route("/jobs/{id}/approve", any(unrouted).post(actions::approve))
+        .route("/jobs/{id}/deny", any(unrouted).post(actions::deny))
+        .route("/me", get(me))
         .route("/jobs/{id}/stdout", get(stdout))
         .route("/jobs/{id}/job_events", get(events))
         .route("/jobs/{id}/labels", get(labels::of_job))
         .fallback(unrouted);
-    guard::open(open).merge(guard::guarded(guarded, token, Schemes::Bearer))
+    guard::open(open).merge(guard::guarded(guarded, queue, Schemes::Bearer))
 }
 
 /// As axum's, but any other method is answered in AWX's words.
@@ -76,12 +82,8 @@ async fn unrouted(method: Method, uri: Uri) -> Answer {
             Ok(([(ALLOW, "GET, HEAD, OPTIONS")], options).into_response())
         }
         Method::GET | Method::HEAD => Err(Refused::not_found()),
-        _ => Err(not_allowed(&method)),
+        _ => Err(Refused::not_allowed(&method)),
     }
-}
-
-fn not_allowed(method: &Method) -> Refused {
-    Refused::new(StatusCode::METHOD_NOT_ALLOWED, &format!("Method \"{method}\" not allowed."))
 }
 
 async fn root(base: NestedPath) -> Answer {
@@ -128,9 +130,10 @@ async fn can_cancel(NamedJob(job): NamedJob) -> Answer {
     ok(json!({"can_cancel": !job.status.has_ended()}))
 }
 
-async fn cancel(State(queue): State<Arc<Queue>>, NamedJob(job): NamedJob) -> Answer<StatusCode> {
-    let is_accepted = blocking(move || Ok(queue.cancel(job.id)?)).await?;
-    if is_accepted { Ok(StatusCode::ACCEPTED) } else { Err(not_allowed(&Method::POST)) }
+async fn me(Extension(user): Extension<User>) -> Answer {
+    let rights = [Right::View, Right::Launch, Right::Approve].into_iter().filter(|right| user.may(*right));
+    let shown = json!({"type": "user", "username": user.name, "rights": rights.map(Right::word).collect::<Vec<_>>()});
+    ok(json!({"count": 1, "next": null, "previous": null, "results": [shown]}))
 }
 
 async fn events(State(queue): State<Arc<Queue>>, NamedJob(job): NamedJob, listing: Listing) -> Answer {
@@ -141,14 +144,19 @@ async fn events(State(queue): State<Arc<Queue>>, NamedJob(job): NamedJob, listin
 
 async fn stdout(State(queue): State<Arc<Queue>>, NamedJob(job): NamedJob, parameters: Parameters) -> Answer {
     blocking(move || {
-        let coloured = queue.store.stdout(job.id)?;
         let format = parameters.get("format").map_or("txt", String::as_str);
-        let line = |name: &str| parameters.get(name).and_then(|number| number.parse().ok());
+        let count = queue.store.line_count(job.id)?;
+        // As in AWX, a negative number counts from the end.
+        let line =
+            |name: &str| parameters.get(name)?.parse::<i64>().ok().map(|at| if at < 0 { at + count } else { at });
+        let start = line("start_line").unwrap_or(0).clamp(0, count);
+        let end = line("end_line").unwrap_or(count).clamp(0, count);
+        let coloured = queue.store.text_of_lines(job.id, start..end)?;
         match format.trim_end_matches("_download") {
             "ansi" => Ok(coloured.into_response()),
             "txt" => Ok(anstream::adapter::strip_str(&coloured).to_string().into_response()),
             "html" => Ok(page::bare_log(&coloured)),
-            "json" => ok(shapes::stdout(&coloured, line("start_line"), line("end_line"))),
+            "json" => ok(json!({"range": {"start": start, "end": end, "absolute_end": count}, "content": coloured})),
             _ => Err(Refused::not_found()),
         }
     })

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::body::Bytes;
 use axum::extract::{NestedPath, State};
 use axum::http::StatusCode;
@@ -17,6 +18,7 @@ use crate::conductor;
 use crate::queue::{Launch, Queue, Refusal};
 use crate::selection::Selection;
 use crate::store::Origin;
+use crate::users::{Right, User};
 
 const USED_FIELDS: [&str; 6] = ["extra_vars", "job_type", "labels", "limit", "job_tags", "skip_tags"];
 /// AWX would pass over these. A job without its credentials or its inventory would act on the wrong thing.
@@ -27,11 +29,13 @@ pub async fn launch(
     State(queue): State<Arc<Queue>>,
     base: NestedPath,
     NamedTemplate(template): NamedTemplate,
+    Extension(user): Extension<User>,
     body: Bytes,
 ) -> Answer {
     blocking(move || {
         let definition = &template.definition;
-        let Request { mut launch, ignored_fields } = Request::read(&body, &queue, !definition.ignores_variables)?;
+        let Request { mut launch, ignored_fields } =
+            Request::read(&body, &queue, &user, !definition.ignores_variables)?;
         launch.is_check |= definition.is_check;
         if let Some((field, why)) = template.refusal_of(&launch.selection, &launch.variables) {
             return Err(Refused::wrong_field(field, &why));
@@ -45,10 +49,11 @@ pub async fn launch_workflow(
     State(queue): State<Arc<Queue>>,
     base: NestedPath,
     NamedWorkflow(workflow): NamedWorkflow,
+    Extension(user): Extension<User>,
     body: Bytes,
 ) -> Answer {
     blocking(move || {
-        let Request { launch, ignored_fields } = Request::read(&body, &queue, workflow.takes_variables)?;
+        let Request { launch, ignored_fields } = Request::read(&body, &queue, &user, workflow.takes_variables)?;
         if launch.is_check {
             return Err(Refused::wrong_field("job_type", "A workflow has no plan. Ask its templates for theirs."));
         }
@@ -67,7 +72,7 @@ struct Request {
 }
 
 impl Request {
-    fn read(body: &[u8], queue: &Queue, takes_variables: bool) -> Answer<Self> {
+    fn read(body: &[u8], queue: &Queue, user: &User, takes_variables: bool) -> Answer<Self> {
         let fields = json_object(body)?;
         let mut ignored_fields = ignored_fields(&fields)?;
         let body = Value::from(fields);
@@ -82,12 +87,14 @@ impl Request {
             labels: labels::of_launch(&body["labels"], &queue.store)?,
             selection: selection(&body)?,
             origin: Origin::Client,
+            user: user.name.clone(),
+            asks_anew: user.may(Right::Approve),
         };
         Ok(Self { launch, ignored_fields })
     }
 }
 
-fn created(queue: &Queue, base: &str, launched: Result<i64, Refusal>, ignored_fields: Vec<String>) -> Answer {
+pub fn created(queue: &Queue, base: &str, launched: Result<i64, Refusal>, ignored_fields: Vec<String>) -> Answer {
     let id = match launched {
         Ok(id) => id,
         Err(Refusal::Draining) => return Err(Refused::draining()),

@@ -80,6 +80,8 @@ impl Listing {
         for filter in self.filters() {
             if T::NAME == Job::NAME && filter.field == "labels" {
                 query.require_label(&filter.on_related().sql_condition::<Label>()?, filter.value);
+            } else if T::NAME == Job::NAME && (filter.field, filter.lookup) == ("approval", "exact") {
+                query.require_review_state(filter.value);
             } else {
                 query.require(filter.sql_condition::<T>()?, filter.sql_value());
             }

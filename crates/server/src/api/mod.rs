@@ -1,5 +1,6 @@
 //! What the server answers, and to whom. `awx.rs` has the job API's routes, and `site.rs` the others.
 
+mod actions;
 mod answer;
 mod awx;
 mod extract;
@@ -7,6 +8,7 @@ mod guard;
 mod labels;
 mod launch;
 mod lists;
+mod metrics;
 mod schedules;
 mod shapes;
 mod site;
@@ -24,10 +26,9 @@ use axum::response::Response;
 use crate::queue::Queue;
 
 pub fn router(queue: &Arc<Queue>) -> Router {
-    let token = &queue.options.token;
-    let routes = site::routes(token)
-        .nest("/api/controller/v2", awx::routes(token))
-        .nest("/api/v2", awx::routes(token))
+    let routes = site::routes(queue)
+        .nest("/api/controller/v2", awx::routes(queue))
+        .nest("/api/v2", awx::routes(queue))
         .with_state(queue.clone());
     // A router's layers run once it has chosen the route, so it takes an outer one to change the path before that.
     Router::new().fallback_service(routes).layer(map_request(tidy_path)).layer(map_response(add_headers))

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::error::Result;
 use crate::organizations::Organization;
 use crate::settings::Runner;
-use crate::store::{Event, Job, Label, Origin, Query, Status, Store};
+use crate::store::{Event, Job, Label, Origin, Query, Review, ReviewState, Status, Store};
 use crate::template::Template;
 
 const LONGEST_SHOWN_STDOUT: usize = 1024;
@@ -28,6 +28,7 @@ pub fn root(base: &str) -> Json {
         "schedules",
         "organizations",
         "labels",
+        "me",
     ];
     names.into_iter().map(|name| (name, format!("{base}/{name}/"))).collect()
 }
@@ -109,6 +110,7 @@ pub fn template(base: &str, template: &Template) -> Json {
         "ask_limit_on_launch": takes("limit"),
         "ask_tags_on_launch": takes("job_tags"),
         "ask_skip_tags_on_launch": takes("skip_tags"),
+        "approval": template.choice.approval,
         "allow_simultaneous": template.is_simultaneous(),
     })
 }
@@ -161,6 +163,7 @@ pub fn job(base: &str, job: &Job, store: &Store) -> Result<Json> {
         "stdout": format!("{base}/jobs/{}/stdout/", job.id),
         "job_events": format!("{base}/jobs/{}/job_events/", job.id),
         "cancel": format!("{url}cancel/"),
+        "relaunch": format!("{url}relaunch/"),
         "labels": format!("{url}labels/"),
         &template_field: format!("{base}/{template_field}s/{}/", job.job_template),
     });
@@ -184,7 +187,14 @@ pub fn job(base: &str, job: &Job, store: &Store) -> Result<Json> {
         }
     };
     // Older operators show the traceback on their resource, and newer ones the explanation.
-    let explanation = if matches!(job.status, Status::Error | Status::Failed) { &job.result_traceback } else { "" };
+    let reviewed = store.last_review(job.id)?;
+    let in_state = |state| reviewed.as_ref().filter(|review| review.state == state);
+    let explanation = match (job.status, in_state(ReviewState::Waiting)) {
+        (Status::Error | Status::Failed, _) => job.result_traceback.clone(),
+        (_, Some(waiting)) => format!("Waiting for a reviewer. {}", waiting.reason),
+        _ => String::new(),
+    };
+    let named = |name: &str| Some(name.to_owned()).filter(|name| !name.is_empty());
     Ok(json!({
         "id": job.id,
         "type": type_of(job),
@@ -206,6 +216,11 @@ pub fn job(base: &str, job: &Job, store: &Store) -> Result<Json> {
         "started": job.started,
         "finished": job.finished,
         "canceled_on": job.canceled_on,
+        "launched_by": named(&job.launched_by).map(|name| json!({"type": "user", "name": name})),
+        "canceled_by": named(&job.canceled_by),
+        "approved_by": in_state(ReviewState::Approved).map(|review| &review.decided_by),
+        "denied_by": in_state(ReviewState::Denied).and_then(|review| named(&review.decided_by)),
+        "approval": reviewed.as_ref().map(review),
         "elapsed": job.elapsed().as_millis() as f64 / 1000.0,
         "job_explanation": explanation,
         "result_traceback": job.result_traceback,
@@ -215,14 +230,16 @@ pub fn job(base: &str, job: &Job, store: &Store) -> Result<Json> {
     }))
 }
 
-/// A range of a log's lines. Default: all.
-pub fn stdout(log: &str, start: Option<usize>, end: Option<usize>) -> Json {
-    let lines: Vec<_> = log.split_inclusive('\n').collect();
-    let start = start.unwrap_or(0).min(lines.len());
-    let end = end.unwrap_or(lines.len()).min(lines.len());
+/// Without its plan, which `jobs/ID/plan/` has.
+fn review(review: &Review) -> Json {
     json!({
-        "range": {"start": start, "end": end, "absolute_end": lines.len()},
-        "content": lines.get(start..end).unwrap_or_default().concat(),
+        "id": review.id,
+        "state": review.state.word(),
+        "reason": review.reason,
+        "expires": review.expires,
+        "decided": review.decided,
+        "decided_by": review.decided_by,
+        "comment": review.comment,
     })
 }
 

@@ -1,26 +1,31 @@
 //! The routes outside the job API: the page, probes, metrics and the API's roots.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::Router;
+use axum::body::Bytes;
 use axum::extract::{self, State};
 use axum::handler::Handler;
 use axum::http::header::CONTENT_TYPE;
-use axum::http::{StatusCode, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, any};
-use rackwright_core::value::secret::Secret;
+use axum::{Extension, Router};
+use rackwright_core::value::{Map, Value, map};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::answer::{Answer, Refused, blocking, ok};
-use super::extract::NamedJob;
+use super::extract::{NamedJob, json_object};
 use super::guard::{self, Schemes};
-use crate::page;
-use crate::queue::Queue;
-use crate::store::{Job, Query, Status};
+use super::launch::created;
+use super::{actions, metrics};
+use crate::queue::{Launch, Queue};
+use crate::users::User;
+use crate::{inspection, page};
 
-pub fn routes(token: &Secret) -> Router<Arc<Queue>> {
+const LONGEST_QUERY: usize = 2000;
+
+pub fn routes(queue: &Arc<Queue>) -> Router<Arc<Queue>> {
     let open = Router::new()
         .route("/healthz", get(health))
         .route("/readyz", get(readiness))
@@ -31,9 +36,17 @@ pub fn routes(token: &Secret) -> Router<Arc<Queue>> {
         .route("/", get(list_page))
         .route("/jobs", get(list_page))
         .route("/jobs/{id}", get(job_page))
+        .route("/jobs/{id}/log", get(log_lines))
+        .route("/jobs/{id}/log.txt", get(whole_log))
+        .route("/jobs/{id}/cancel", any(not_found).post(actions::cancel))
+        .route("/jobs/{id}/relaunch", any(not_found).post(actions::relaunch_from_page))
+        .route("/jobs/{id}/approve", any(not_found).post(actions::approve))
+        .route("/jobs/{id}/deny", any(not_found).post(actions::deny))
+        .route("/audit", get(audit_page).post(audit_now))
+        .route("/trace", any(not_found).post(trace))
         .route("/page.js", get(async || page::script()))
         .fallback(not_found);
-    guard::open(open).merge(guard::guarded(guarded, token, Schemes::BearerOrBasic))
+    guard::open(open).merge(guard::guarded(guarded, queue, Schemes::BearerOrBasic))
 }
 
 /// As axum's, but any other method finds nothing.
@@ -65,24 +78,8 @@ async fn readiness(State(queue): State<Arc<Queue>>) -> Answer<&'static str> {
 }
 
 async fn metrics(State(queue): State<Arc<Queue>>) -> Answer {
-    let text = blocking(move || metrics_text(&queue)).await?;
+    let text = blocking(move || Ok(metrics::text(&queue)?)).await?;
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4")], text).into_response())
-}
-
-fn metrics_text(queue: &Queue) -> Answer<String> {
-    let mut text = "# HELP rackwright_jobs The stored jobs, by status.\n# TYPE rackwright_jobs gauge\n".to_owned();
-    for status in Status::ALL.map(Status::word) {
-        let count = queue.store.count::<Job>(&Query::of("status", status))?;
-        text += &format!("rackwright_jobs{{status=\"{status}\"}} {count}\n");
-    }
-    let limits = [
-        ("rackwright_running_jobs_limit", "run side by side", queue.options.most_running),
-        ("rackwright_pending_jobs_limit", "wait", queue.options.most_waiting),
-    ];
-    for (name, meaning, limit) in limits {
-        text += &format!("# HELP {name} How many jobs may {meaning}.\n# TYPE {name} gauge\n{name} {limit}\n");
-    }
-    Ok(text)
 }
 
 async fn versions(uri: Uri) -> Answer {
@@ -90,11 +87,60 @@ async fn versions(uri: Uri) -> Answer {
     ok(json!({"description": "AWX REST API", "current_version": v2, "available_versions": {"v2": v2}}))
 }
 
-async fn list_page(State(queue): State<Arc<Queue>>, parameters: extract::Query<HashMap<String, String>>) -> Answer {
-    let before = parameters.get("before").and_then(|id| id.parse().ok());
-    blocking(move || Ok(page::list(&queue.store, before)?)).await
+async fn list_page(
+    State(queue): State<Arc<Queue>>,
+    Extension(user): Extension<User>,
+    extract::Query(filter): extract::Query<page::Filter>,
+) -> Answer {
+    blocking(move || Ok(page::list(&page::Visit { queue: &queue, user: &user }, &filter)?)).await
 }
 
-async fn job_page(State(queue): State<Arc<Queue>>, NamedJob(job): NamedJob) -> Answer {
-    blocking(move || Ok(page::job(&queue.store, &job)?)).await
+#[derive(Deserialize)]
+struct LogPart {
+    /// The number of the first line, from 0.
+    from: Option<u32>,
+}
+
+async fn job_page(
+    State(queue): State<Arc<Queue>>,
+    Extension(user): Extension<User>,
+    NamedJob(job): NamedJob,
+    extract::Query(part): extract::Query<LogPart>,
+    headers: HeaderMap,
+) -> Answer {
+    // The page's own script asks again every second, and gets the log apart.
+    let has_its_log = headers.contains_key("x-requested-with");
+    let log = if has_its_log { page::LogShown::Nothing } else { page::LogShown::From(part.from.map(i64::from)) };
+    blocking(move || Ok(page::job(&page::Visit { queue: &queue, user: &user }, &job, log)?)).await
+}
+
+async fn log_lines(State(queue): State<Arc<Queue>>, NamedJob(job): NamedJob, part: extract::Query<LogPart>) -> Answer {
+    blocking(move || Ok(page::more_log(&queue.store, job.id, part.from.unwrap_or_default().into())?)).await
+}
+
+async fn whole_log(State(queue): State<Arc<Queue>>, NamedJob(job): NamedJob) -> Answer<String> {
+    let coloured = blocking(move || Ok(queue.store.text_of_lines(job.id, 0..i64::MAX)?)).await?;
+    Ok(anstream::adapter::strip_str(&coloured).to_string())
+}
+
+async fn audit_page(State(queue): State<Arc<Queue>>, Extension(user): Extension<User>) -> Answer {
+    blocking(move || Ok(page::audit(&page::Visit { queue: &queue, user: &user })?)).await
+}
+
+async fn audit_now(State(queue): State<Arc<Queue>>, Extension(user): Extension<User>) -> Answer {
+    blocking(move || inspect(&queue, &user, inspection::AUDIT, Map::new())).await
+}
+
+async fn trace(State(queue): State<Arc<Queue>>, Extension(user): Extension<User>, body: Bytes) -> Answer {
+    let body = Value::from(json_object(&body)?);
+    let what = body["what"].as_str().map(str::trim).filter(|what| (1..=LONGEST_QUERY).contains(&what.len()));
+    let what = what.ok_or_else(|| Refused::new(StatusCode::BAD_REQUEST, "Give an address or a name."))?;
+    let variables = map! { "what" => what };
+    blocking(move || inspect(&queue, &user, inspection::TRACE, variables)).await
+}
+
+fn inspect(queue: &Arc<Queue>, user: &User, template: &str, variables: Map) -> Answer {
+    let template = queue.template_named(template).ok_or_else(Refused::not_found)?;
+    let launch = Launch { variables: variables.into(), user: user.name.clone(), ..Launch::default() };
+    created(queue, "/api/v2", queue.launch(template, &launch)?, Vec::new())
 }

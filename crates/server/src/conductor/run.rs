@@ -42,6 +42,7 @@ pub fn launch(queue: &Queue, workflow: &Workflow, launch: &Launch) -> Result<std
         labels: &launch.labels,
         selection: &launch.selection,
         origin: &launch.origin,
+        launched_by: &launch.user,
         graph: Some(&serde_json::json!(workflow.graph).to_string()),
         sealed: Some(&sealed::seal(&kept.into(), &queue.options.token)?),
     })?;
@@ -89,7 +90,7 @@ impl Run<'_> {
         let going: Vec<&Job> = self.jobs.iter().filter(|job| !job.status.has_ended()).collect();
         if self.job.canceled_on.is_some() {
             for job in going.iter().filter(|job| job.canceled_on.is_none()) {
-                self.queue.cancel(job.id)?;
+                self.queue.cancel(job.id, &self.job.canceled_by)?;
             }
             return if going.is_empty() { self.end(Status::Canceled, "") } else { Ok(()) };
         }
@@ -152,6 +153,7 @@ impl Run<'_> {
             is_check: template.definition.is_check,
             selection: self.job.selection().or(&node.selection),
             origin: Origin::Workflow { run: self.job.id, node: node.name.clone() },
+            user: self.job.launched_by.clone(),
             ..Launch::default()
         };
         match template.refusal_of(&launch.selection, &launch.variables) {
@@ -188,6 +190,10 @@ impl Run<'_> {
         self.queue.store.note_result(self.job.id, cause, &artifacts.to_json().to_string())?;
         self.queue.store.finish(self.job.id, status, None)?;
         tracing::info!("the workflow job {} has ended: {}", self.job.id, status.word());
+        // A job of it that has failed has told so itself.
+        if status == Status::Error {
+            self.queue.tell_of_end(self.job.id);
+        }
         self.queue.progress.notify_one();
         Ok(())
     }

@@ -59,7 +59,7 @@ impl Jobs {
     }
 
     pub fn run(&self, work: Work, store: &Store, handle: &Handle, log: &mut Log<'_>) -> Result<End> {
-        let name = format!("rackwright-job-{}", work.id);
+        let name = format!("rackwright-job-{}", work.name);
         store.start(work.id, &format!("{PLACE}{name}"))?;
         let secret = manifests::secret(&name, &work);
         let job = manifests::job(&name, &work, &self.patches);

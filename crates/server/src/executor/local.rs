@@ -26,7 +26,7 @@ use crate::template::Template;
 const TIME_FOR_AN_ORPHAN: Duration = Duration::from_secs(2);
 
 pub fn run(work: Work, store: &Store, handle: &Handle, log: &mut Log<'_>) -> Result<End> {
-    let Work { id, template, variables, arguments } = work;
+    let Work { id, template, variables, arguments, .. } = work;
     let (output, into_output) = io::pipe()?;
     runtime::handle().block_on(async {
         let mut child = start(&template, &arguments, into_output)?;

@@ -8,7 +8,7 @@ mod work;
 
 pub use kubernetes::PLACE;
 use rackwright_core::Environment;
-pub use work::{End, Handle, PAUSE_AFTER_ERROR, Work};
+pub use work::{End, Handle, PAUSE_AFTER_ERROR, REREAD_VARIABLE, REVIEWED_PLAN_VARIABLE, Work};
 
 use crate::error::Result;
 use crate::log::Log;

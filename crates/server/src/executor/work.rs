@@ -4,18 +4,26 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use rackwright_core::value::Value;
+use rackwright_core::value::{MapExt, Value};
 use tokio_util::sync::CancellationToken;
 
 use crate::selection::Selection;
+use crate::store::Review;
 use crate::template::Template;
 
 pub const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(2);
 /// A job that is told to stop finishes the write that it has sent, which NICo can take 65 s over.
 pub const TIME_TO_STOP: Duration = Duration::from_secs(90);
 
+/// Holds the plan that a job with `--reviewed` must keep to.
+pub const REVIEWED_PLAN_VARIABLE: &str = "rackwright_reviewed_plan";
+/// Tells a job that its resource has lost its secrets, and is to be read from the hub.
+pub const REREAD_VARIABLE: &str = "rackwright_rereads_resource";
+
 pub struct Work {
     pub id: i64,
+    /// Tells the processes of one job apart: a reviewed job has several, one after the other.
+    pub(super) name: String,
     pub template: Arc<Template>,
     /// JSON.
     pub(super) variables: String,
@@ -27,7 +35,21 @@ impl Work {
     pub fn new(id: i64, template: &Arc<Template>, launched: &Value, is_check: bool, selection: &Selection) -> Self {
         let template = template.for_launch(launched);
         let variables = template.variables(launched, id).to_json().to_string();
-        Self { id, variables, arguments: template.arguments(is_check, selection), template }
+        Self { id, name: id.to_string(), variables, arguments: template.arguments(is_check, selection), template }
+    }
+
+    /// Makes the plan for a review.
+    pub fn planning(id: i64, review: i64, template: &Arc<Template>, launched: &Value, selection: &Selection) -> Self {
+        Self { name: format!("{id}-plan-{review}"), ..Self::new(id, template, launched, true, selection) }
+    }
+
+    /// Does what a review's plan holds, and nothing else.
+    pub fn held_to(review: &Review, template: &Arc<Template>, launched: &Value, selection: &Selection) -> Self {
+        let mut variables = launched.as_map().cloned().unwrap_or_default();
+        variables.set(REVIEWED_PLAN_VARIABLE, &review.plan);
+        let mut work = Self::new(review.job, template, &variables.into(), false, selection);
+        work.arguments.push("--reviewed".into());
+        Self { name: format!("{}-run-{}", review.job, review.id), ..work }
     }
 }
 

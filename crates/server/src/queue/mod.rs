@@ -1,15 +1,22 @@
 //! Which job runs when. Jobs that share a key run in the order of their launch, and others side by side.
 
+mod notices;
 mod recovery;
+mod repetition;
+mod review;
+mod state;
 mod terms;
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use notices::Hindrance;
 use parking_lot::Mutex;
 use rackwright_core::runtime;
 use rackwright_core::value::Value;
+pub use review::{Decision, Undecided};
+use state::{Case, Followed, Running, Stage, State, Waiting};
 use terms::Terms;
 use tokio::sync::Notify;
 
@@ -20,7 +27,7 @@ use crate::options::Options;
 use crate::organizations::Organization;
 use crate::sealed;
 use crate::selection::Selection;
-use crate::settings::Runner;
+use crate::settings::{Approval, Runner};
 use crate::store::{Job, NewJob, Origin, Status, Store};
 use crate::template::Template;
 use crate::verdict::{Circumstances, Verdict, result_in_message};
@@ -33,37 +40,6 @@ pub struct Queue {
     state: Mutex<State>,
 }
 
-#[derive(Default)]
-struct State {
-    waiting: VecDeque<Waiting>,
-    running: HashMap<i64, Running>,
-    /// No more launches are taken.
-    is_draining: bool,
-    /// The drain's time is up: no more jobs are started.
-    has_stopped: bool,
-}
-
-/// A launch's secrets are held here and nowhere else.
-struct Waiting {
-    work: Work,
-    keys: Vec<String>,
-    terms: Terms,
-}
-
-/// A job, to the thread that sees it to its end.
-struct Followed {
-    id: i64,
-    keys: Vec<String>,
-    /// `None` if a server that has been restarted no longer has it.
-    template: Option<Arc<Template>>,
-    terms: Terms,
-}
-
-struct Running {
-    keys: Vec<String>,
-    handle: Arc<Handle>,
-}
-
 /// What is asked of a template.
 #[derive(Default)]
 pub struct Launch {
@@ -72,6 +48,10 @@ pub struct Launch {
     pub labels: BTreeSet<i64>,
     pub selection: Selection,
     pub origin: Origin,
+    /// Empty for a schedule.
+    pub user: String,
+    /// Its plan goes to a reviewer, even if the same was denied a while ago.
+    pub asks_anew: bool,
 }
 
 pub enum Refusal {
@@ -110,8 +90,9 @@ impl Queue {
         let selection = launch.selection.or(&template.definition.selection);
         let shown = sealed::shown(launched);
         let has_secrets = shown != *launched;
-        // A client launches again what a restart has lost. Nobody would do that for a workflow.
-        let is_to_seal = has_secrets && launch.origin != Origin::Client;
+        // A client launches again what a restart has lost. Nobody would do that for a workflow, or a reviewer.
+        let is_reviewed = template.choice.approval != Approval::Never && !is_check;
+        let is_to_seal = has_secrets && (launch.origin != Origin::Client || is_reviewed);
         let sealed = is_to_seal.then(|| sealed::seal(launched, &self.options.token)).transpose()?;
         let keys = self.keys_of(Some(template), launched, is_check);
         let resource = (self.options.roles.subjects)(&shown).into_iter().next().unwrap_or_default();
@@ -132,11 +113,18 @@ impl Queue {
             labels: &launch.labels,
             selection: &selection,
             origin: &launch.origin,
+            launched_by: &launch.user,
             graph: None,
             sealed: sealed.as_deref(),
         })?;
-        let work = Work::new(id, template, launched, is_check, &selection);
-        state.waiting.push_back(Waiting { work, keys, terms: Terms::of(Some(template), launched) });
+        let waiting = if is_reviewed {
+            let variables = launched.clone();
+            self.to_plan(Case { id, template: template.clone(), variables, selection, asks_anew: launch.asks_anew })?
+        } else {
+            let work = Work::new(id, template, launched, is_check, &selection);
+            Waiting { work, keys, terms: Terms::of(Some(template), launched), stage: Stage::Unreviewed }
+        };
+        state.waiting.push_back(waiting);
         self.dispatch(&mut state);
         Ok(Ok(id))
     }
@@ -156,22 +144,23 @@ impl Queue {
     }
 
     /// False if the job has ended already.
-    pub fn cancel(self: &Arc<Self>, id: i64) -> Result<bool> {
+    pub fn cancel(self: &Arc<Self>, id: i64, user: &str) -> Result<bool> {
         let mut state = self.state.lock();
         if let Some(running) = state.running.get(&id) {
             running.handle.cancel();
             // A full store must not keep a job from being stopped.
-            if let Err(error) = self.store.note_cancel(id) {
+            if let Err(error) = self.store.note_cancel(id, user) {
                 tracing::warn!("{error}");
             }
-        } else if let Some(at) = state.waiting.iter().position(|waiting| waiting.work.id == id) {
-            self.store.note_cancel(id)?;
+        } else if state.under_review.contains_key(&id) || state.waiting.iter().any(|waiting| waiting.work.id == id) {
+            self.store.note_cancel(id, user)?;
             self.store.finish(id, Status::Canceled, None)?;
-            state.waiting.remove(at);
+            state.waiting.retain(|waiting| waiting.work.id != id);
+            state.under_review.remove(&id);
             self.dispatch(&mut state);
             self.progress.notify_one();
         } else if self.store.job(id)?.is_some_and(|job| job.is_workflow() && !job.status.has_ended()) {
-            self.store.note_cancel(id)?;
+            self.store.note_cancel(id, user)?;
             self.progress.notify_one();
         } else {
             return Ok(false);
@@ -190,6 +179,7 @@ impl Queue {
     /// Starts each waiting job that shares no key with a running one, nor with one that has waited longer.
     fn dispatch(self: &Arc<Self>, state: &mut State) {
         let mut taken: HashSet<String> = state.running.values().flat_map(|running| running.keys.clone()).collect();
+        taken.extend(state.under_review.values().filter_map(|waiting| waiting.key.clone()));
         let mut at = 0;
         while state.running.len() < self.options.most_running && !state.has_stopped {
             let Some(next) = state.waiting.get(at) else { break };
@@ -197,9 +187,11 @@ impl Queue {
             taken.extend(next.keys.clone());
             if must_wait {
                 at += 1;
-            } else if let Some(Waiting { work, keys, terms }) = state.waiting.remove(at) {
-                let job = Followed { id: work.id, keys, template: Some(work.template.clone()), terms };
-                self.follow(state, job, |queue, handle, log| {
+            } else if let Some(Waiting { work, keys, terms, stage }) = state.waiting.remove(at) {
+                let heading = stage.heading();
+                let job = Followed { id: work.id, keys, template: Some(work.template.clone()), terms, stage };
+                self.follow(state, job, move |queue, handle, log| {
+                    heading.map_or(Ok(()), |heading| log.begin_part(heading))?;
                     queue.options.executor.run(work, &queue.store, handle, log)
                 });
             }
@@ -215,7 +207,8 @@ impl Queue {
     ) {
         let id = job.id;
         let handle = Arc::new(Handle::default());
-        state.running.insert(id, Running { keys: job.keys.clone(), handle: handle.clone() });
+        let is_planning = matches!(job.stage, Stage::Planning(_));
+        state.running.insert(id, Running { keys: job.keys.clone(), handle: handle.clone(), is_planning });
         let queue = self.clone();
         let started = runtime::spawn(move || {
             let mut log = Log::new(&queue.store, id);
@@ -230,7 +223,6 @@ impl Queue {
                 tracing::warn!("cannot store the end of job {id}: {error}");
                 std::thread::sleep(executor::PAUSE_AFTER_ERROR);
             }
-            queue.clear_up(id);
         });
         if let Err(error) = started {
             state.running.remove(&id);
@@ -242,6 +234,9 @@ impl Queue {
         let id = followed.id;
         let makes_plans = followed.template.as_ref().is_none_or(|template| template.runner != Runner::Ansible);
         log.flush()?;
+        if self.goes_on_to_review(followed, end, handle, log)? {
+            return Ok(());
+        }
         let result = log.result.clone().or_else(|| result_in_message(end));
         if let Some(result) = &result {
             self.store.note_result(id, &result.cause, &result.artifacts)?;
@@ -258,12 +253,18 @@ impl Queue {
             lacks_its_plan: makes_plans && !log.has_plan && job.as_ref().is_some_and(Job::is_check),
             lacks_its_artifacts: followed.terms.needs_artifacts && result.is_none(),
         };
-        let Verdict { status, cause } = Verdict::of(end, &circumstances);
+        let mut verdict = Verdict::of(end, &circumstances);
+        if matches!(followed.stage, Stage::Planning(_)) && verdict.status == Status::Successful {
+            verdict = Verdict::of_unused_plan(handle.is_canceled());
+        }
+        let Verdict { status, cause } = verdict;
         self.store.finish(id, status, cause.as_deref())?;
         tracing::info!("job {id} has ended: {}", status.word());
         state.running.remove(&id);
         self.dispatch(&mut state);
-        self.progress.notify_one();
+        drop(state);
+        self.tell_of_end(id);
+        self.clear_up(id);
         Ok(())
     }
 
@@ -277,7 +278,8 @@ impl Queue {
             state.has_stopped = Instant::now() >= deadline;
             let handles = state.running.values().map(|running| &running.handle);
             let dependent: Vec<_> = handles.filter(|handle| !handle.outlives_server()).collect();
-            if dependent.is_empty() && (state.waiting.is_empty() || state.has_stopped) {
+            // With none running, those that wait do so behind a review.
+            if dependent.is_empty() && (state.waiting.is_empty() || state.running.is_empty() || state.has_stopped) {
                 return;
             }
             if state.has_stopped {

@@ -5,19 +5,21 @@ use std::sync::Arc;
 use rackwright_core::runtime;
 use rackwright_core::value::{Value, json};
 
+use super::Queue;
+use super::state::{Case, Followed, Stage, State, Waiting};
 use super::terms::Terms;
-use super::{Followed, Queue, State, Waiting};
 use crate::error::Result;
 use crate::executor::{self, Work};
 use crate::sealed;
-use crate::store::{Job, Query, Status};
+use crate::settings::Approval;
+use crate::store::{Job, Query, ReviewState, Status};
 
 impl Queue {
     pub fn recover(self: &Arc<Self>) -> Result<()> {
         let mut state = self.state.lock();
         self.clear_up_after_ended_jobs()?;
         for job in self.left(Status::Running)? {
-            self.recover_running(&mut state, job);
+            self.recover_running(&mut state, job)?;
         }
         for job in self.left(Status::Pending)? {
             self.recover_waiting(&mut state, &job)?;
@@ -42,32 +44,65 @@ impl Queue {
         Ok(kept.and_then(|kept| sealed::open(&kept, &self.options.token)))
     }
 
-    fn recover_running(self: &Arc<Self>, state: &mut State, job: Job) {
+    fn recover_running(self: &Arc<Self>, state: &mut State, job: Job) -> Result<()> {
         let variables = json::parse(&job.extra_vars).unwrap_or_default();
         let template = self.template(job.job_template).map(|template| template.for_launch(&variables));
         let keys = self.keys_of(template.as_ref(), &variables, job.is_check());
         let mut terms = Terms::of(template.as_deref(), &variables);
         terms.time_limit = terms.time_limit.map(|limit| limit.saturating_sub(job.elapsed()));
+        let reviewed = self.store.last_review(job.id)?.and(self.case_of(&job)?);
+        let stage = reviewed.map_or(Stage::Unreviewed, Stage::HeldToPlan);
         let place = job.place.unwrap_or_default();
-        self.follow(state, Followed { id: job.id, keys, template, terms }, move |queue, handle, log| {
+        self.follow(state, Followed { id: job.id, keys, template, terms, stage }, move |queue, handle, log| {
             if job.canceled_on.is_some() {
                 handle.cancel();
             }
             log.resume()?;
             queue.options.executor.resume(&place, handle, log)
         });
+        Ok(())
+    }
+
+    /// `None` if its template, or its secrets, are lost.
+    fn case_of(&self, job: &Job) -> Result<Option<Case>> {
+        let template = self.template(job.job_template).cloned();
+        let case = |(template, variables)| Case {
+            id: job.id,
+            template,
+            variables,
+            selection: job.selection(),
+            asks_anew: false,
+        };
+        Ok(template.zip(self.variables_of(job)?).map(case))
     }
 
     fn recover_waiting(&self, state: &mut State, job: &Job) -> Result<()> {
-        let (Some(template), Some(variables)) = (self.template(job.job_template), self.variables_of(job)?) else {
+        // A process that was planning for a review. It changes nothing, so it can simply be cut short.
+        self.clear_up(job.id);
+        let Some(case) = self.case_of(job)? else {
             let cause = "the server restarted before the job began, and keeps no launch's secrets";
             return self.store.finish(job.id, Status::Error, Some(cause));
         };
-        state.waiting.push_back(Waiting {
-            keys: self.keys_of(Some(template), &variables, job.is_check()),
-            terms: Terms::of(Some(template), &variables),
-            work: Work::new(job.id, template, &variables, job.is_check(), &job.selection()),
-        });
+        if job.canceled_on.is_some() {
+            return self.store.finish(job.id, Status::Canceled, None);
+        }
+        let needs_approval = case.template.choice.approval != Approval::Never && !job.is_check();
+        match self.store.last_review(job.id)? {
+            Some(review) => match review.state {
+                ReviewState::Waiting => self.hold_for_review(state, case, review),
+                ReviewState::Approved | ReviewState::Passed => state.waiting.push_back(self.to_run(case, &review)),
+                ReviewState::Planning | ReviewState::Void => state.waiting.push_back(self.to_plan(case)?),
+                ReviewState::Denied => self.turn_down(&case, "the plan was denied", false)?,
+                ReviewState::Expired => self.turn_down(&case, "nobody approved the plan in time", true)?,
+            },
+            None if needs_approval => state.waiting.push_back(self.to_plan(case)?),
+            None => state.waiting.push_back(Waiting {
+                keys: self.keys_of(Some(&case.template), &case.variables, job.is_check()),
+                terms: Terms::of(Some(&case.template), &case.variables),
+                work: Work::new(job.id, &case.template, &case.variables, job.is_check(), &case.selection),
+                stage: Stage::Unreviewed,
+            }),
+        }
         Ok(())
     }
 

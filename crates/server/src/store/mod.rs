@@ -1,7 +1,10 @@
 //! Jobs, their events and their labels, in SQLite. No secret is written here but encrypted, by `sealed`.
 
+pub mod backup;
+mod logs;
 mod migrations;
 mod query;
+mod reviews;
 mod rows;
 mod schedules;
 mod workflows;
@@ -13,8 +16,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 pub use query::Query;
-pub use rows::{Event, Job, Label, NewJob, Origin, Status, Table, now};
-use rusqlite::{Connection, OptionalExtension, ToSql, Transaction, params};
+pub use rows::{Event, Job, Label, NewJob, Origin, Review, ReviewState, Status, Table, now, stamp};
+use rusqlite::{Connection, OptionalExtension, ToSql, Transaction, TransactionBehavior, params};
 
 use crate::error::{Error, Result};
 
@@ -51,8 +54,8 @@ impl Store {
         self.write_durably(|transaction| {
             transaction.execute(
                 "INSERT INTO jobs (name, job_template, job_type, resource, extra_vars, has_secrets, status, created,
-                                   host_limit, job_tags, skip_tags, graph, workflow_job, node, schedule)
-                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                   host_limit, job_tags, skip_tags, graph, workflow_job, node, schedule, launched_by)
+                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 params![
                     name,
                     job_template,
@@ -69,6 +72,7 @@ impl Store {
                     workflow_job,
                     node,
                     schedule,
+                    job.launched_by,
                 ],
             )?;
             let id = transaction.last_insert_rowid();
@@ -95,7 +99,7 @@ impl Store {
     fn write_durably<T>(&self, write: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
         let mut connection = self.connection.lock();
         connection.execute_batch("PRAGMA synchronous = FULL")?;
-        let written = connection.transaction().and_then(|transaction| {
+        let written = connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|transaction| {
             let outcome = write(&transaction)?;
             transaction.commit()?;
             Ok(outcome)
@@ -139,15 +143,21 @@ impl Store {
         self.execute("UPDATE jobs SET place = NULL WHERE id = ?", params![id])
     }
 
+    /// A job that is only being planned for its review stays pending.
     pub fn start(&self, id: i64, place: &str) -> Result<()> {
+        if self.last_review(id)?.is_some_and(|review| review.state == ReviewState::Planning) {
+            return self.execute("UPDATE jobs SET place = ? WHERE id = ?", params![place, id]);
+        }
         self.execute(
             "UPDATE jobs SET status = ?, started = ?, place = ? WHERE id = ?",
             params![Status::Running.word(), now(), place, id],
         )
     }
 
-    pub fn note_cancel(&self, id: i64) -> Result<()> {
-        self.execute("UPDATE jobs SET canceled_on = coalesce(canceled_on, ?) WHERE id = ?", params![now(), id])
+    /// The first to ask counts.
+    pub fn note_cancel(&self, id: i64, user: &str) -> Result<()> {
+        let sql = "UPDATE jobs SET canceled_on = ?, canceled_by = ? WHERE id = ? AND canceled_on IS NULL";
+        self.execute(sql, params![now(), user, id])
     }
 
     pub fn note_result(&self, id: i64, cause: &str, artifacts: &str) -> Result<()> {
@@ -156,6 +166,7 @@ impl Store {
 
     /// Without a cause, the one that the job itself gave stands.
     pub fn finish(&self, id: i64, status: Status, cause: Option<&str>) -> Result<()> {
+        self.void_open_review(id)?;
         self.execute(
             "UPDATE jobs SET status = ?, finished = ?, result_traceback = coalesce(?, result_traceback) WHERE id = ?",
             params![status.word(), now(), cause, id],
@@ -219,12 +230,5 @@ impl Store {
     pub fn count<T: Table>(&self, query: &Query) -> Result<i64> {
         let sql = format!("SELECT count(*) FROM {} {}", T::NAME, query.where_clause());
         Ok(self.connection.lock().query_row(&sql, query.values(), |row| row.get(0))?)
-    }
-
-    /// With its colours.
-    pub fn stdout(&self, job: i64) -> Result<String> {
-        let events = self.select::<Event>(&Query::of("job", job))?;
-        let with_output = events.iter().filter(|event| event.end_line > event.start_line);
-        Ok(with_output.map(|event| format!("{}\n", event.stdout)).collect())
     }
 }

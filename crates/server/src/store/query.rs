@@ -32,6 +32,12 @@ impl Query {
         self.require(format!("id IN ({labelled})"), value);
     }
 
+    /// For jobs, by their last review.
+    pub fn require_review_state(&mut self, state: &str) {
+        let is_last = "id = (SELECT max(id) FROM reviews AS all_of_it WHERE all_of_it.job = reviews.job)";
+        self.require(format!("id IN (SELECT job FROM reviews WHERE state = ? AND {is_last})"), state);
+    }
+
     /// `condition` has one `?`, which stands for `value`.
     pub fn require(&mut self, condition: impl Into<String>, value: impl ToString) {
         self.conditions.push((condition.into(), Some(value.to_string())));

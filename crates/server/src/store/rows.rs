@@ -102,6 +102,62 @@ table!("jobs", Job {
     node: Option<String>,
     /// The name of the schedule that launched it.
     schedule: Option<String>,
+    /// Users' names. Empty where nobody did, or an earlier release kept none.
+    launched_by: String,
+    canceled_by: String,
+});
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum ReviewState {
+    Planning,
+    Waiting,
+    /// The plan needed no reviewer.
+    Passed,
+    Approved,
+    Denied,
+    Expired,
+    /// The job ended, or was planned again, before anyone decided.
+    Void,
+}
+
+impl ReviewState {
+    const ALL: [Self; 7] =
+        [Self::Planning, Self::Waiting, Self::Passed, Self::Approved, Self::Denied, Self::Expired, Self::Void];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Planning => "planning",
+            Self::Waiting => "waiting",
+            Self::Passed => "passed",
+            Self::Approved => "approved",
+            Self::Denied => "denied",
+            Self::Expired => "expired",
+            Self::Void => "void",
+        }
+    }
+}
+
+impl FromSql for ReviewState {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let word = value.as_str()?;
+        Self::ALL.into_iter().find(|state| state.word() == word).ok_or(FromSqlError::InvalidType)
+    }
+}
+
+table!("reviews", Review {
+    id: i64,
+    job: i64,
+    state: ReviewState,
+    /// JSON. Empty while it is being made.
+    plan: String,
+    /// The same for launches that ask the same of one resource.
+    likeness: String,
+    /// Why it needs a reviewer.
+    reason: String,
+    expires: Option<String>,
+    decided: Option<String>,
+    decided_by: String,
+    comment: String,
 });
 
 table!(
@@ -176,6 +232,7 @@ pub struct NewJob<'a> {
     pub labels: &'a BTreeSet<i64>,
     pub selection: &'a Selection,
     pub origin: &'a Origin,
+    pub launched_by: &'a str,
     pub graph: Option<&'a str>,
     /// The variables with their secrets, encrypted.
     pub sealed: Option<&'a str>,
@@ -195,5 +252,9 @@ pub enum Origin {
 
 /// RFC 3339, of a fixed width so that it sorts as text.
 pub fn now() -> String {
-    format!("{:.6}", Timestamp::now())
+    stamp(Timestamp::now())
+}
+
+pub fn stamp(time: Timestamp) -> String {
+    format!("{time:.6}")
 }

@@ -3,7 +3,12 @@
 use rusqlite::Connection;
 
 /// Step N turns version N - 1 into version N. Add one at the end, and never change one that was released.
-const STEPS: &[&str] = &[include_str!("1-jobs.sql"), include_str!("2-labels.sql"), include_str!("3-workflows.sql")];
+const STEPS: &[&str] = &[
+    include_str!("1-jobs.sql"),
+    include_str!("2-labels.sql"),
+    include_str!("3-workflows.sql"),
+    include_str!("4-reviews.sql"),
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -17,6 +22,11 @@ pub enum Failure {
 
 pub fn bring_up_to_date(connection: &mut Connection) -> Result<(), Failure> {
     take_steps(connection, STEPS)
+}
+
+pub fn is_up_to_date(connection: &Connection) -> rusqlite::Result<bool> {
+    let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok(found as usize == STEPS.len())
 }
 
 /// All that are due, or none: after a failure or a crash, the release that wrote the store still reads it.
