@@ -91,11 +91,11 @@ fn ansibles_accidents_are_not_repeated() {
 fn service_facts_tell_what_systemd_runs() {
     let client = Folder::new();
     let host = Host::start_with(&client, Setup { with_systemd: true, ..Setup::default() });
-    client.write("hosts", format!("node {}", host.variables("root")));
+    client.write("hosts", format!("node ansible_private_key_file=id {}", host.variables("root")));
     let play = client.playbook_on(
         "node",
         "
-        - {command: systemctl is-active host.target, register: up, until: up is success, retries: 100, delay: 0.1}
+        - {command: systemctl is-active host.target, register: up, until: up.rc == 0, retries: 300, delay: 0.1}
         - service_facts:
         - assert: {that: \"services['sleeper.service'].state != 'running'\"}
         - systemd: {name: sleeper, state: started}
@@ -132,7 +132,7 @@ fn reboot_waits_until_the_host_has_booted_again() {
            kill -KILL $session"#
     );
     sh(&format!("chmod +x {}", host.folder.write("bin/shutdown", shutdown)));
-    client.write("hosts", format!("node {}", host.variables("root")));
+    client.write("hosts", format!("node ansible_private_key_file=id {}", host.variables("root")));
     let reboot = |more: &str, flags: &[&str]| {
         let bin = host.folder.path("bin").display().to_string();
         let task = format!("- reboot: {{search_paths: {bin}, boot_time_command: cat {mark}, {more}}}");

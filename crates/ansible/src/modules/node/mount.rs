@@ -244,11 +244,12 @@ impl Entry {
         if needs_folder {
             files.make_folder(&self.path, &Attributes::default())?;
         }
-        let outcome = reach(call, &MountPoint { entry: self, is_wanted: true });
-        if outcome.is_err() && needs_folder && call.mode == Mode::Apply {
-            Program::new("rmdir").arg(&self.path).output(call).ok();
+        let Err(mut failure) = reach(call, &MountPoint { entry: self, is_wanted: true }) else { return Ok(()) };
+        let remove_folder = Program::new("rmdir").arg(&self.path);
+        if needs_folder && call.mode == Mode::Apply && remove_folder.succeeds(call).unwrap_or(false) {
+            failure.result.set("changed", false);
         }
-        outcome.map(drop)
+        Err(failure)
     }
 
     fn unmount(&self, call: &ModuleCall<'_>) -> Result<()> {
