@@ -45,3 +45,15 @@ executor:
   - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
   # OSAC's playbooks leave their Leases behind.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, delete]}
+
+# With settings.users.kubernetes, the server asks who a token is and what they may do.
+users:
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+
+# With settings.audit: what an audit reads beyond the jobs' other rights.
+audit:
+  - {apiGroups: [osac.openshift.io], resources: ["*"], verbs: [list]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
+  - {apiGroups: [agent-install.openshift.io], resources: [agents, nmstateconfigs], verbs: [list]}
+  - {apiGroups: [metallb.io], resources: [ipaddresspools], verbs: [list]}

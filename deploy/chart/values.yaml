@@ -4,6 +4,10 @@ image: ""
 tokenSecret: rackwright-token
 # A Secret of the type kubernetes.io/tls. Empty: plain HTTP.
 tlsSecret: ""
+# A Secret whose key `users.yml` lists named users. Or set settings.users.kubernetes.
+usersSecret: ""
+# A Secret whose key `url` is told when a job waits for a reviewer or has failed.
+webhookSecret: ""
 # local: jobs are processes in the server's Pod. kubernetes: each is a Job.
 executor: kubernetes
 # More flags for `rackwright serve`, such as --project or --max-jobs.

@@ -15,6 +15,9 @@ version: 1
 environment:
   RACKWRIGHT_AGENT_NAMESPACE: {{ .Values.agentNamespace | quote }}
   RACKWRIGHT_REGISTRY_NAMESPACE: {{ .Values.agentNamespace | quote }}
+{{- if .Values.usersSecret }}
+users: {file: /etc/rackwright-users/users.yml}
+{{- end }}
 {{- $groups := include "rackwright.groups" . | fromYamlArray }}
 groups: {{ if not $groups }}[]{{ end }}
   {{- range $groups }}

@@ -84,6 +84,9 @@ spec:
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+            {{- with .Values.webhookSecret }}
+            - {name: RACKWRIGHT_WEBHOOK_URL, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}}
+            {{- end }}
             {{- range $group := $groups }}
             {{- range .env }}
             - {{ merge (dict "name" (printf "RACKWRIGHT_GROUP_%s_%s" (upper $group.name) .name)) . | toJson }}
@@ -117,6 +120,9 @@ spec:
             {{- if .Values.tlsSecret }}
             - {name: tls, mountPath: /etc/rackwright-tls, readOnly: true}
             {{- end }}
+            {{- if .Values.usersSecret }}
+            - {name: users, mountPath: /etc/rackwright-users, readOnly: true}
+            {{- end }}
       volumes:
         - {name: state, persistentVolumeClaim: {claimName: {{ .Release.Name }}}}
         - {name: settings, configMap: {name: {{ .Release.Name }}}}
@@ -127,4 +133,7 @@ spec:
         {{- end }}
         {{- with .Values.tlsSecret }}
         - {name: tls, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- with .Values.usersSecret }}
+        - {name: users, secret: {secretName: {{ quote . }}}}
         {{- end }}

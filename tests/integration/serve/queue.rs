@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::project::{project, wait_for};
 use crate::support::host::sh;
-use crate::support::http;
 use crate::support::operator::Served;
 use crate::support::parallel::{await_room_for_a_crowd, in_background, side_by_side};
 use crate::support::process::wait_until;
@@ -25,7 +24,7 @@ fn one_resources_jobs_run_in_order_and_others_side_by_side_up_to_the_limits() {
     folder.write("project/a", "");
     server.await_output(jobs[1], "said b");
     assert_eq!(statuses(&server), "successful running running canceled pending");
-    let metrics = http::send("GET", &format!("{}/metrics", server.url), &[], String::new()).text;
+    let metrics = server.metrics();
     assert!(metrics.contains("rackwright_jobs{status=\"running\"} 2"), "{metrics}");
 
     // A job that waits, and has no secret, survives.

@@ -66,8 +66,13 @@ pub fn rewriting_proxy(url: &str, rewrite: fn(&str) -> String) -> (String, Arc<M
         recorded.lock().unwrap().push((method.to_string(), target.to_string(), body, reply));
         (status, headers, text)
     };
+    (serve(axum::Router::new().fallback(pass_on)), exchanges)
+}
+
+/// Until the tests end. Gives the URL.
+pub fn serve(routes: axum::Router) -> String {
     let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let own_url = format!("http://{}", listener.local_addr().unwrap());
-    RUNTIME.spawn(async { axum::serve(listener, axum::Router::new().fallback(pass_on)).await });
-    (own_url, exchanges)
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    RUNTIME.spawn(async { axum::serve(listener, routes).await });
+    url
 }

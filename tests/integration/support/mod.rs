@@ -2,6 +2,7 @@
 
 pub mod attachment;
 pub mod bare_metal;
+pub mod browser;
 pub mod cases;
 pub mod chart;
 pub mod dns;

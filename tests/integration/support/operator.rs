@@ -64,7 +64,11 @@ impl Served {
     }
 
     pub fn call(&self, method: &str, path: &str, body: Value) -> Reply {
-        let headers = [("authorization", &*format!("Bearer {TOKEN}")), ("content-type", "application/json")];
+        self.call_as(TOKEN, method, path, body)
+    }
+
+    pub fn call_as(&self, token: &str, method: &str, path: &str, body: Value) -> Reply {
+        let headers = [("authorization", &*format!("Bearer {token}")), ("content-type", "application/json")];
         let body = if body.is_null() { String::new() } else { body.to_string() };
         http::send(method, &format!("{}/api/controller/v2/{path}", self.url), &headers, body)
     }
@@ -184,6 +188,19 @@ impl Served {
 
     pub fn await_output(&self, id: u64, words: &str) {
         wait_until(words, || self.stdout(id).contains(words));
+    }
+
+    /// The job, once a plan of it waits for a reviewer.
+    #[track_caller]
+    pub fn awaits_review(&self, id: u64) -> Value {
+        let has_planned = |job: &Value| job["approval"]["state"] == "waiting" || job["finished"].is_string();
+        let job = eventually("the job's plan", || Some(self.job(id)).filter(has_planned));
+        assert_eq!(job["status"], "pending", "{job:#}\n{}", self.stdout(id));
+        job
+    }
+
+    pub fn metrics(&self) -> String {
+        http::send("GET", &format!("{}/metrics", self.url), &[], String::new()).text
     }
 
     pub fn cancel(&self, id: u64) -> u16 {
