@@ -17,7 +17,7 @@ use rackwright_osac::contract;
 use super::run_flags::{Flags, Format};
 use super::stopped::{Result, Stopped};
 use super::{exit, resource, target};
-use crate::report::{self, Summary, Terminal};
+use crate::report::{self, Progress, Summary, Terminal};
 
 type Listener<'a> = &'a (dyn Fn(&Event<'_>) + Sync);
 
@@ -67,7 +67,14 @@ impl Execution {
     pub fn stream(&self, listener: Listener<'_>, approval: Option<Approval<'_>>) -> Result {
         self.pass_preflight()?;
         runtime::stop_on_signals()?;
-        let engine = self.engine(listener).with_approval(approval);
+        let progress = Progress::start();
+        let tell = |event: &Event<'_>| {
+            if let Some(progress) = &progress {
+                progress.take_in(event);
+            }
+            listener(event);
+        };
+        let engine = self.engine(&tell).with_approval(approval);
         let outcome = engine.run(&self.plays)?;
         Ok(exit_code(&outcome))
     }

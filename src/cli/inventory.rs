@@ -135,9 +135,9 @@ impl View<'_> {
         let read = |path: &Path| self.library.variables(path, None);
         let playbook_dir = self.flags.playbook_dir.as_deref();
         if self.flags.export {
-            return Ok(presentable(self.inventory.set_at_host(host, playbook_dir, &read)?));
+            return Ok(presentable(self.inventory.set_at_host(host, playbook_dir, &read)?.merged()));
         }
-        let mut variables = self.inventory.variables(host, playbook_dir, &read)?;
+        let mut variables = self.inventory.variables(host, playbook_dir, &read)?.merged();
         variables.shift_remove("ansible_group_priority");
         variables.extend(self.library.extra_vars.clone());
         Ok(presentable(variables))
@@ -145,7 +145,7 @@ impl View<'_> {
 
     fn of_group(&self, group: &str) -> Result<Map> {
         let read = |path: &Path| self.library.variables(path, None);
-        Ok(presentable(self.inventory.set_at_group(group, self.flags.playbook_dir.as_deref(), &read)?))
+        Ok(presentable(self.inventory.set_at_group(group, self.flags.playbook_dir.as_deref(), &read)?.merged()))
     }
 
     fn exported(&self, group: &str) -> Result<Map> {

@@ -38,6 +38,7 @@ mod vault_ids;
 mod whole_site;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -92,6 +93,8 @@ enum Command {
     Doc { name: Option<String> },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    Man { folder: PathBuf },
 }
 
 /// Runs the command line of this process.
@@ -159,6 +162,12 @@ fn dispatch(command: Command) -> Result {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "rackwright", &mut script);
             report::data(&String::from_utf8_lossy(&script));
+            Ok(exit::OK)
+        }
+        Command::Man { folder } => {
+            std::fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
+                .map_err(|error| Stopped::because(format!("cannot write to {}: {error}", folder.display())))?;
             Ok(exit::OK)
         }
     }

@@ -92,7 +92,7 @@ fn files_of_osac(collection: &Path) -> Result<Vec<PathBuf>> {
 fn written_variables(paths: &[PathBuf], library: &Library, settings: &Settings) -> Result<Map> {
     let mut variables = Map::new();
     for path in paths {
-        variables.extend(library.variables(path, None)?);
+        variables.extend(Map::clone(library.variables(path, None)?.as_ref()));
     }
     variables.extend(settings.config_as_code.variables.clone());
     if settings.prefix.is_some() {

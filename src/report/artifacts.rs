@@ -64,7 +64,7 @@ fn is_success(report: &Report) -> bool {
 fn added(earlier: &Value, more: &Value) -> Value {
     match (earlier, more) {
         (Value::Map(earlier), Value::Map(more)) => {
-            let mut merged = (**earlier).clone();
+            let mut merged = Map::clone(earlier);
             merge_deep(&mut merged, more);
             merged.into()
         }

@@ -31,7 +31,7 @@ pub fn json_event(event: &Event<'_>) -> Json {
     match event {
         Event::PlayStarted(name) => json!({"event": "play", "name": name}),
         Event::NoHostsMatched => json!({"event": "no_hosts"}),
-        Event::TaskStarted { name, is_handler } => json!({"event": "task", "name": name, "handler": is_handler}),
+        Event::TaskStarted { name, is_handler, .. } => json!({"event": "task", "name": name, "handler": is_handler}),
         Event::Finished(report) => finished(report),
         Event::Retrying { host, task, left } => json!({"event": "retry", "host": host, "task": task, "left": left}),
         Event::Included { what, hosts } => json!({"event": "include", "what": what, "hosts": hosts}),

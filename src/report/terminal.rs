@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anstyle::Style;
 use parking_lot::Mutex;
 use rackwright_core::event::{Event, Status, Tally};
+use rackwright_core::status_line;
 
 use super::complaints::warning_text;
 use super::print::{err, out};
@@ -27,7 +28,7 @@ impl Terminal {
 
     pub fn show(&self, event: &Event<'_>) {
         // Keeps a banner and the lines under it in order, when hosts run side by side.
-        let _turn = std::io::stdout().lock();
+        let _turn = status_line::clear();
         match (event, self.text(event)) {
             (Event::Warning(_), Some(text)) => err(&text),
             (_, Some(text)) => out(&text),
@@ -40,7 +41,7 @@ impl Terminal {
         match event {
             Event::PlayStarted(name) => Some(banner(&format!("PLAY [{name}]"))),
             Event::NoHostsMatched => Some(paint(CYAN, "skipping: no hosts matched")),
-            Event::TaskStarted { name, is_handler } => {
+            Event::TaskStarted { name, is_handler, .. } => {
                 let kind = if *is_handler { "RUNNING HANDLER" } else { "TASK" };
                 *self.pending_banner.lock() = Some(banner(&format!("{kind} [{name}]")));
                 if self.show_skipped { self.under_banner(Vec::new()) } else { None }

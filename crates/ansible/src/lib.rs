@@ -9,6 +9,7 @@ pub mod connection;
 pub mod engine;
 mod extension;
 pub mod inventory;
+mod layers;
 pub mod modules;
 pub mod playbook;
 pub mod template;

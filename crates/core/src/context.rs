@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_util::sync::CancellationToken;
 
+use crate::helpers::Helpers;
 use crate::known_secrets::KnownSecrets;
 
 const IO_THREADS: usize = 2;
@@ -34,6 +35,7 @@ struct Pass {
 struct Run {
     stop: CancellationToken,
     secrets: KnownSecrets,
+    helpers: Helpers,
     io: OnceLock<Runtime>,
     /// What the I/O threads enter.
     first_pass: Weak<Pass>,
@@ -45,6 +47,7 @@ impl RunContext {
             let run = Run {
                 stop: CancellationToken::new(),
                 secrets: KnownSecrets::default(),
+                helpers: Helpers::default(),
                 io: OnceLock::new(),
                 first_pass: first_pass.clone(),
             };
@@ -81,6 +84,10 @@ impl RunContext {
 
     pub(crate) fn secrets(&self) -> &KnownSecrets {
         &self.0.run.secrets
+    }
+
+    pub(crate) fn helpers(&self) -> &Helpers {
+        &self.0.run.helpers
     }
 
     pub(crate) fn io(&self) -> &Handle {

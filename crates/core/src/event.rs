@@ -12,6 +12,7 @@ pub enum Event<'a> {
     TaskStarted {
         name: &'a str,
         is_handler: bool,
+        host_count: usize,
     },
     /// One item of a loop, or a whole task, on one host.
     Finished(&'a Report),

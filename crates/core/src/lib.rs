@@ -7,9 +7,11 @@ pub mod context;
 mod environment;
 pub mod event;
 pub mod files;
+mod helpers;
 mod known_secrets;
 pub mod plan;
 pub mod runtime;
+pub mod status_line;
 pub mod value;
 
 pub use environment::Environment;

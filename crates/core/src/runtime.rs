@@ -10,15 +10,13 @@ use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use crate::context::RunContext;
+use crate::helpers::STACK_SIZE;
 
 thread_local! {
     /// When the waits of this thread end, and the limit that this came from.
     static DEADLINE: Cell<Option<(Instant, Duration)>> = const { Cell::new(None) };
     static IGNORES_STOP: Cell<bool> = const { Cell::new(false) };
 }
-
-/// Templates and includes recurse; their depth limits are chosen to fit in this.
-const STACK_SIZE: usize = 256 << 20;
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Interrupted {
@@ -116,7 +114,6 @@ pub fn is_stopping() -> bool {
 }
 
 /// Does `work` for each item, on up to `limit` threads, and gives the results in the items' order.
-#[expect(clippy::disallowed_methods)]
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], limit: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let queue = Mutex::new(items.iter().enumerate());
     let done = Mutex::new(BTreeMap::new());
@@ -130,13 +127,9 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], limit: usize, work: impl Fn(&T
             done.lock().insert(index, result);
         }
     };
-    std::thread::scope(|scope| {
-        // This thread works too, so the work gets done even if no other can be started.
-        for _ in 1..limit.min(items.len()) {
-            std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || context.enter(worker)).ok();
-        }
-        worker();
-    });
+    // This thread works too, so the work gets done even if no other can be started.
+    let helper_count = limit.min(items.len()).saturating_sub(1);
+    context.helpers().join_in(helper_count, &|| context.enter(worker));
     done.into_inner().into_values().collect()
 }
 

@@ -1,6 +1,4 @@
 //! One forked copy of the worker, and the conversation that makes up a request.
-//!
-//! A message is a line with two lengths, then so much JSON, then so many attached bytes.
 
 use std::io;
 use std::path::Path;
@@ -11,17 +9,14 @@ use nix::unistd::Pid;
 use rackwright_core::runtime::{self, Interrupted};
 use rackwright_core::value::json::Json;
 use rackwright_core::value::secret;
-use serde::Deserialize;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
 use super::error::Error;
+use super::message::{self, Message};
 use super::variables::Scopes;
 use super::{host, variables};
-use crate::connection::{Connection, LARGEST_FILE};
-
-const LONGEST_HEADER: u64 = 80;
-const LARGEST_JSON: usize = 256 << 20;
+use crate::connection::Connection;
 
 /// What a request lets the plugin ask for.
 #[derive(Default)]
@@ -30,25 +25,6 @@ pub struct Reach<'a> {
     pub connection: Option<&'a dyn Connection>,
     /// Without it, warnings are logged.
     pub warn: Option<&'a dyn Fn(String)>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Message {
-    /// With the lane's process id.
-    Ready(i32),
-    Variables(variables::Question),
-    Host(host::Question),
-    Warning(String),
-    Remark(String),
-    Done(Json),
-    /// The same, and the lane is to take no other request.
-    Last(Json),
-    Failed(String),
-    Undefined(String),
-    Held(String),
-    /// From the worker: how the lane's process has ended.
-    Ended(String),
 }
 
 /// Why a lane is of no more use.
@@ -158,37 +134,12 @@ impl Lane {
     }
 
     fn receive(&mut self, patience: Duration) -> Result<(Message, Vec<u8>), Breakdown> {
-        within(patience, async {
-            let mut header = Vec::new();
-            if (&mut self.stream).take(LONGEST_HEADER).read_until(b'\n', &mut header).await? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-            let (json_size, attached_size) = sizes_in(&header).ok_or_else(|| rubbish(&header))?;
-            let mut json = vec![0; json_size];
-            self.stream.read_exact(&mut json).await?;
-            let message = serde_json::from_slice(&json).map_err(|error| {
-                io::Error::new(io::ErrorKind::InvalidData, format!("sent a message that cannot be read: {error}"))
-            })?;
-            let mut attached = vec![0; attached_size];
-            self.stream.read_exact(&mut attached).await?;
-            Ok((message, attached))
-        })
+        within(patience, message::read(&mut self.stream))
     }
 }
 
 fn log_warning(text: String) {
     tracing::warn!("{}", secret::redact(&text));
-}
-
-fn sizes_in(header: &[u8]) -> Option<(usize, usize)> {
-    let (json, attached) = str::from_utf8(header).ok()?.strip_prefix("rackwright ")?.trim_end().split_once(' ')?;
-    let sizes = (json.parse().ok()?, attached.parse().ok()?);
-    (sizes.0 <= LARGEST_JSON && sizes.1 <= LARGEST_FILE).then_some(sizes)
-}
-
-pub fn rubbish(bytes: &[u8]) -> io::Error {
-    let shown = String::from_utf8_lossy(bytes);
-    io::Error::new(io::ErrorKind::InvalidData, format!("printed rubbish: {:?}", shown.trim()))
 }
 
 fn out_of_turn() -> Breakdown {

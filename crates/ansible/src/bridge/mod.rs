@@ -10,6 +10,7 @@ mod error;
 mod host;
 mod interpreter;
 mod lane;
+mod message;
 mod variables;
 mod wire;
 mod worker;
@@ -21,6 +22,8 @@ pub use catalogue::{Kind, Lack, Plugin};
 pub use error::Error;
 pub(crate) use host::describe as describe_host;
 pub(crate) use lane::Reach;
+#[cfg(fuzzing)]
+pub use message::fuzz;
 use parking_lot::Mutex;
 use rackwright_core::Environment;
 use rackwright_core::value::Map;

@@ -19,7 +19,8 @@ use tokio::process::{ChildStderr, ChildStdout, Command};
 
 use super::error::Error;
 use super::interpreter;
-use super::lane::{Breakdown, Lane, Reach, rubbish, within};
+use super::lane::{Breakdown, Lane, Reach, within};
+use super::message::rubbish;
 use crate::connection::Attached;
 
 const PATIENCE_SETTING: &str = "RACKWRIGHT_PYTHON_TIMEOUT";

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 use rackwright_core::value::Map;
 
 use super::frame::Frame;
 use super::play_hosts::PlayHosts;
+use super::roster::Roster;
 use super::run_state::RunState;
+use crate::layers::Layers;
 use crate::playbook::{Play, Role};
 
 /// The host of what belongs to the play as a whole.
@@ -25,7 +27,7 @@ pub struct Batch<'a> {
     pub is_free: bool,
     /// The answers to `vars_prompt`.
     pub prompted: Map,
-    pub loaded: Mutex<LoadedVariables>,
+    pub loaded: RwLock<LoadedVariables>,
 }
 
 /// The variables that a play gains while it runs.
@@ -34,15 +36,15 @@ pub struct LoadedVariables {
     /// Without their dependencies.
     pub roles: Vec<Arc<Role>>,
     /// Those of `roles` whose variables every task sees.
-    pub public_roles: Vec<Arc<Role>>,
+    pub public_roles: Arc<Vec<Arc<Role>>>,
     /// By host.
-    pub vars_files: HashMap<String, Arc<Map>>,
+    pub vars_files: HashMap<String, Arc<Layers>>,
 }
 
 impl LoadedVariables {
     pub fn add_roles(&mut self, roles: &[Arc<Role>]) {
         self.roles.extend(roles.iter().cloned());
-        self.public_roles.extend(roles.iter().filter(|role| role.is_public).cloned());
+        Arc::make_mut(&mut self.public_roles).extend(roles.iter().filter(|role| role.is_public).cloned());
     }
 }
 
@@ -56,10 +58,10 @@ impl<'a> Batch<'a> {
             play,
             play_name: String::new(),
             frame: Frame::of_play(&play.inherited),
-            hosts: PlayHosts::new(&run.hosts, &[], &[]),
+            hosts: PlayHosts::new(&run.hosts, Roster::empty(), &[]),
             is_free: false,
             prompted: Map::new(),
-            loaded: Mutex::new(loaded),
+            loaded: RwLock::new(loaded),
         }
     }
 }

@@ -1,8 +1,9 @@
 //! What a run has learnt about each host, and how the host has fared.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use rackwright_core::event::Tally;
 use rackwright_core::value::Map;
 
@@ -28,17 +29,25 @@ impl HostState {
     }
 }
 
+/// Each host has a lock of its own, so that hosts do not wait for each other to look up a variable.
 #[derive(Default)]
-pub struct HostStates(Mutex<HashMap<String, HostState>>);
+pub struct HostStates {
+    hosts: RwLock<HashMap<String, Arc<Mutex<HostState>>>>,
+    /// Since [`Self::fail_written_off`] last ran.
+    written_off: Mutex<BTreeSet<String>>,
+}
 
 impl HostStates {
-    /// `work` runs under the lock of all hosts, so it must not render a template.
+    /// `work` runs under the host's lock, so it must not render a template.
     pub fn with<T>(&self, name: &str, work: impl FnOnce(&mut HostState) -> T) -> T {
-        let mut hosts = self.0.lock();
-        match hosts.get_mut(name) {
-            Some(host) => work(host),
-            None => work(hosts.entry(name.to_owned()).or_default()),
-        }
+        let known = self.hosts.read().get(name).cloned();
+        let host = known.unwrap_or_else(|| self.hosts.write().entry(name.to_owned()).or_default().clone());
+        work(&mut host.lock())
+    }
+
+    pub fn write_off(&self, name: &str) {
+        self.with(name, |host| host.is_written_off = true);
+        self.written_off.lock().insert(name.to_owned());
     }
 
     /// Whether the host has failed or is unreachable.
@@ -48,25 +57,23 @@ impl HostStates {
 
     /// Marks the hosts that were written off as failed, and gives those that had not failed anyway.
     pub fn fail_written_off(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        for (name, host) in self.0.lock().iter_mut() {
-            if std::mem::take(&mut host.is_written_off) && !host.has_failed && !host.is_unreachable {
-                host.has_failed = true;
-                names.push(name.clone());
-            }
-        }
-        names.sort();
-        names
+        let fail = |host: &mut HostState| {
+            let fails_now = std::mem::take(&mut host.is_written_off) && !host.has_failed && !host.is_unreachable;
+            host.has_failed |= fails_now;
+            fails_now
+        };
+        let names = std::mem::take(&mut *self.written_off.lock());
+        names.into_iter().filter(|name| self.with(name, fail)).collect()
     }
 
     pub fn any(&self, test: fn(&HostState) -> bool) -> bool {
-        self.0.lock().values().any(test)
+        self.hosts.read().values().any(|host| test(&host.lock()))
     }
 
     /// Of the hosts that had a task.
     pub fn tallies(&self) -> BTreeMap<String, Tally> {
-        let hosts = self.0.lock();
-        let counted = hosts.iter().filter(|(_, host)| host.tally != Tally::default());
-        counted.map(|(name, host)| (name.clone(), host.tally)).collect()
+        let hosts = self.hosts.read();
+        let tallies = hosts.iter().map(|(name, host)| (name.clone(), host.lock().tally));
+        tallies.filter(|(_, tally)| *tally != Tally::default()).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! Loading what `include_tasks` and `include_role` bring in.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use rackwright_core::value::{Map, Value, map};
@@ -43,6 +44,17 @@ impl Include {
             arguments.extend(rendered.as_map().cloned().unwrap_or_default());
         }
         Ok(Self { arguments: arguments.into(), loop_variables: loop_variables.clone(), depends_on })
+    }
+
+    /// The same for equal ones, whatever the order of their keys.
+    pub fn fingerprint(&self) -> u64 {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let mut sum = 0_u64;
+        let own_to_item = self.loop_variables.iter().filter(|(name, _)| name.as_str() != Some("ansible_loop"));
+        for value in own_to_item.map(|(_, value)| value).chain([&self.arguments]) {
+            value.each_leaf(|leaf| sum = sum.wrapping_add(hasher.hash_one(leaf)));
+        }
+        sum
     }
 
     /// What the including task registers.

@@ -9,11 +9,12 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use rackwright_core::value::{Map, Value, map};
 
 use crate::inventory::{ALL, Inventory};
+use crate::layers::Layers;
 use crate::playbook::{Library, Problem};
 
 pub struct LiveInventory {
     inventory: RwLock<Inventory>,
-    derived: Mutex<Derived>,
+    derived: RwLock<Derived>,
     /// What tasks have added, which outlasts a refresh.
     additions: Mutex<Vec<Addition>>,
 }
@@ -30,44 +31,44 @@ pub struct Addition {
 
 #[derive(Default)]
 struct Derived {
-    /// By host and playbook folder.
-    variables: HashMap<(String, PathBuf), Arc<Map>>,
+    /// By host, then by playbook folder.
+    variables: HashMap<String, HashMap<PathBuf, Arc<Layers>>>,
     groups: Option<Value>,
 }
 
 impl LiveInventory {
     pub fn new(inventory: Inventory) -> Self {
-        Self { inventory: RwLock::new(inventory), derived: Mutex::default(), additions: Mutex::default() }
+        Self { inventory: RwLock::new(inventory), derived: RwLock::default(), additions: Mutex::default() }
     }
 
     pub fn read(&self) -> RwLockReadGuard<'_, Inventory> {
         self.inventory.read()
     }
 
-    pub fn variables(&self, host: &str, playbook_dir: &Path, library: &Library) -> Result<Arc<Map>, Problem> {
-        let key = (host.to_owned(), playbook_dir.to_owned());
-        if let Some(known) = self.derived.lock().variables.get(&key) {
+    pub fn variables(&self, host: &str, playbook_dir: &Path, library: &Library) -> Result<Arc<Layers>, Problem> {
+        if let Some(known) = self.derived.read().variables.get(host).and_then(|of_host| of_host.get(playbook_dir)) {
             return Ok(known.clone());
         }
         let inventory = self.read();
         let read = |path: &Path| library.variables(path, None);
-        let mut variables = inventory.variables(host, Some(playbook_dir), &read)?;
+        let mut variables = inventory.set_at_groups_of(host, Some(playbook_dir), &read)?;
         // The host's names outrank what its groups say, and nothing else.
-        let of_host = inventory.set_at_host(host, Some(playbook_dir), &read)?;
-        variables.extend(names_of(host, &inventory).into_iter().filter(|(name, _)| !of_host.contains_key(name)));
+        variables.add(Arc::new(names_of(host, &inventory).into()));
+        variables.add_all(inventory.set_at_host(host, Some(playbook_dir), &read)?);
         let variables = Arc::new(variables);
-        self.derived.lock().variables.insert(key, variables.clone());
+        let mut derived = self.derived.write();
+        derived.variables.entry(host.to_owned()).or_default().insert(playbook_dir.to_owned(), variables.clone());
         Ok(variables)
     }
 
     /// The variable `groups`.
     pub fn groups(&self) -> Value {
-        if let Some(known) = &self.derived.lock().groups {
+        if let Some(known) = &self.derived.read().groups {
             return known.clone();
         }
         let inventory = self.read();
         let groups: Map = inventory.groups.keys().map(|name| (name.into(), inventory.hosts_of(name).into())).collect();
-        self.derived.lock().groups.insert(groups.into()).clone()
+        self.derived.write().groups.insert(groups.into()).clone()
     }
 
     /// Reads the sources again.
@@ -75,7 +76,7 @@ impl LiveInventory {
         let sources = self.read().sources.clone();
         let fresh = Inventory::load(&sources, &library.surroundings);
         *self.inventory.write() = fresh.map_err(|error| Problem::missing(error.message, error.position.as_ref()))?;
-        *self.derived.lock() = Derived::default();
+        *self.derived.write() = Derived::default();
         for addition in self.additions.lock().iter() {
             if addition.makes_host || self.read().hosts.contains_key(&addition.host) {
                 self.apply(addition).map_err(|why| Problem::missing(why, None))?;
@@ -111,11 +112,13 @@ impl LiveInventory {
             variables_before.as_ref() != inventory.hosts.get(host) || groups_before != inventory.groups_of(host);
         drop(inventory);
 
-        let mut derived = self.derived.lock();
+        let mut derived = self.derived.write();
         derived.groups = None;
         // A group's new parent reaches all of its hosts.
-        let reaches_others = parents.iter().any(|parent| parent != ALL);
-        derived.variables.retain(|(own, _), _| own != host && !reaches_others);
+        if parents.iter().any(|parent| parent != ALL) {
+            derived.variables.clear();
+        }
+        derived.variables.remove(host);
         Ok(has_changed)
     }
 }

@@ -18,6 +18,7 @@ mod play;
 mod play_hosts;
 pub mod preflight;
 mod python_checks;
+mod roster;
 mod run_state;
 mod start_at;
 mod steps;

@@ -1,63 +1,101 @@
 //! A play's hosts, and which of them are still in it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
 use parking_lot::Mutex;
+use rackwright_core::value::Value;
 
 use super::host_states::{HostState, HostStates};
+use super::roster::Roster;
 
 pub struct PlayHosts<'a> {
     states: &'a HostStates,
-    /// Those of all batches, in the inventory's order. `add_host` adds to them.
-    all: Mutex<Vec<String>>,
+    roster: &'a Roster,
     /// In the play's order, with those that an earlier play has lost.
-    pub of_batch: Vec<String>,
-    lost_before: HashSet<String>,
-    /// Those that `ansible_play_hosts` leaves out.
-    unlisted: Mutex<HashSet<String>>,
+    pub of_batch: &'a [String],
+    places_in_batch: HashMap<&'a str, usize>,
+    changes: Mutex<Changes>,
+}
+
+/// What the batch has done to the roster.
+#[derive(Default)]
+struct Changes {
+    /// By `add_host`.
+    added: IndexSet<String>,
+    /// Those that `ansible_play_hosts` now leaves out.
+    unlisted: HashSet<String>,
+    lists: Lists,
+}
+
+/// Every host may read these, so each is kept until the next change.
+#[derive(Default)]
+struct Lists {
+    all: Option<Value>,
+    listed: Option<Value>,
+    listed_of_batch: Option<Value>,
 }
 
 impl<'a> PlayHosts<'a> {
-    pub fn new(states: &'a HostStates, all: &[String], of_batch: &[String]) -> Self {
-        let lost_before: HashSet<_> = all.iter().filter(|host| states.is_lost(host)).cloned().collect();
-        Self {
-            states,
-            all: Mutex::new(all.to_vec()),
-            of_batch: of_batch.to_vec(),
-            unlisted: Mutex::new(lost_before.clone()),
-            lost_before,
+    pub fn new(states: &'a HostStates, roster: &'a Roster, of_batch: &'a [String]) -> Self {
+        let places_in_batch = of_batch.iter().map(String::as_str).zip(0..).collect();
+        Self { states, roster, of_batch, places_in_batch, changes: Mutex::default() }
+    }
+
+    /// `ansible_play_hosts_all`.
+    pub fn all(&self) -> Value {
+        let Changes { added, lists, .. } = &mut *self.changes.lock();
+        if added.is_empty() {
+            return self.roster.all();
+        }
+        lists.all.get_or_insert_with(|| self.roster.hosts.iter().chain(added.iter()).collect()).clone()
+    }
+
+    /// `ansible_play_hosts`.
+    pub fn listed(&self) -> Value {
+        let Changes { added, unlisted, lists } = &mut *self.changes.lock();
+        if added.is_empty() && unlisted.is_empty() {
+            return self.roster.listed();
+        }
+        let all = self.roster.hosts.iter().chain(added.iter());
+        lists.listed.get_or_insert_with(|| self.listed_among(all, unlisted)).clone()
+    }
+
+    /// `ansible_play_batch`.
+    pub fn listed_of_batch(&self) -> Value {
+        let Changes { unlisted, lists, .. } = &mut *self.changes.lock();
+        lists.listed_of_batch.get_or_insert_with(|| self.listed_among(self.of_batch.iter(), unlisted)).clone()
+    }
+
+    fn listed_among<'h>(&self, hosts: impl Iterator<Item = &'h String>, unlisted: &HashSet<String>) -> Value {
+        hosts.filter(|host| !self.roster.is_lost(host) && !unlisted.contains(*host)).collect()
+    }
+
+    pub fn add(&self, host: &str) {
+        let mut changes = self.changes.lock();
+        if !self.roster.hosts.contains(host) && changes.added.insert(host.to_owned()) {
+            changes.lists = Lists::default();
         }
     }
 
-    pub fn all(&self) -> Vec<String> {
-        self.all.lock().clone()
-    }
-
-    pub fn add(&self, host: &String) {
-        let mut all = self.all.lock();
-        if !all.contains(host) {
-            all.push(host.clone());
+    pub fn unlist(&self, host: &str) {
+        let mut changes = self.changes.lock();
+        if changes.unlisted.insert(host.to_owned()) {
+            changes.lists = Lists::default();
         }
     }
 
     /// Those that the batch starts with.
     pub fn starting(&self) -> Vec<String> {
-        self.of_batch.iter().filter(|host| !self.lost_before.contains(*host)).cloned().collect()
-    }
-
-    pub fn listed_among(&self, hosts: &[String]) -> Vec<String> {
-        let unlisted = self.unlisted.lock();
-        hosts.iter().filter(|host| !unlisted.contains(*host)).cloned().collect()
-    }
-
-    pub fn unlist(&self, host: &str) {
-        self.unlisted.lock().insert(host.to_owned());
+        self.of_batch.iter().filter(|host| !self.roster.is_lost(host)).cloned().collect()
     }
 
     /// Each of `hosts` once, in the batch's order.
-    pub fn in_order(&self, hosts: Vec<String>) -> Vec<String> {
-        let hosts: HashSet<_> = hosts.into_iter().collect();
-        self.of_batch.iter().filter(|host| hosts.contains(*host)).cloned().collect()
+    pub fn in_order(&self, mut hosts: Vec<String>) -> Vec<String> {
+        hosts.retain(|host| self.places_in_batch.contains_key(host.as_str()));
+        hosts.sort_by_cached_key(|host| self.places_in_batch[host.as_str()]);
+        hosts.dedup();
+        hosts
     }
 
     pub fn fail(&self, host: &str) {
@@ -67,7 +105,7 @@ impl<'a> PlayHosts<'a> {
 
     pub fn write_off(&self, host: &str) {
         self.unlist(host);
-        self.states.with(host, |host| host.is_written_off = true);
+        self.states.write_off(host);
     }
 
     pub fn lose_contact(&self, host: &str) {

@@ -54,7 +54,7 @@ impl<'a> RunState<'a> {
             fact_cache: FactCache::new(&library.settings, options.mode),
             warned_of: Mutex::default(),
             start_at: StartAt::new(options.start_at.clone()),
-            sessions: Arc::default(),
+            sessions: Arc::new(Sessions::for_forks(options.forks)),
             jobs: Background::default(),
             rehearsal: Rehearsal::default(),
         }

@@ -10,6 +10,7 @@ use super::batch::{Batch, NO_HOST};
 use super::connection_variables::WithConnection;
 use super::facts;
 use super::frame::Frame;
+use crate::layers::Layers;
 use crate::modules::Mode;
 use crate::playbook::Role;
 use crate::template::{AllHosts, Overlay, Templar, Variables};
@@ -78,7 +79,7 @@ impl<'a> Scope<'a> {
         if self.host != NO_HOST {
             let of_inventory = run.inventory.variables(&self.host, &play.dir, run.library);
             let of_inventory = of_inventory.map_err(|problem| Gap::Error(problem.to_string()))?;
-            if let Some(found) = visit(&of_inventory, LayerKind::Plain) {
+            if let Some(found) = of_inventory.strongest_first().find_map(|layer| visit(layer, LayerKind::Plain)) {
                 return Ok(Some(found));
             }
         }
@@ -107,7 +108,7 @@ impl<'a> Scope<'a> {
     fn search_play<T>(
         &self,
         public_roles: &[Arc<Role>],
-        vars_files: Option<&Map>,
+        vars_files: Option<&Layers>,
         mut visit: impl FnMut(&Map) -> Option<T>,
     ) -> Option<T> {
         let of_roles = match self.viewer {
@@ -116,7 +117,7 @@ impl<'a> Scope<'a> {
             Viewer::Task(_) => public_roles.iter().rev().find_map(|role| visit(&role.vars)),
         };
         of_roles
-            .or_else(|| visit(vars_files?))
+            .or_else(|| vars_files?.strongest_first().find_map(&mut visit))
             .or_else(|| visit(&self.batch.prompted))
             .or_else(|| visit(&self.batch.play.inherited.vars))
     }
@@ -129,11 +130,11 @@ impl<'a> Scope<'a> {
     }
 
     /// The public roles, and what `vars_files` has set.
-    fn loaded_by_play(&self) -> (Vec<Arc<Role>>, Option<Arc<Map>>) {
+    fn loaded_by_play(&self) -> (Arc<Vec<Arc<Role>>>, Option<Arc<Layers>>) {
         if matches!(self.viewer, Viewer::OtherHost) {
-            return (Vec::new(), None);
+            return (Arc::default(), None);
         }
-        let loaded = self.batch.loaded.lock();
+        let loaded = self.batch.loaded.read();
         // A task may be delegated to a host outside the batch.
         let vars_files = loaded.vars_files.get(&self.host).or(loaded.vars_files.get(NO_HOST));
         (loaded.public_roles.clone(), vars_files.cloned())
@@ -154,11 +155,11 @@ impl<'a> Scope<'a> {
     }
 
     fn play_role_names(&self) -> Vec<String> {
-        self.batch.loaded.lock().roles.iter().map(|role| role.name.clone()).collect()
+        self.batch.loaded.read().roles.iter().map(|role| role.name.clone()).collect()
     }
 
     fn dependency_names(&self) -> IndexSet<String> {
-        self.batch.loaded.lock().roles.iter().flat_map(|role| role.dependency_names.clone()).collect()
+        self.batch.loaded.read().roles.iter().flat_map(|role| role.dependency_names.clone()).collect()
     }
 
     /// The variables that the engine sets, and nothing can outrank.
@@ -186,9 +187,9 @@ impl<'a> Scope<'a> {
             }
             "environment" => self.frame()?.gathered(|inherited| &inherited.environment).into(),
             "ansible_play_name" => (&self.batch.play_name).into(),
-            "ansible_play_hosts_all" => hosts.all().into(),
-            "ansible_play_hosts" => hosts.listed_among(&hosts.all()).into(),
-            "ansible_play_batch" | "play_hosts" => hosts.listed_among(&hosts.of_batch).into(),
+            "ansible_play_hosts_all" => hosts.all(),
+            "ansible_play_hosts" => hosts.listed(),
+            "ansible_play_batch" | "play_hosts" => hosts.listed_of_batch(),
             "ansible_inventory_sources" => run.inventory.read().sources.iter().collect(),
             // A dry run follows the path of the real run, so it is no check mode to the playbook.
             "ansible_check_mode" => (options.mode == Mode::Check).into(),

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use rackwright_core::value::{Gap, Map};
+use rackwright_core::value::Gap;
 
 use super::batch::{Batch, NO_HOST};
 use super::variables::{Scope, Viewer};
+use crate::layers::Layers;
 use crate::playbook::{Problem, find_vars_file};
 use crate::template::Templar;
 
@@ -18,11 +19,15 @@ pub enum Strictness {
 
 pub fn load_vars_files(batch: &Batch<'_>, host: &str, strictness: Strictness) -> Result<(), Problem> {
     let Batch { run, play, .. } = batch;
+    if play.vars_files.is_empty() {
+        return Ok(());
+    }
     let is_lenient = strictness == Strictness::Lenient;
     let scope = Scope::new(batch, host, Viewer::VarsFiles);
     let templar = Templar::new(&scope, &run.library.surroundings, std::slice::from_ref(&play.dir));
-    let mut variables = Map::new();
-    let show = |variables: &Map| batch.loaded.lock().vars_files.insert(host.to_owned(), Arc::new(variables.clone()));
+    let mut variables = Layers::default();
+    let show =
+        |variables: &Layers| batch.loaded.write().vars_files.insert(host.to_owned(), Arc::new(variables.clone()));
     show(&variables);
     for entry in &play.vars_files {
         let names = match templar.render_known(entry) {
@@ -36,7 +41,7 @@ pub fn load_vars_files(batch: &Batch<'_>, host: &str, strictness: Strictness) ->
             Err(gap) => return Err(Problem::missing(gap, entry.position())),
         };
         match find_vars_file(&names, &play.dir) {
-            Some(path) => variables.extend(run.library.listed_variables(&path, entry.position())?),
+            Some(path) => variables.add(run.library.listed_variables(&path, entry.position())?),
             None if is_lenient && (host == NO_HOST || names != *entry) => {}
             None => return Err(Problem::missing(format!("the vars file {names:?} was not found"), entry.position())),
         }

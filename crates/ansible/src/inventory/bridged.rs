@@ -28,7 +28,7 @@ impl Inventory {
             self.hosts.entry(host).or_default().extend(vars.as_map().cloned().unwrap_or_default());
         }
         for (name, group) in entries("groups") {
-            self.group(&name).vars.extend(group["vars"].as_map().cloned().unwrap_or_default());
+            self.group_vars(&name).extend(group["vars"].as_map().cloned().unwrap_or_default());
             for host in group["hosts"].listed() {
                 self.add_host(&host.to_string(), if name == ALL { UNGROUPED } else { &name }, Map::new());
             }
@@ -62,7 +62,8 @@ impl Inventory {
         for (name, group) in &self.groups {
             let hosts: Value = group.hosts.iter().collect();
             let children: Value = group.children.iter().collect();
-            groups.set(name, map! { "vars" => group.vars.clone(), "hosts" => hosts, "children" => children });
+            groups
+                .set(name, map! { "vars" => Value::Map(group.vars.clone()), "hosts" => hosts, "children" => children });
         }
         map! { "hosts" => hosts, "groups" => groups }.into()
     }

@@ -56,7 +56,7 @@ impl<'a> Reader<'a> {
             Section::Hosts => self.read_host(line, position)?,
             Section::Vars => {
                 let (name, value) = line.split_once('=').ok_or("expected `name=value`")?;
-                self.inventory.group(self.group).vars.set(name.trim(), literal(value.trim(), position));
+                self.inventory.group_vars(self.group).set(name.trim(), literal(value.trim(), position));
             }
             Section::Children => {
                 self.inventory.add_child(self.group, uncommented)?;

@@ -15,12 +15,13 @@ mod yaml;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 pub(crate) use kubernetes::ADDED_KINDS;
 pub use kubernetes::{Found, HostKind, Options};
 pub(crate) use pattern::terms_of;
-use rackwright_core::value::{Map, Position, coerce};
+use rackwright_core::value::{Dict, Map, Position, coerce};
 
 /// The variable of a host that the inventory has no address for.
 pub(crate) const UNREACHABLE_BECAUSE: &str = "rackwright_unreachable_because";
@@ -43,7 +44,7 @@ impl Error {
 
 #[derive(Clone, Default)]
 pub struct Group {
-    pub vars: Map,
+    pub vars: Arc<Dict>,
     pub hosts: IndexSet<String>,
     pub children: IndexSet<String>,
 }
@@ -78,6 +79,10 @@ impl Inventory {
     /// Makes the group if it is new.
     fn group(&mut self, name: &str) -> &mut Group {
         self.groups.entry(name.to_owned()).or_default()
+    }
+
+    fn group_vars(&mut self, name: &str) -> &mut Map {
+        Arc::<Dict>::make_mut(&mut self.group(name).vars)
     }
 
     pub(crate) fn add_child(&mut self, parent: &str, child: &str) -> Result<(), String> {

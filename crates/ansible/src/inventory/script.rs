@@ -34,7 +34,7 @@ impl Inventory {
 
     /// `group` is a map, or only the list of its hosts.
     fn read_listed_group(&mut self, name: &str, group: &Value) -> Result<(), String> {
-        self.group(name).vars.extend(group["vars"].as_map().cloned().unwrap_or_default());
+        self.group_vars(name).extend(group["vars"].as_map().cloned().unwrap_or_default());
         let hosts = if group.as_list().is_some() { group } else { &group["hosts"] };
         let joined = if name == ALL { UNGROUPED } else { name };
         for host in hosts.listed() {

@@ -1,45 +1,57 @@
 //! A host's variables: from the inventory itself, and from `group_vars` and `host_vars` beside it or the playbook.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rackwright_core::files;
-use rackwright_core::value::{Map, map};
+use rackwright_core::value::{Dict, Map, map};
 
 use super::{ALL, Inventory};
+use crate::layers::Layers;
 
 /// Reads one file of variables.
-pub type Reader<'a, E> = &'a dyn Fn(&Path) -> Result<Map, E>;
+pub type Reader<'a, E> = &'a dyn Fn(&Path) -> Result<Arc<Dict>, E>;
 
 const EXTENSIONS: [&str; 3] = ["yml", "yaml", "json"];
 
 impl Inventory {
-    pub fn variables<E>(&self, host: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Map, E> {
+    pub fn variables<E>(&self, host: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Layers, E> {
+        let mut variables = self.set_at_groups_of(host, playbook_dir, read)?;
+        variables.add_all(self.set_at_host(host, playbook_dir, read)?);
+        Ok(variables)
+    }
+
+    pub(crate) fn set_at_groups_of<E>(
+        &self,
+        host: &str,
+        playbook_dir: Option<&Path>,
+        read: Reader<'_, E>,
+    ) -> Result<Layers, E> {
         let groups = self.groups_of(host);
-        let in_files = |subfolder, names: &[String]| self.in_files(subfolder, names, playbook_dir, read);
-        // From the weakest to the strongest.
-        let mut variables = self.groups[ALL].vars.clone();
+        let mut variables = Layers::default();
+        variables.add(self.groups[ALL].vars.clone());
         for group in &groups {
-            variables.extend(self.groups[group].vars.clone());
+            variables.add(self.groups[group].vars.clone());
         }
-        variables.extend(in_files("group_vars", &[ALL.to_owned()])?);
-        variables.extend(in_files("group_vars", &groups)?);
-        variables.extend(self.own_variables(host));
-        variables.extend(in_files("host_vars", &[host.to_owned()])?);
+        variables.add_all(self.in_files("group_vars", &[ALL.to_owned()], playbook_dir, read)?);
+        variables.add_all(self.in_files("group_vars", &groups, playbook_dir, read)?);
         Ok(variables)
     }
 
     /// Without what the host has from its groups.
-    pub fn set_at_host<E>(&self, host: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Map, E> {
-        let mut variables = self.own_variables(host);
-        variables.extend(self.in_files("host_vars", &[host.to_owned()], playbook_dir, read)?);
+    pub fn set_at_host<E>(&self, host: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Layers, E> {
+        let mut variables = Layers::default();
+        variables.add(Arc::new(self.own_variables(host).into()));
+        variables.add_all(self.in_files("host_vars", &[host.to_owned()], playbook_dir, read)?);
         Ok(variables)
     }
 
     /// Without what the group has from its parents.
-    pub fn set_at_group<E>(&self, group: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Map, E> {
-        let mut variables = self.groups.get(group).map(|group| group.vars.clone()).unwrap_or_default();
-        variables.extend(self.in_files("group_vars", &[group.to_owned()], playbook_dir, read)?);
+    pub fn set_at_group<E>(&self, group: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Layers, E> {
+        let mut variables = Layers::default();
+        variables.add(self.groups.get(group).map(|group| group.vars.clone()).unwrap_or_default());
+        variables.add_all(self.in_files("group_vars", &[group.to_owned()], playbook_dir, read)?);
         Ok(variables)
     }
 
@@ -49,12 +61,12 @@ impl Inventory {
         names: &[String],
         playbook_dir: Option<&Path>,
         read: Reader<'_, E>,
-    ) -> Result<Map, E> {
+    ) -> Result<Layers, E> {
         let folders: IndexSet<&Path> = self.folders.iter().map(PathBuf::as_path).chain(playbook_dir).collect();
-        let mut variables = Map::new();
+        let mut variables = Layers::default();
         for folder in folders {
             for path in names.iter().flat_map(|name| files_of(&folder.join(subfolder), name)) {
-                variables.extend(read(&path)?);
+                variables.add(read(&path)?);
             }
         }
         Ok(variables)

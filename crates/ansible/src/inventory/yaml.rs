@@ -11,7 +11,7 @@ impl Inventory {
         for (key, value) in entries(name, content)? {
             let refuse = |why: String| Error::new(why, key.position());
             match key.as_str() {
-                Some("vars") => self.group(&group).vars.extend(entries(&key, &value)?),
+                Some("vars") => self.group_vars(&group).extend(entries(&key, &value)?),
                 Some("hosts") => {
                     for (host, vars) in entries(&key, &value)? {
                         self.add_hosts(&host.to_string(), &group, &entries(&host, &vars)?).map_err(refuse)?;
@@ -33,7 +33,7 @@ impl Inventory {
 /// What stands under `key`. A lone name counts as a map of that one name.
 fn entries(key: &Value, value: &Value) -> Result<Map, Error> {
     match value {
-        Value::Map(entries) => Ok((**entries).clone()),
+        Value::Map(entries) => Ok(Map::clone(entries)),
         Value::Null => Ok(Map::new()),
         Value::Text(_) if key.as_str() != Some("vars") => Ok(map! { value => Value::Null }),
         _ => Err(Error::new(format!("`{key}` must hold a map, not a {}", value.type_name()), key.position())),

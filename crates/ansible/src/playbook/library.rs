@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use rackwright_core::files;
-use rackwright_core::value::{Map, Position, Value};
+use rackwright_core::value::{Dict, Map, Position, Value};
 
 use super::problem::Problem;
 use super::settings::Settings;
@@ -64,20 +65,21 @@ impl Library {
     }
 
     /// A file of `vars_files` may also hold a list of maps.
-    pub fn listed_variables(&self, path: &Path, wanted_at: Option<&Position>) -> Result<Map, Problem> {
+    pub fn listed_variables(&self, path: &Path, wanted_at: Option<&Position>) -> Result<Arc<Dict>, Problem> {
         let document = self.document(path, wanted_at)?;
         match document.as_list() {
             Some(maps) if maps.iter().all(|item| item.as_map().is_some()) => {
-                Ok(maps.iter().filter_map(Value::as_map).flat_map(Map::clone).collect())
+                let merged: Map = maps.iter().filter_map(Value::as_map).flat_map(Map::clone).collect();
+                Ok(Arc::new(merged.into()))
             }
             _ => self.variables(path, wanted_at),
         }
     }
 
-    pub fn variables(&self, path: &Path, wanted_at: Option<&Position>) -> Result<Map, Problem> {
+    pub fn variables(&self, path: &Path, wanted_at: Option<&Position>) -> Result<Arc<Dict>, Problem> {
         match self.document(path, wanted_at)? {
-            Value::Map(variables) => Ok((*variables).clone()),
-            Value::Null => Ok(Map::new()),
+            Value::Map(variables) => Ok(variables),
+            Value::Null => Ok(Arc::default()),
             other => {
                 Err(Problem::invalid(format!("{} must hold a map of variables", path.display()), other.position()))
             }

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rackwright_core::value::{Gap, List, Map, Sequence, Value, secret, suggestion};
+use rackwright_core::value::{Dict, Gap, List, Map, Sequence, Value, secret, suggestion};
 
 use super::objects::{AllHosts, AllVariables, Callable, Cycler, Loop, Shared};
 use super::{Result, Templar, dates, error, methods, slice};
+
+/// Most missing keys meet a `default`, so a large table is not searched for one that is spelt alike.
+const MOST_KEYS_COMPARED: usize = 200;
 
 impl Templar<'_> {
     /// `owner.name`: a method wins over a key, as in Python.
@@ -25,7 +28,7 @@ impl Templar<'_> {
         let found = match (owner, key) {
             (Value::Gap(_), _) => Some(owner.clone()),
             (_, Value::Gap(_)) => Some(key.clone()),
-            (Value::Map(map), _) => map.get(key).map(|item| marked(secret::name_of_entry(map, name), item)),
+            (Value::Map(map), _) => map.get(key).map(|item| marked_entry(map, name, item)),
             (Value::List(items), Value::Text(_)) if items.kind() == Sequence::Group => {
                 ["grouper", "list"].iter().position(|field| *field == name).and_then(|at| items.get(at)).cloned()
             }
@@ -39,7 +42,9 @@ impl Templar<'_> {
         // As in Jinja, a method stands in for an item that is not there.
         let method = || methods::find(owner, name).map(|function| Callable { function, receiver: owner.clone() });
         found.or_else(|| method().map(Value::object)).unwrap_or_else(|| {
-            let keys = owner.as_map().into_iter().flat_map(Map::keys).filter_map(Value::as_str);
+            let is_small = matches!(owner, Value::Map(map) if map.len() <= MOST_KEYS_COMPARED);
+            let keys = is_small.then(|| owner.as_map()).flatten().into_iter().flat_map(Map::keys);
+            let keys = keys.filter_map(Value::as_str);
             let kind = owner.type_name();
             Value::undefined(format!("object of type '{kind}' has no attribute {key:?}{}", suggestion(name, keys)))
         })
@@ -115,6 +120,10 @@ impl Templar<'_> {
             }
         }
     }
+}
+
+fn marked_entry(map: &Dict, key: &str, item: &Value) -> Value {
+    if map.is_large_and_plain() { item.clone() } else { marked(secret::name_of_entry(map, key), item) }
 }
 
 /// Text or a number that is read under a name such as `password` is a secret from here on.

@@ -80,7 +80,7 @@ impl schemars::JsonSchema for Value {
 /// A map, or text that spells one as JSON or as `key=value` words.
 pub fn to_map(value: &Value) -> Option<Map> {
     match value {
-        Value::Map(map) => Some((**map).clone()),
+        Value::Map(map) => Some(Map::clone(map)),
         Value::Text(text) if text.trim_start().starts_with('{') => json::parse(text).ok()?.as_map().cloned(),
         Value::Text(text) => {
             let (map, rest) = words::key_values(&Text::new(text.replace(',', " ")), |_| true).ok()?;

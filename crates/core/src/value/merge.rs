@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Map, Value};
+use super::{Dict, Map, Value};
 
 /// Lays `over` on `base`, descending into maps that both have.
 pub fn merge_deep(base: &mut Map, over: &Map) {
     for (key, value) in over {
         match (base.get_mut(key), value) {
-            (Some(Value::Map(inner)), Value::Map(more)) => merge_deep(Arc::make_mut(inner), more),
+            (Some(Value::Map(inner)), Value::Map(more)) => merge_deep(Arc::<Dict>::make_mut(inner), more),
             _ => {
                 base.insert(key.clone(), value.clone());
             }

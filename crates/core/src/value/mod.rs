@@ -6,6 +6,7 @@ pub mod address;
 mod big;
 pub mod coerce;
 pub mod date;
+mod dict;
 mod digest;
 pub mod ini;
 pub mod json;
@@ -28,6 +29,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 pub use big::BigInteger;
+pub use dict::Dict;
 pub use digest::digest;
 use indexmap::{Equivalent, IndexMap};
 pub use list::List;
@@ -48,7 +50,7 @@ pub enum Value {
     Float(f64),
     Text(Text),
     List(Arc<List>),
-    Map(Arc<Map>),
+    Map(Arc<Dict>),
     Gap(Arc<Gap>),
     Object(Arc<dyn Object>),
 }
@@ -167,7 +169,7 @@ impl Value {
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.as_map()?.get(key)
+        if let Self::Map(map) = self { map.get(key) } else { None }
     }
 
     /// The items of a list; nothing for null; any other value as a list of one.
@@ -244,7 +246,7 @@ impl Value {
                 probe(self).or_else(|| items.iter().find_map(|item| item.find_special(probe)))
             }
             Self::List(items) if !items.is_plain() => items.iter().find_map(|item| item.find_special(probe)),
-            Self::Map(map) => map.values().find_map(|item| item.find_special(probe)),
+            Self::Map(map) if !map.is_large_and_plain() => map.values().find_map(|item| item.find_special(probe)),
             // The probe goes first, as it is cheaper than looking for a template.
             Self::Text(text) => probe(self).filter(|_| text.secrecy() != Secrecy::Public || text.is_template()),
             Self::Gap(_) | Self::Object(_) => probe(self),
@@ -356,7 +358,7 @@ value_from! {
     String => |it| Self::Text(Text::new(it));
     &String => |it| Self::Text(Text::new(it.as_str()));
     &std::path::Path => |it| Self::Text(Text::new(it.to_string_lossy()));
-    Map => |it| Self::Map(Arc::new(it));
+    Map => |it| Self::Map(Arc::new(it.into()));
     Gap => |it| Self::Gap(Arc::new(it));
     &Value => |it| it.clone();
 }

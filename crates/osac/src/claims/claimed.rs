@@ -10,6 +10,7 @@ use rackwright_clients::netris::Netris;
 
 use super::ledger::{ByPurpose, Ledger};
 use super::registry::{Amendment, Entries, Registry};
+use super::turn::Turn;
 use crate::keys::{ALLOCATED_ADDRESS, OSAC_API};
 use crate::names;
 use crate::owner::Owner;
@@ -95,6 +96,7 @@ impl Registry {
         owner: &'a Owner,
         choose: impl Fn(&Ledger) -> Result<ByPurpose> + 'a,
     ) -> Result<Claimed<'a, ByPurpose>> {
+        let _turn = Turn::take(call)?;
         Claimed::by(move || self.amend(call, owner, |ledger| with_claims(ledger, owner, &choose)))
     }
 
@@ -105,6 +107,7 @@ impl Registry {
         owner: &'a Owner,
         choose: impl Fn(&Ledger) -> Result<IpAddr> + 'a,
     ) -> Result<Claimed<'a, IpAddr>> {
+        let _turn = Turn::take(call)?;
         Claimed::by(move || {
             let by_purpose = |ledger: &Ledger| Ok([(owner.purpose.clone(), choose(ledger)?)].into());
             let claimed = self.amend(call, owner, |ledger| with_claims(ledger, owner, by_purpose))?;
@@ -126,6 +129,7 @@ impl Registry {
         purposes: &[&str],
         check_unused: impl Fn(&Ledger) -> Result<()>,
     ) -> Result<()> {
+        let _turn = Turn::take(call)?;
         self.amend(call, owner, |ledger| {
             check_unused(ledger)?;
             Ok((without_claims(ledger, owner, purposes), ()))

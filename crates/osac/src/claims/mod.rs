@@ -6,6 +6,7 @@
 mod claimed;
 mod ledger;
 mod registry;
+mod turn;
 
 pub use claimed::Claimed;
 pub use ledger::{ByPurpose, Ledger};

@@ -2,6 +2,7 @@
 
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -29,7 +30,7 @@ pub fn run(work: Work, store: &Store, handle: &Handle, log: &mut Log<'_>) -> Res
     let Work { id, template, variables, arguments, .. } = work;
     let (output, into_output) = io::pipe()?;
     runtime::handle().block_on(async {
-        let mut child = start(&template, &arguments, into_output)?;
+        let mut child = start(&template, &arguments, &store.turn_file, into_output)?;
         let gone = || io::Error::other("the job's process is gone");
         let process = Pid::from_raw(child.id().ok_or_else(gone)?.cast_signed());
         let mut tether = child.stdin.take().ok_or_else(gone)?;
@@ -51,7 +52,7 @@ pub fn run(work: Work, store: &Store, handle: &Handle, log: &mut Log<'_>) -> Res
 }
 
 /// Takes the pipe's end for good: the output only ends once no copy of it is left here.
-fn start(template: &Template, arguments: &[String], output: PipeWriter) -> io::Result<Child> {
+fn start(template: &Template, arguments: &[String], turn_file: &Path, output: PipeWriter) -> io::Result<Child> {
     // This path still leads to the running program when an upgrade has replaced its file.
     Command::new("/proc/self/exe")
         .arg0("rackwright")
@@ -60,6 +61,7 @@ fn start(template: &Template, arguments: &[String], output: PipeWriter) -> io::R
         .current_dir(template.directory.as_deref().unwrap_or(".".as_ref()))
         .env_clear()
         .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_none_or(is_for_every_job)))
+        .env("RACKWRIGHT_TURN_FILE", turn_file)
         .envs(template.environment().0)
         .stdin(Stdio::piped())
         .stdout(output.try_clone()?)

@@ -11,7 +11,7 @@ mod workflows;
 
 use std::fs::File;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
@@ -26,6 +26,8 @@ pub struct Store {
     has_refused_a_write: AtomicBool,
     /// Locked, so that no second server uses the folder.
     _lock: File,
+    /// What local jobs lock while they claim an address.
+    pub(crate) turn_file: PathBuf,
 }
 
 impl Store {
@@ -40,7 +42,12 @@ impl Store {
         migrations::bring_up_to_date(&mut connection).map_err(|failure| unusable(&failure))?;
         connection
             .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
-        Ok(Self { connection: Mutex::new(connection), has_refused_a_write: AtomicBool::new(false), _lock: lock })
+        Ok(Self {
+            connection: Mutex::new(connection),
+            has_refused_a_write: AtomicBool::new(false),
+            _lock: lock,
+            turn_file: std::path::absolute(folder.join("turn"))?,
+        })
     }
 
     /// A job is never seen without its labels.

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 pub use config::Options;
 pub(crate) use known_hosts::is_among;
+use pool::Lease;
 pub(crate) use pool::Sessions;
 use rackwright_core::runtime;
 pub(crate) use request::Request;
@@ -32,12 +33,17 @@ use super::resident::{Reply, Resident};
 use super::{Connection, Error, Knock, RemoteLogin};
 
 pub(crate) struct Ssh {
-    pub sessions: Arc<Sessions>,
-    pub target: Target,
-    pub is_windows: bool,
+    sessions: Arc<Sessions>,
+    target: Target,
+    is_windows: bool,
+    _lease: Lease,
 }
 
 impl Ssh {
+    pub fn new(sessions: Arc<Sessions>, target: Target, is_windows: bool) -> Self {
+        Self { _lease: sessions.lease(&target), sessions, target, is_windows }
+    }
+
     fn with_session<T>(&self, work: impl AsyncFnOnce(&Session) -> Result<T, Trouble>) -> Result<T, Error> {
         let outcome = runtime::wait(async {
             let session = self.sessions.get(&self.target).await?;

@@ -25,6 +25,8 @@ pub struct Session {
     channels: Channels,
     /// A `ProxyCommand`, which is killed with the session.
     _proxy: Option<Child>,
+    /// It stays open for as long as this one does.
+    _bastion: Option<Arc<Self>>,
 }
 
 trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
@@ -33,7 +35,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 impl Session {
     pub async fn open(target: &Target, bastion: Option<Arc<Self>>, keys: &[LoadedKey]) -> Result<Self, Trouble> {
         let mut proxy = None;
-        let stream: Box<dyn Stream> = if let Some(bastion) = bastion {
+        let stream: Box<dyn Stream> = if let Some(bastion) = &bastion {
             Box::new(bastion.forward_to(&target.host, target.port).await?.into_stream())
         } else if let Route::Command(line) = &target.route {
             let child = proxy.insert(start_proxy(line)?);
@@ -50,7 +52,7 @@ impl Session {
         let config = client_config(target, &check);
         let mut handle = client::connect_stream(Arc::new(config), stream, check).await?;
         log_in(&mut handle, target, keys, may_send_password.load(Ordering::SeqCst)).await?;
-        Ok(Self { handle, channels: Channels::default(), _proxy: proxy })
+        Ok(Self { handle, channels: Channels::default(), _proxy: proxy, _bastion: bastion })
     }
 
     pub fn is_closed(&self) -> bool {

@@ -13,6 +13,7 @@ pub use selection::name_and_hosts;
 
 use super::batch::{Batch, NO_HOST};
 use super::play_hosts::PlayHosts;
+use super::roster::Roster;
 use super::run_state::RunState;
 use super::steps::{StepRunner, Stop};
 use super::vars_files::{Strictness, load_vars_files};
@@ -40,16 +41,20 @@ pub fn run(state: &RunState<'_>, play: &Play) -> Result<ControlFlow<()>, Problem
     let sizes = keywords::option(&unstarted, "serial")?.listed();
     let batches = selection::batches(&ordered, &sizes).map_err(|why| Problem::invalid(why, Some(&play.position)))?;
 
+    let mut roster = Roster::of(&all);
+    let mut may_have_changed = &all[..];
     let mut is_over = false;
     for hosts_of_batch in batches {
         state.fail_written_off();
         if is_over {
             break;
         }
+        roster.take_stock(may_have_changed, &state.hosts);
+        may_have_changed = hosts_of_batch;
         state.tell(&Event::PlayStarted(&name));
         let batch = Batch {
             play_name: name.clone(),
-            hosts: PlayHosts::new(&state.hosts, &all, hosts_of_batch),
+            hosts: PlayHosts::new(&state.hosts, &roster, hosts_of_batch),
             is_free,
             prompted: unstarted.prompted.clone(),
             ..Batch::unstarted(state, play)

@@ -1,5 +1,7 @@
 //! Which hosts a play runs on, in what order, and how many at a time.
 
+use std::collections::HashSet;
+
 use rackwright_core::value::Value;
 use rand::seq::SliceRandom;
 
@@ -55,7 +57,7 @@ pub fn hosts(batch: &Batch<'_>) -> Result<Vec<String>, Problem> {
     };
     let mut hosts = select(&pattern(batch)?)?;
     if let Some(limit) = &batch.run.options.limit {
-        let allowed = select(limit)?;
+        let allowed: HashSet<_> = select(limit)?.into_iter().collect();
         hosts.retain(|host| allowed.contains(host));
     }
     Ok(hosts)

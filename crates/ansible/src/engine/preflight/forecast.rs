@@ -2,6 +2,8 @@
 //!
 //! Playbooks choose their roles by facts that they set, so those that can be told now are worked out.
 
+use std::sync::Arc;
+
 use std::borrow::Cow;
 
 use rackwright_core::value::{Map, MapExt, Value};
@@ -128,7 +130,8 @@ fn rendered_or_unknown(variables: &Map, templar: &Templar<'_>) -> Map {
 /// A task without a loop counts as one item, and so does a loop that cannot be told.
 fn variables_of_items(task: &Task, templar: &Templar<'_>) -> Vec<Map> {
     let Some(repeat) = &task.repeat else { return vec![Map::new()] };
-    let items = loops::items(task, repeat, templar).unwrap_or(vec![Value::unknown("the loop")]);
+    let items =
+        loops::items(task, repeat, templar).unwrap_or_else(|_| Arc::new(vec![Value::unknown("the loop")].into()));
     (0..items.len()).filter_map(|index| loops::variables(&repeat.control, &items, index, templar).ok()).collect()
 }
 

@@ -24,19 +24,19 @@ impl<'a> Failures<'a> {
         Self { hosts, doomed: Mutex::default(), forgiven: Mutex::default(), was_fatal: AtomicBool::new(false) }
     }
 
-    /// Moves the host to the failed ones. That is final unless a `rescue` stands around `frame`.
+    /// Adds the host to the failed ones. That is final unless a `rescue` stands around `frame`.
     pub fn fail(&self, host: &str, frame: &Frame, progress: &mut Progress) {
         self.forgiven.lock().remove(host);
         if !frame.is_in(Part::Rescuable) {
             self.hosts.fail(host);
         }
-        progress.alive.retain(|other| other != host);
         progress.failed.push(host.to_owned());
     }
 
     /// Makes all hosts fail but the `culprits`, which have already.
     pub fn spread(&self, culprits: &[String], is_fatal: bool) {
         self.was_fatal.fetch_or(is_fatal, Ordering::Relaxed);
+        let culprits: HashSet<_> = culprits.iter().collect();
         for host in self.hosts.starting().into_iter().filter(|host| !culprits.contains(host)) {
             if is_fatal {
                 self.hosts.write_off(&host);
@@ -55,7 +55,10 @@ impl<'a> Failures<'a> {
 
     /// A host that has failed by itself does not fail again on its way into `rescue` or `always`.
     pub fn spare(&self, failed: &[String]) {
-        self.doomed.lock().retain(|host| !failed.contains(host));
+        let mut doomed = self.doomed.lock();
+        for host in failed {
+            doomed.remove(host);
+        }
     }
 
     /// Gives the hosts that were unreachable.

@@ -1,5 +1,6 @@
 //! Running what a task's hosts want included.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use rackwright_core::event::{Event, Report};
@@ -23,12 +24,16 @@ struct Party<'a> {
 /// Each host keeps its own order, also when it includes the same thing twice.
 fn parties(done: &[Done]) -> Vec<Party<'_>> {
     let mut parties: Vec<Party<'_>> = Vec::new();
+    let mut by_fingerprint: HashMap<u64, Vec<usize>> = HashMap::new();
     for Done { report, includes, .. } in done {
         let mut earliest = 0;
         for include in includes {
-            let joinable = (earliest..parties.len()).find(|index| parties[*index].include == include);
+            let alike = by_fingerprint.entry(include.fingerprint()).or_default();
+            let late_enough = &alike[alike.partition_point(|index| *index < earliest)..];
+            let joinable = late_enough.iter().copied().find(|index| parties[*index].include == include);
             let index = joinable.unwrap_or(parties.len());
             if joinable.is_none() {
+                alike.push(index);
                 parties.push(Party { include, members: Vec::new() });
             }
             parties[index].members.push(report);
@@ -81,17 +86,29 @@ impl StepRunner<'_> {
         mut culprits: Vec<String>,
         mut progress: Progress,
     ) -> Progress {
+        if included.is_empty() {
+            return progress;
+        }
         // In Ansible, what such a host did get runs at the start of the `rescue` or `always` that it goes to.
         if !matches!(outer.part, Part::Rescuable | Part::BeforeAlways) {
             culprits.clear();
         }
+        let culprits: HashSet<_> = culprits.into_iter().collect();
+        let mut alive: HashSet<_> = progress.alive.drain(..).collect();
+        let mut failed: HashSet<_> = progress.failed.extract_if(.., |host| culprits.contains(host)).collect();
         for Included { loaded, hosts } in included {
-            let is_member = |host: &String| hosts.contains(host);
-            let failed = progress.failed.extract_if(.., |host| is_member(host) && culprits.contains(host)).collect();
-            let party = Progress { failed, ..Progress::of(progress.take_alive_if(is_member)) };
-            let after = self.run_despite_failure(party, |hosts| self.run_steps(&loaded.steps, &loaded.frame, hosts));
+            let party = Progress {
+                failed: hosts.iter().filter_map(|host| failed.take(host)).collect(),
+                ..Progress::of(hosts.iter().filter_map(|host| alive.take(host)).collect())
+            };
+            let mut after =
+                self.run_despite_failure(party, |hosts| self.run_steps(&loaded.steps, &loaded.frame, hosts));
+            alive.extend(after.alive.drain(..));
+            failed.extend(after.failed.extract_if(.., |host| culprits.contains(host)));
             progress.join(after);
         }
+        progress.alive = self.batch.hosts.in_order(alive.into_iter().collect());
+        progress.failed.extend(self.batch.hosts.in_order(failed.into_iter().collect()));
         progress
     }
 
@@ -125,7 +142,7 @@ impl StepRunner<'_> {
         }
         run.tell(&Event::Included { what: &loaded.what, hosts });
         self.handlers.add(&loaded.steps, &loaded.frame);
-        self.batch.loaded.lock().add_roles(&loaded.loader.roles);
+        self.batch.loaded.write().add_roles(&loaded.loader.roles);
     }
 
     /// As in Ansible, it counts as failed even if a `rescue` follows or `ignore_errors` is set.
@@ -135,7 +152,8 @@ impl StepRunner<'_> {
         let run = self.batch.run;
         run.hosts.with(&report.host, |host| host.tally.failed += 1);
         run.tell(&Event::Finished(&report));
-        if progress.alive.contains(&report.host) {
+        if let Some(index) = progress.alive.iter().position(|host| *host == report.host) {
+            progress.alive.remove(index);
             self.failures.fail(&report.host, outer, progress);
         }
         self.batch.hosts.write_off(&report.host);

@@ -1,5 +1,7 @@
 //! `meta` tasks.
 
+use std::collections::HashSet;
+
 use rackwright_core::event::{Event, Note};
 use rackwright_core::value::map;
 
@@ -43,10 +45,10 @@ impl StepRunner<'_> {
             // These act on the whole batch, and its first host decides.
             Meta::EndPlay | Meta::EndBatch | Meta::ClearFacts | Meta::ClearHostErrors => &progress.alive[..1],
         };
-        let mut chosen = Vec::new();
+        let mut chosen = HashSet::new();
         for host in asked {
             if holds(&HostTask { batch: self.batch, task, frame, host }, name)? {
-                chosen.push(host.clone());
+                chosen.insert(host.clone());
             }
         }
         Ok(progress.take_alive_if(|host| chosen.contains(host)))
@@ -79,7 +81,7 @@ impl StepRunner<'_> {
             }
             Meta::EndRole => progress.left_role.append(&mut progress.alive),
             Meta::ClearFacts => {
-                for host in &batch.hosts.of_batch {
+                for host in batch.hosts.of_batch {
                     run.hosts.with(host, |host| host.facts.clear());
                     run.fact_cache.remove(host).map_err(|error| Problem::missing(error, Some(&task.position)))?;
                 }

@@ -12,6 +12,7 @@ mod roles;
 mod tasks;
 mod throttle;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use failures::Failures;
@@ -103,9 +104,11 @@ impl<'a> StepRunner<'a> {
         self.failures.spare(&failed);
         let entering = [std::mem::take(&mut progress.alive), failed.clone()].concat();
         let after = work(self.batch.hosts.in_order(entering));
-        failed.retain(|host| after.alive.contains(host) && !self.failures.is_forgiven(host));
+        let got_through: HashSet<_> = after.alive.iter().collect();
+        failed.retain(|host| got_through.contains(host) && !self.failures.is_forgiven(host));
         progress.join(after);
-        progress.alive.retain(|host| !failed.contains(host));
+        let still_failed: HashSet<_> = failed.iter().collect();
+        progress.alive.retain(|host| !still_failed.contains(host));
         progress.failed.extend(failed);
         progress
     }

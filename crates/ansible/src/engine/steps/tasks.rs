@@ -81,7 +81,8 @@ impl StepRunner<'_> {
         if self.batch.run.start_at.is_ahead_of(&name) && !self.is_gathering_facts(task) {
             return Progress::of(hosts);
         }
-        self.batch.run.tell(&Event::TaskStarted { name: &name, is_handler: frame.is_in(Part::Handler) });
+        let is_handler = frame.is_in(Part::Handler);
+        self.batch.run.tell(&Event::TaskStarted { name: &name, is_handler, host_count: hosts.len() });
         if let Action::Meta(meta) = task.action {
             return self.run_meta(meta, task, &frame, &name, hosts);
         }
@@ -128,7 +129,7 @@ impl StepRunner<'_> {
             .iter()
             .map(|host| Execution {
                 host_task: HostTask { host, ..*first },
-                sharing: if keywords.run_once { &self.batch.hosts.of_batch } else { slice::from_ref(host) },
+                sharing: if keywords.run_once { self.batch.hosts.of_batch } else { slice::from_ref(host) },
             })
             .collect();
         let most_at_once = keywords.throttle.unwrap_or(forks).min(forks);

@@ -135,11 +135,9 @@ impl ConnectionSettings<'_> {
         }
         let request = self.ssh_request()?;
         let shell = self.text(&["ansible_shell_type"])?;
-        Ok(Ssh {
-            sessions: self.run.sessions.clone(),
-            target: request.resolve(&self.run.library.surroundings.environment).map_err(Error::Failed)?,
-            is_windows: matches!(shell.as_deref(), Some("powershell" | "cmd")),
-        })
+        let target = request.resolve(&self.run.library.surroundings.environment).map_err(Error::Failed)?;
+        let is_windows = matches!(shell.as_deref(), Some("powershell" | "cmd"));
+        Ok(Ssh::new(self.run.sessions.clone(), target, is_windows))
     }
 
     fn ssh_request(&self) -> Result<Request, Error> {

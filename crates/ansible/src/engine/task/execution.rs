@@ -1,10 +1,11 @@
 //! Carrying out a task on one host: its loop, its condition, and what becomes of its result.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use rackwright_core::event::{Event, Note, Report, Status};
 use rackwright_core::runtime;
-use rackwright_core::value::{Gap, Map, MapExt, Text, Value, coerce, map};
+use rackwright_core::value::{Gap, List, Map, MapExt, Text, Value, coerce, map};
 
 use super::host_task::HostTask;
 use super::keywords::{Keywords, converted};
@@ -164,7 +165,7 @@ impl Execution<'_> {
                 "changed" => false,
                 "skipped" => true,
                 "skipped_reason" => "No items in the list",
-                "results" => items,
+                "results" => Value::List(items),
             }),
             Ok(items) => self.run_items(&repeat.control, &items, templar, done, learnt),
             // A loop that cannot be evaluated is no fault of a task that is skipped anyway.
@@ -178,7 +179,14 @@ impl Execution<'_> {
         }
     }
 
-    fn run_items(&self, control: &Value, items: &[Value], templar: &Templar<'_>, done: &mut Done, learnt: &mut Learnt) {
+    fn run_items(
+        &self,
+        control: &Value,
+        items: &Arc<List>,
+        templar: &Templar<'_>,
+        done: &mut Done,
+        learnt: &mut Learnt,
+    ) {
         let mut reports = Vec::new();
         // What the items so far have set and registered.
         let mut carried = Map::new();

@@ -1,7 +1,9 @@
 //! A loop's items, the variables of each, and the result of them all.
 
+use std::sync::Arc;
+
 use rackwright_core::event::{Report, Status};
-use rackwright_core::value::{Gap, Map, MapExt, Value, map};
+use rackwright_core::value::{Gap, List, Map, MapExt, Value, map};
 
 use super::keywords::converted;
 use super::report::ReportExt;
@@ -9,7 +11,7 @@ use crate::modules::control::variable_name;
 use crate::playbook::{Loop, Task};
 use crate::template::Templar;
 
-pub fn items(task: &Task, repeat: &Loop, templar: &Templar<'_>) -> Result<Vec<Value>, Gap> {
+pub fn items(task: &Task, repeat: &Loop, templar: &Templar<'_>) -> Result<Arc<List>, Gap> {
     let items = match &repeat.lookup {
         Some(lookup) => templar.loop_items(lookup, &repeat.items, searched_folder(task))?,
         None => templar.render(&repeat.items)?,
@@ -18,7 +20,7 @@ pub fn items(task: &Task, repeat: &Loop, templar: &Templar<'_>) -> Result<Vec<Va
         return Err(gap.clone());
     }
     match items.as_list() {
-        Some(items) => Ok(items.to_vec()),
+        Some(items) => Ok(Arc::new(items.to_vec().into())),
         None => Err(Gap::Error(format!("The `loop` value must resolve to a 'list', not '{}'.", items.type_name()))),
     }
 }
@@ -35,7 +37,7 @@ fn searched_folder(task: &Task) -> &'static str {
 }
 
 /// The variables of the item at `index`. `control` is the task's `loop_control`.
-pub fn variables(control: &Value, items: &[Value], index: usize, templar: &Templar<'_>) -> Result<Map, Gap> {
+pub fn variables(control: &Value, items: &Arc<List>, index: usize, templar: &Templar<'_>) -> Result<Map, Gap> {
     let option = |name: &str| templar.render_known(&control[name]);
     let loop_var = option("loop_var")?;
     let loop_var = if loop_var.truthy() { loop_var } else { "item".into() };
@@ -53,7 +55,7 @@ pub fn variables(control: &Value, items: &[Value], index: usize, templar: &Templ
     Ok(variables)
 }
 
-fn extended(items: &[Value], index: usize, shows_all_items: bool) -> Map {
+fn extended(items: &Arc<List>, index: usize, shows_all_items: bool) -> Map {
     let left = items.len() - index;
     let mut extended = map! {
         "index" => index + 1,
@@ -65,7 +67,7 @@ fn extended(items: &[Value], index: usize, shows_all_items: bool) -> Map {
         "revindex0" => left - 1,
     };
     if shows_all_items {
-        extended.set("allitems", items.iter().collect::<Value>());
+        extended.set("allitems", Value::List(items.clone()));
     }
     if let Some(next) = items.get(index + 1) {
         extended.set("nextitem", next.clone());

@@ -41,7 +41,7 @@ impl Inventory {
             return Ok(());
         }
         let credentials = credentials(&options, folder).map_err(refuse)?;
-        self.group(kind.group).vars.extend(given_variables(&options).cloned().unwrap_or_default());
+        self.group_vars(kind.group).extend(given_variables(&options).cloned().unwrap_or_default());
         let objects = list(kind, &options, &credentials, surroundings);
         for object in objects.map_err(|error| refuse(format!("{}: {error}", options.plugin)))? {
             self.add_object(&object, kind, &options, &surroundings.environment);

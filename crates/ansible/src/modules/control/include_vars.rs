@@ -55,7 +55,7 @@ fn load(call: &ModuleCall<'_>) -> Result<Map> {
     let mut variables = Map::new();
     for path in &paths {
         match yaml::parse_authored(&files::read_text(path)?, path, &call.templar.surroundings.vault)? {
-            Value::Map(more) => variables.extend((*more).clone()),
+            Value::Map(more) => variables.extend(Map::clone(&more)),
             Value::Null => {}
             _ => return Err(format!("{} must hold a map of variables", path.display()).into()),
         }

@@ -3,8 +3,8 @@
 use std::io::IsTerminal;
 
 use rackwright_clients::cache;
-use rackwright_core::runtime;
 use rackwright_core::value::{Gap, Map, Value, map};
+use rackwright_core::{runtime, status_line};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -111,6 +111,7 @@ pub fn pause(call: &ModuleCall<'_>) -> Result<Map> {
 }
 
 pub fn ask(prompt: &str, echo: bool) -> std::io::Result<String> {
+    let _terminal = status_line::clear();
     if !echo {
         return rpassword::prompt_password(prompt);
     }

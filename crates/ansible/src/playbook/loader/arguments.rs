@@ -30,7 +30,7 @@ impl Arguments {
     /// `given` stands after the action's name, and outranks the task's `args`.
     pub fn read(action: &str, given: &Value, args: Option<Value>) -> Result<Self, Problem> {
         let mut arguments = match args {
-            Some(Value::Map(named)) => Self { named: (*named).clone(), templated: Vec::new() },
+            Some(Value::Map(named)) => Self { named: Map::clone(&named), templated: Vec::new() },
             Some(Value::Text(text)) if text.is_template() => Self { named: Map::new(), templated: vec![text.into()] },
             Some(other) => {
                 return Err(Problem::invalid("`args` must be a map, or a template that gives one", other.position()));
@@ -39,7 +39,7 @@ impl Arguments {
         };
         match given {
             Value::Null => {}
-            Value::Map(named) => arguments.named.extend((**named).clone()),
+            Value::Map(named) => arguments.named.extend(Map::clone(named)),
             Value::Text(line) => arguments.read_line(action, line)?,
             scalar if COMMANDS.contains(&action) && scalar.as_list().is_none() => {
                 arguments.read_line(action, &Text::new(scalar.to_string()))?;

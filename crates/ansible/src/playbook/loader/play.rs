@@ -171,7 +171,7 @@ impl Loader<'_> {
         let known_names: Vec<_> = vars_files.iter().filter_map(|entry| self.render_now(entry, place).ok()).collect();
         let mut variables = Map::new();
         for path in known_names.iter().filter_map(|entry| find_vars_file(entry, &place.playbook_dir)) {
-            variables.extend(self.library.listed_variables(&path, Some(at))?);
+            variables.extend(Map::clone(self.library.listed_variables(&path, Some(at))?.as_ref()));
         }
         Ok(variables)
     }

@@ -152,7 +152,7 @@ impl Loader<'_> {
         };
         let mut variables = Map::new();
         for path in &paths {
-            variables.extend(self.library.variables(path, at)?);
+            variables.extend(Map::clone(self.library.variables(path, at)?.as_ref()));
         }
         Ok(variables)
     }

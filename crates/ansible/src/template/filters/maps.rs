@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rackwright_core::value::python::sort_by_key;
-use rackwright_core::value::{List, Map, Sequence, Value, map};
+use rackwright_core::value::{Dict, Gap, List, Map, Sequence, Value, map};
 
 use super::json_query::json_query;
 use super::lists::{case_folded, flatten};
@@ -70,14 +70,17 @@ fn combine(call: &FunctionCall<'_>) -> Result {
     // From the right, which matters where a key has a dict in some and something else in others.
     let mut combined = given.pop().unwrap_or_else(|| Map::new().into());
     for under in given.iter().rev() {
-        combined = merge(call, as_dict(under)?.clone(), &combined)?.into();
+        combined = Value::Map(merge(call, as_dict(under)?, as_dict(&combined)?)?);
     }
     Ok(combined)
 }
 
-fn as_dict(value: &Value) -> Result<&Map> {
-    let not_a_map = || error(format!("failed to combine variables, expected dicts but got '{}'", value.type_name()));
-    value.as_map().ok_or_else(|| value.as_gap().cloned().unwrap_or_else(not_a_map))
+fn as_dict(value: &Value) -> Result<&Arc<Dict>> {
+    match value {
+        Value::Map(dict) => Ok(dict),
+        Value::Gap(gap) => Err(Gap::clone(gap)),
+        other => Err(error(format!("failed to combine variables, expected dicts but got '{}'", other.type_name()))),
+    }
 }
 
 fn extract(call: &FunctionCall<'_>) -> Result {
@@ -124,25 +127,23 @@ pub fn to_items(map: &Map, key_name: &str, value_name: &str) -> Vec<Map> {
     map.iter().map(|(key, item)| map! { key_name => key, value_name => item }).collect()
 }
 
-fn merge(call: &FunctionCall<'_>, mut base: Map, over: &Value) -> Result<Map> {
-    let over = as_dict(over)?;
+fn merge(call: &FunctionCall<'_>, base: &Arc<Dict>, over: &Arc<Dict>) -> Result<Arc<Dict>> {
     // Ansible does not append a dict's lists to those of an equal one.
-    if base.is_empty() || base == *over {
+    if base.is_empty() || base == over {
         return Ok(over.clone());
     }
-    for (key, new) in over {
+    let mut changes = Map::new();
+    for (key, new) in over.iter() {
         let merged = match (base.get(key), new) {
-            (Some(Value::Map(old)), Value::Map(_)) if call.flag("recursive") => {
-                merge(call, (**old).clone(), new)?.into()
-            }
+            (Some(Value::Map(old)), Value::Map(new)) if call.flag("recursive") => Value::Map(merge(call, old, new)?),
             (Some(Value::List(old)), Value::List(new)) => {
                 merge_lists(&call.text_or("list_merge", "replace"), old, new)?
             }
             _ => new.clone(),
         };
-        base.insert(key.clone(), merged);
+        changes.insert(key.clone(), merged);
     }
-    Ok(base)
+    Ok(Arc::new(Dict::updated(base, &changes)))
 }
 
 fn merge_lists(how: &str, old: &Arc<List>, new: &Arc<List>) -> Result {
@@ -158,15 +159,15 @@ fn merge_lists(how: &str, old: &Arc<List>, new: &Arc<List>) -> Result {
 
 fn lists_mergeby(call: &FunctionCall<'_>) -> Result {
     let (index, lists) = call.rest.split_last().ok_or_else(|| error("the key to merge by is missing"))?;
-    let mut merged = indexmap::IndexMap::<Value, Map>::new();
+    let mut merged = indexmap::IndexMap::<Value, Arc<Dict>>::new();
     for record in flatten(&[std::slice::from_ref(&call.input), lists].concat(), -1, true) {
         let fields = record.as_map().ok_or_else(|| error("the lists must hold dicts"))?;
         if let Some(key) = fields.get(index) {
             let entry = merged.entry(key.clone()).or_default();
-            *entry = merge(call, std::mem::take(entry), &record)?;
+            *entry = merge(call, entry, as_dict(&record)?)?;
         }
     }
     let mut merged: Vec<_> = merged.into_iter().collect();
     sort_by_key(&mut merged, |(key, _)| key, false)?;
-    Ok(merged.into_iter().map(|(_, record)| record).collect())
+    Ok(merged.into_iter().map(|(_, record)| Value::Map(record)).collect())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rackwright_core::value::{Gap, List, Map, Value};
+use rackwright_core::value::{Dict, Gap, List, Map, Value};
 
 use crate::template::function::FunctionCall;
 use crate::template::objects::Shared;
@@ -24,7 +24,7 @@ pub fn change_list<T: Into<Value>>(
 
 pub fn change_map<T: Into<Value>>(call: &FunctionCall<'_>, apply: impl FnOnce(&mut Map) -> Result<T>) -> Result {
     change(call, |value| match value {
-        Value::Map(map) => apply(Arc::make_mut(map)).map(Into::into),
+        Value::Map(map) => apply(Arc::<Dict>::make_mut(map)).map(Into::into),
         _ => Err(call.expected("a dict")),
     })
 }

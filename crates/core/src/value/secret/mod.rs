@@ -14,8 +14,8 @@ use std::fmt;
 pub use marks::{defies_redaction, hide, holds_secret, mark, mark_and_remember, mark_by_name};
 pub use memory::{redact, remember};
 use serde::Deserialize;
-pub(super) use signs::is_given_away_by_name;
 pub use signs::{HIDDEN, SHORTEST_REMEMBERED, SHORTEST_REMEMBERED_PART, is_secret, name_of_entry, without_secrets};
+pub(super) use signs::{bears_on_others, has_entry_given_away, is_given_away_by_name};
 pub use spread::derive;
 
 pub use super::text::Secrecy;

@@ -9,7 +9,7 @@ use crate::value::{Map, Sequence, Value, json};
 pub const HIDDEN: &str = "********";
 
 /// Shorter secrets are hidden as values only: replacing them inside other text would garble it.
-pub const SHORTEST_REMEMBERED: usize = 4;
+pub const SHORTEST_REMEMBERED: usize = crate::known_secrets::SHORTEST;
 /// For text that is secret only by where it comes from, and may be a word such as `admin`.
 pub const SHORTEST_REMEMBERED_TEXT: usize = 8;
 /// The parts of a parsed secret include words such as `cluster`, so the bar is higher for them.
@@ -50,6 +50,8 @@ const ENDINGS: [&str; 28] = [
 const LAST_WORDS: [&str; 6] = ["pass", "pwd", "pw", "psk", "creds", "credentials"];
 /// Names that end so hold JSON as text, which is secret if anything in it is.
 const JSON_HOLDERS: [&str; 2] = ["templateparameters", "lastappliedconfiguration"];
+/// The keys that name the `value` beside them.
+const LABELS: [&str; 4] = ["name", "key", "Name", "Key"];
 const KUBECONFIG: &str = "kubeconfig";
 const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 
@@ -118,7 +120,13 @@ pub fn name_of_entry<'a>(map: &'a Map, key: &'a str) -> &'a str {
     if !key.eq_ignore_ascii_case("value") {
         return key;
     }
-    ["name", "key", "Name", "Key"].into_iter().find_map(|label| map.get(label).and_then(Value::as_str)).unwrap_or(key)
+    LABELS.into_iter().find_map(|label| map.get(label).and_then(Value::as_str)).unwrap_or(key)
+}
+
+/// Whether an entry with this key can make a secret of another entry of its map, or be made one by another.
+pub fn bears_on_others(key: &Value) -> bool {
+    let key = key.as_str().unwrap_or_default();
+    key.eq_ignore_ascii_case("value") || LABELS.contains(&key) || ["kind", "data", "stringData"].contains(&key)
 }
 
 /// A secret that its name or its shape gives away.
@@ -143,7 +151,7 @@ pub fn treat_by_name(name: &str, value: &Value, treat: Treat<'_>) -> Option<Valu
         Value::Int(_) | Value::Float(_) if is_secret(name, "") => Found::Whole(value, SHORTEST_REMEMBERED),
         Value::Map(_) if name.ends_with("passwords") => Found::Whole(value, SHORTEST_REMEMBERED),
         Value::Map(_) if value["auths"].as_map().is_some() => Found::Whole(value, SHORTEST_REMEMBERED_PART),
-        Value::Map(map) => return treat_entries(map, treat),
+        Value::Map(map) if !map.is_large_and_plain() => return treat_entries(map, treat),
         // Under a name that makes a secret of any text at all, it makes one of `{`.
         Value::List(items) if !items.is_plain() || is_secret(name, "{") => {
             return treat_items(name, items, items.kind(), treat);
@@ -183,6 +191,10 @@ fn treat_entries(map: &Map, treat: Treat<'_>) -> Option<Value> {
 /// Whether marking by name would find a secret in it.
 pub fn is_given_away_by_name(value: &Value) -> bool {
     treat_by_name("", value, &mut |_| Value::Null).is_some()
+}
+
+pub fn has_entry_given_away(map: &Map) -> bool {
+    treat_entries(map, &mut |_| Value::Null).is_some()
 }
 
 /// Hides what is given away, for a process that outlives the value, and so must not remember its secrets.
