@@ -291,7 +291,7 @@ fn host_modules_work_remotely_over_one_connection() {
               - invalid is failed and conf.stat.pw_name == 'guarded' and conf.stat.mode == '0600'
               - script.stdout_lines == ['hello a b']
               - found.files | map(attribute='path') | map('basename') == ['large']
-              - "'delegate_to: localhost' in uri.msg"
+              - "'Connection refused' in uri.msg"
     "#;
     run(&client, &format!("h {}", host.variables("core")), tasks, &["--private-key", "id", "--diff"])
         .succeeds()

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,8 @@ pub struct Fault {
     each_once: bool,
     #[serde(skip)]
     just_struck: HashSet<String>,
+    /// For which every request is held back, whether or not it matches.
+    delay_seconds: f64,
     skip: u64,
     times: u64,
     /// The matching requests so far.
@@ -98,6 +101,10 @@ impl Tap {
         is_write: bool,
         act: impl Future<Output = (T, String)>,
     ) -> Passed<T> {
+        let delay = Duration::try_from_secs_f64(self.fault.lock().delay_seconds).unwrap_or_default();
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
+        }
         let effect = self.fault.lock().effect_on(&format!("{service} {request}"), is_write);
         let answer = if effect.is_none_or(Effect::lets_it_act) {
             let (answer, outcome) = act.await;

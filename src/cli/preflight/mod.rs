@@ -117,7 +117,7 @@ fn list(problems: &[Problem], prefix: &str) -> Result<()> {
 fn label_of(problem: &Problem) -> String {
     match &problem.kind {
         ProblemKind::Unsupported { what, name } => format!("{what} {name}"),
-        ProblemKind::Missing => "missing file or role".into(),
+        ProblemKind::Missing | ProblemKind::MissingEntry => "missing file or role".into(),
         ProblemKind::Invalid | ProblemKind::FailsIfReached | ProblemKind::UnknownName { .. } => "mistake".into(),
     }
 }

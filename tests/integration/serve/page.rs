@@ -24,7 +24,7 @@ const WRITE: &str = "\
 - hosts: localhost
   gather_facts: false
   tasks:
-    - copy: {dest: out, content: '{{ word }}'}
+    - copy: {dest: '{{ playbook_dir }}/out', content: '{{ word }}'}
 ";
 
 fn log_in(folder: &Folder, server: &Served, token: &str) -> Browser {

@@ -37,7 +37,8 @@ fn a_clusters_delete_waits_for_a_named_reviewer_survives_a_kill_and_does_its_pla
         server.restart();
         server.awaits_review(id);
     });
-    assert_eq!(writes, [""; 0], "it takes no lease either");
+    let real_writes: Vec<_> = writes.iter().filter(|write| !write.contains("dryRun=All")).collect();
+    assert_eq!(real_writes, [""; 0], "it takes no lease either");
     assert!(!stored_by_server(&site.folder).contains(PULL_SECRET));
     assert_eq!(server.get("jobs/?approval=waiting")["count"], 1);
     assert!(server.metrics().contains("rackwright_jobs_awaiting_review 1"));

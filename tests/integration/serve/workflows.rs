@@ -81,7 +81,7 @@ fn edges_choose_the_nodes_and_artifacts_reach_the_later_ones() {
     let resource = json!({"kind": "ClusterOrder", "metadata": {"namespace": "a", "name": "b"}});
     let run = server.launch_workflow("all", json!({"rank": "launch", "osac_job_vars": {"resource": resource}}));
     let cause = server.ends(run, "failed")["result_traceback"].as_str().unwrap().to_owned();
-    assert!(cause.starts_with("b (job ") && cause.ends_with("it broke"), "{cause}");
+    assert!(cause.starts_with("b (job ") && cause.contains("it broke (at "), "{cause}");
     assert!(server.stdout(server.job_of_node(run, "d")).contains(" launch"));
 
     server.ends(server.launch_workflow("alone", json!({"breaks": 1})), "failed");

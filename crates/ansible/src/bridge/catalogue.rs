@@ -66,6 +66,15 @@ impl Plugin {
     }
 }
 
+impl Lack {
+    /// Follows `sentence`, which may end with a suggestion's question mark.
+    pub fn after(&self, sentence: impl ToString) -> String {
+        let sentence = sentence.to_string();
+        let stop = if sentence.ends_with('?') { "" } else { "." };
+        format!("{sentence}{stop} {self}")
+    }
+}
+
 /// Why a plugin cannot be had, as a sentence.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Lack {

@@ -35,7 +35,7 @@ pub fn judge(problem: Problem, bridge: Bridge<'_>, folders: &[PathBuf]) -> Judge
     if may_be_a_typo || problem.message.ends_with(&lack.to_string()) {
         return Judged::Stands(problem);
     }
-    Judged::Stands(Problem::unsupported(what, name, format!("{problem}. {lack}"), problem.position.as_ref()))
+    Judged::Stands(Problem::unsupported(what, name, lack.after(&problem), problem.position.as_ref()))
 }
 
 /// `name` is like `regex_replace: count`, and only the message tells the function's kind.

@@ -128,8 +128,7 @@ fn problem(found: Unsupported, start: &Position) -> Problem {
         _ => start.clone(),
     };
     // All of ansible-core's filters and tests are here. Any other short name is a plugin of the project, or a typo.
-    let may_be_a_typo =
-        ["filter", "test"].contains(&found.kind) && !found.name.contains('.') && found.name != "escaped";
+    let may_be_a_typo = ["filter", "test"].contains(&found.kind) && !found.name.contains('.');
     let kind = match found.kind {
         "syntax" => ProblemKind::FailsIfReached,
         // No plugin can have such a name.

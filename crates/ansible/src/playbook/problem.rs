@@ -15,6 +15,8 @@ pub struct Problem {
 pub enum ProblemKind {
     /// A file or role that is not there.
     Missing,
+    /// A file that a role is asked to start from. As in Ansible, no `rescue` catches its absence.
+    MissingEntry,
     Invalid,
     Unsupported {
         what: &'static str,

@@ -33,7 +33,7 @@ pub fn choose<'n>(
     let bridge = templar.surroundings.bridge();
     let native = match find(name) {
         Ok(function) => Some(function).filter(|_| !bridge.overrides(kind, name)),
-        Err(lack) => bridge.find(kind, name, &[]).map(|_| None).map_err(|why| error(format!("{lack}. {why}")))?,
+        Err(lack) => bridge.find(kind, name, &[]).map(|_| None).map_err(|why| error(why.after(lack)))?,
     };
     Ok(Chosen { kind, name, native })
 }

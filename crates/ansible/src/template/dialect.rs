@@ -8,8 +8,12 @@ use minijinja::syntax::SyntaxConfig;
 type Tag<'a> = [(Token<'a>, Range<usize>)];
 type Edit = (Range<usize>, String);
 
+/// The parser drops `with context` and `without context`. So the name of a template that is to see no variables is put
+/// into a map, under this key.
+pub const WITHOUT_CONTEXT: &str = "without context";
+
 pub fn rewritten(source: &str, config: &SyntaxConfig) -> String {
-    if !source.contains([',', '+', '\\']) {
+    if !source.contains([',', '+', '\\']) && !source.contains("import") && !source.contains("context") {
         return source.to_owned();
     }
     let tokens = tokenize(source, false, config.clone()).map_while(Result::ok);
@@ -24,7 +28,10 @@ pub fn rewritten(source: &str, config: &SyntaxConfig) -> String {
         let tag = &tokens[start..index];
         match token {
             Token::VariableEnd => edits.extend(brackets_for_a_tuple(tag)),
-            Token::BlockEnd => edits.extend(iterated(tag).into_iter().flat_map(brackets_for_a_tuple)),
+            Token::BlockEnd => {
+                edits.extend(iterated(tag).into_iter().flat_map(brackets_for_a_tuple));
+                edits.extend(loaded_without_context(tag).into_iter().flat_map(mark_as_apart));
+            }
             _ => {}
         }
         edits.extend(unary_pluses(tag));
@@ -58,6 +65,23 @@ fn iterated<'a, 's>(tag: &'a Tag<'s>) -> Option<&'a Tag<'s>> {
     let rest = &tag[outermost(tag, |token| matches!(token, Token::Ident("in")))? + 1..];
     let end = outermost(rest, |token| matches!(token, Token::Ident("if" | "recursive")));
     Some(&rest[..end.unwrap_or(rest.len())])
+}
+
+/// The name of the template, if the tag loads one that sees no variables. For an import, that is the default.
+fn loaded_without_context<'a, 's>(tag: &'a Tag<'s>) -> Option<&'a Tag<'s>> {
+    let [(Token::Ident(keyword @ ("import" | "from" | "include")), _), rest @ ..] = tag else { return None };
+    let has_context = match rest {
+        [.., (Token::Ident("with"), _), (Token::Ident("context"), _)] => true,
+        [.., (Token::Ident("without"), _), (Token::Ident("context"), _)] => false,
+        _ => *keyword == "include",
+    };
+    let end = outermost(rest, |token| matches!(token, Token::Ident("as" | "import" | "ignore" | "without")))?;
+    (!has_context).then(|| &rest[..end])
+}
+
+fn mark_as_apart(name: &Tag<'_>) -> Vec<Edit> {
+    let (Some((_, first)), Some((_, last))) = (name.first(), name.last()) else { return Vec::new() };
+    vec![(first.start..first.start, format!(" {{'{WITHOUT_CONTEXT}': (")), (last.end..last.end, ")} ".into())]
 }
 
 /// `a, b` becomes `(a, b)`.

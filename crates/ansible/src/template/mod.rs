@@ -20,6 +20,7 @@ pub mod function;
 mod globals;
 mod jinja_tests;
 pub(crate) mod lookups;
+mod markup;
 mod methods;
 mod network;
 mod objects;

@@ -14,11 +14,17 @@ use super::function::Function;
 pub struct Scope {
     pub own: Mutex<HashMap<String, Value>>,
     outer: Option<Arc<Scope>>,
+    /// It is in a template that was loaded without context.
+    pub hides_variables: bool,
 }
 
 impl Scope {
     pub fn inside(outer: &Arc<Self>) -> Arc<Self> {
-        Arc::new(Self { own: Mutex::default(), outer: Some(outer.clone()) })
+        Arc::new(Self { own: Mutex::default(), outer: Some(outer.clone()), hides_variables: outer.hides_variables })
+    }
+
+    pub fn without_context() -> Arc<Self> {
+        Arc::new(Self { hides_variables: true, ..Self::default() })
     }
 
     pub fn get(&self, name: &str) -> Option<Value> {

@@ -12,6 +12,7 @@ use rackwright_core::value::{BigInteger, Gap, List, Map, Sequence, Value, secret
 
 use super::budget::{checked_count, checked_size, extent};
 use super::formatting::printf;
+use super::markup::{as_html, markup};
 use super::objects::Shared;
 use super::{Result, Templar, dates, error};
 
@@ -122,6 +123,9 @@ fn added(a: &Arc<List>, b: &Arc<List>) -> Result {
 
 fn arithmetic(op: Op, left: &Value, right: &Value) -> Result {
     match (op, left, right) {
+        (Op::Add, Value::Text(a), Value::Text(b)) if a.is_markup() || b.is_markup() => {
+            Ok(markup(as_html(left) + &as_html(right)))
+        }
         (Op::Add, Value::Text(a), Value::Text(b)) => Ok([&**a, b].concat().into()),
         (Op::Rem, Value::Text(format), values) => printf(format, values),
         (Op::Mul, Value::Text(text), times) | (Op::Mul, times, Value::Text(text)) => {

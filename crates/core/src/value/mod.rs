@@ -130,6 +130,10 @@ impl Value {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    pub fn is_markup(&self) -> bool {
+        matches!(self, Self::Text(text) if text.is_markup())
+    }
+
     pub fn as_list(&self) -> Option<&[Value]> {
         if let Self::List(items) = self { Some(items) } else { None }
     }
@@ -217,6 +221,7 @@ impl Value {
             Self::Bool(_) => "bool",
             Self::Int(_) => "int",
             Self::Float(_) => "float",
+            Self::Text(text) if text.is_markup() => "Markup",
             Self::Text(_) => "str",
             Self::List(items) => items.kind().type_name(),
             Self::Map(_) => "dict",

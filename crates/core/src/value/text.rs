@@ -58,24 +58,49 @@ struct Marked {
     text: String,
     position: Option<Position>,
     secrecy: Secrecy,
+    is_markup: bool,
 }
 
 impl Text {
     pub fn new(text: impl Into<String>) -> Self {
-        Self(Arc::new(Marked { text: text.into(), position: None, secrecy: Secrecy::Public }))
+        Self(Arc::new(Marked { text: text.into(), position: None, secrecy: Secrecy::Public, is_markup: false }))
     }
 
     pub fn authored(text: impl Into<String>, position: Position) -> Self {
-        Self(Arc::new(Marked { text: text.into(), position: Some(position), secrecy: Secrecy::Public }))
+        Self(Arc::new(Marked {
+            text: text.into(),
+            position: Some(position),
+            secrecy: Secrecy::Public,
+            is_markup: false,
+        }))
+    }
+
+    /// Jinja's `Markup`: HTML that is not escaped again.
+    pub fn markup(text: impl Into<String>) -> Self {
+        Self(Arc::new(Marked { text: text.into(), position: None, secrecy: Secrecy::Public, is_markup: true }))
+    }
+
+    pub fn is_markup(&self) -> bool {
+        self.0.is_markup
     }
 
     /// A piece of this text, with its marks.
     pub fn part(&self, text: impl Into<String>) -> Self {
-        Self(Arc::new(Marked { text: text.into(), position: self.0.position.clone(), secrecy: self.0.secrecy }))
+        Self(Arc::new(Marked {
+            text: text.into(),
+            position: self.0.position.clone(),
+            secrecy: self.0.secrecy,
+            is_markup: false,
+        }))
     }
 
     pub fn with_secrecy(&self, secrecy: Secrecy) -> Self {
-        Self(Arc::new(Marked { text: self.0.text.clone(), position: self.0.position.clone(), secrecy }))
+        Self(Arc::new(Marked {
+            text: self.0.text.clone(),
+            position: self.0.position.clone(),
+            secrecy,
+            is_markup: self.0.is_markup,
+        }))
     }
 
     pub fn position(&self) -> Option<&Position> {

@@ -34,6 +34,13 @@ pub fn namespace_in(description: &str) -> Option<&str> {
     rest.split_once(')').map(|(namespace, _)| namespace)
 }
 
+/// The owner that it names, if any.
+pub fn owner_in(description: &str) -> Option<Owner> {
+    let mut words = description.strip_prefix("OSAC ")?.split_whitespace();
+    let kind = words.next().filter(|kind| KINDS.contains(kind))?;
+    Some(Owner::new(kind, namespace_in(description), words.next()?.trim_end_matches(['.', ',', ';'])))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -48,11 +55,4 @@ mod tests {
         assert!(!has_the_name_of("OSAC ExternalIP web-2", &owner));
         assert_eq!(namespace_in(&of(&owner.without_namespace())), None);
     }
-}
-
-/// The owner that it names, if any.
-pub fn owner_in(description: &str) -> Option<Owner> {
-    let mut words = description.strip_prefix("OSAC ")?.split_whitespace();
-    let kind = words.next().filter(|kind| KINDS.contains(kind))?;
-    Some(Owner::new(kind, namespace_in(description), words.next()?.trim_end_matches(['.', ',', ';'])))
 }

@@ -90,7 +90,10 @@ pub fn stat(call: &ModuleCall<'_>) -> Result<Map> {
     let filesystem = Filesystem::with_detail(call, detail);
     let given = filesystem.expand(&stat.path)?;
     let path = if stat.follow { filesystem.resolve(&given)? } else { given.clone() };
-    let Some(entry) = filesystem.look(&path)? else { return Ok(map! { "stat" => map! { "exists" => false } }) };
+    let Some(entry) = filesystem.look(&path)? else {
+        fail_unless_absent(call, &path)?;
+        return Ok(map! { "stat" => map! { "exists" => false } });
+    };
     let mut described = describe(&given, &entry);
     // A user or group without a name has no such key.
     described.retain(|key, value| value.truthy() || !matches!(key.as_str(), Some("pw_name" | "gr_name")));
@@ -110,6 +113,16 @@ pub fn stat(call: &ModuleCall<'_>) -> Result<Map> {
     }
     described.extend(stat.further_details(call, &path, &given)?);
     Ok(map! { "stat" => described })
+}
+
+/// A path that cannot be looked at, such as one in another user's folder, may well exist.
+fn fail_unless_absent(call: &ModuleCall<'_>, path: &str) -> Result<()> {
+    let ask = Command::script(r#"LC_ALL=C stat -c '' -- "$1""#, &[path]);
+    let complaint = call.host.run(Command { leaves_no_process: true, ..ask })?.stderr_text();
+    match complaint.trim().rsplit_once(": ") {
+        None | Some((_, "No such file or directory")) => Ok(()),
+        Some((_, why)) => Err(why.into()),
+    }
 }
 
 impl Stat {

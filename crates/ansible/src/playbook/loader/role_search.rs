@@ -10,7 +10,7 @@ use super::role_request::RoleRequest;
 use crate::bridge::{Kind, Lack};
 use crate::playbook::library::Library;
 use crate::playbook::place::Place;
-use crate::playbook::problem::Problem;
+use crate::playbook::problem::{Problem, ProblemKind};
 
 pub const EXTENSIONS: [&str; 4] = [".yml", ".yaml", ".json", ""];
 
@@ -71,7 +71,7 @@ impl RoleFolder {
             Some(path) => Ok(Some(path)),
             None => {
                 let message = format!("the role {} has no {part}/{from}", request.name);
-                Err(Problem::invalid(message, request.position.as_ref()))
+                Err(Problem { kind: ProblemKind::MissingEntry, ..Problem::invalid(message, request.position.as_ref()) })
             }
         }
     }

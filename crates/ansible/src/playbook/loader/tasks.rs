@@ -94,7 +94,9 @@ impl Loader<'_> {
         if let Step::Task(task) = &mut step
             && let Some(task) = Arc::get_mut(task)
         {
-            let is_lack = |problem: &mut Problem| !matches!(problem.kind, ProblemKind::Invalid | ProblemKind::Missing);
+            let is_lack = |problem: &mut Problem| {
+                !matches!(problem.kind, ProblemKind::Invalid | ProblemKind::Missing | ProblemKind::MissingEntry)
+            };
             task.lacks = self.problems.extract_if(problems_before.., is_lack).collect();
         }
         Ok(step)

@@ -1,7 +1,7 @@
 //! Filters that write and read JSON and YAML.
 
 use rackwright_core::value::python::sort_by_key;
-use rackwright_core::value::{BigInteger, Value, json, secret, yaml, yaml_out};
+use rackwright_core::value::{BigInteger, Text, Value, json, secret, yaml, yaml_out};
 
 use crate::template::budget::{checked_size, extent};
 use crate::template::function::{Function, FunctionCall, strict};
@@ -59,7 +59,7 @@ fn tojson(call: &FunctionCall<'_>) -> Result {
     for special in ['<', '>', '&', '\''] {
         text = text.replace(special, &format!("\\u{:04x}", u32::from(special)));
     }
-    Ok(text.into())
+    Ok(Text::markup(text).into())
 }
 
 fn check_key_order(value: &Value) -> Result<()> {

@@ -8,13 +8,14 @@ use crate::template::regex::Pattern;
 use crate::template::{Result, error};
 
 pub fn truncate(call: &FunctionCall<'_>) -> Result {
-    let text = call.input_str()?;
     let length = call.size_or("length", 255)?;
     let end = call.text_or("end", "...");
     let room = length.checked_sub(end.chars().count()).ok_or_else(|| error("`length` is shorter than `end`"))?;
-    if text.chars().count() <= length + call.size_or("leeway", 5)? {
-        return Ok(text.into());
+    // Whatever is short enough passes, also a list or a dict.
+    if call.items()?.len() <= length + call.size_or("leeway", 5)? {
+        return Ok(call.input.clone());
     }
+    let text = call.input_str()?;
     let mut kept: String = text.chars().take(room).collect();
     if !call.flag("killwords")
         && let Some(last_space) = kept.rfind(' ')

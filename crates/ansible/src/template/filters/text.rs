@@ -7,16 +7,18 @@ use super::layout::{comment, indent, pprint, truncate};
 use super::wrap::wordwrap;
 use crate::template::formatting::printf;
 use crate::template::function::{Function, FunctionCall, strict};
+use crate::template::markup::{HTML_ESCAPES, as_html, escape_html, like, markup};
 use crate::template::regex::{self, Captures, Pattern};
 use crate::template::{Result, error, methods};
 
 pub static FILTERS: &[Function] = &[
-    strict("string safe", "", |call| Ok(call.input_text().into())),
-    strict("lower", "", |call| Ok(call.input_text().to_lowercase().into())),
-    strict("upper", "", |call| Ok(call.input_text().to_uppercase().into())),
-    strict("capitalize", "", |call| Ok(methods::capitalize_after(&call.input_text(), |_| false).into())),
+    strict("string", "", |call| Ok(like(&call.input, call.input_text()))),
+    strict("safe", "", |call| Ok(markup(call.input_text()))),
+    strict("lower", "", |call| Ok(like(&call.input, call.input_text().to_lowercase()))),
+    strict("upper", "", |call| Ok(like(&call.input, call.input_text().to_uppercase()))),
+    strict("capitalize", "", |call| Ok(like(&call.input, methods::capitalize_after(&call.input_text(), |_| false)))),
     strict("title", "", title),
-    strict("trim", "chars", |call| Ok(call.input_text().trim_matches(methods::stripped(call)).into())),
+    strict("trim", "chars", |call| Ok(like(&call.input, call.input_text().trim_matches(methods::stripped(call))))),
     strict("replace", "old new count", methods::replace),
     strict("split", "sep maxsplit", methods::split),
     strict("center", "width", methods::center),
@@ -26,7 +28,8 @@ pub static FILTERS: &[Function] = &[
     strict("indent", "width first blank", indent),
     strict("wordcount", "", |call| Ok(Pattern::new(r"\w+")?.find_all(&call.input_text())?.len().into())),
     strict("wordwrap", "width break_long_words wrapstring break_on_hyphens", wordwrap),
-    strict("escape e forceescape", "", |call| Ok(escape_html(&call.input_text()).into())),
+    strict("escape e", "", |call| Ok(markup(as_html(&call.input)))),
+    strict("forceescape", "", |call| Ok(markup(escape_html(&call.input_text())))),
     strict("striptags", "", striptags),
     strict("xmlattr", "autospace", xmlattr),
     strict("urlize", "", urlize),
@@ -73,7 +76,7 @@ fn xmlattr(call: &FunctionCall<'_>) -> Result {
         if name.as_str().is_none_or(|name| name.contains(|c: char| c.is_whitespace() || "/>=".contains(c))) {
             return Err(error(format!("{name:?} cannot name an attribute")));
         }
-        text += &format!(" {}=\"{}\"", escape_html(&name.to_string()), escape_html(&value.to_string()));
+        text += &format!(" {}=\"{}\"", as_html(name), as_html(value));
     }
     let text = if call.flag_or("autospace", true) { &text } else { text.trim_start() };
     Ok(text.into())
@@ -120,12 +123,6 @@ fn regex_escape(call: &FunctionCall<'_>) -> Result {
     Ok(regex::escape(&call.input_text(), special).into())
 }
 
-const HTML_ESCAPES: [(&str, &str); 5] = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&#34;"), ("'", "&#39;")];
-
-fn escape_html(text: &str) -> String {
-    HTML_ESCAPES.iter().fold(text.to_owned(), |text, (plain, escaped)| text.replace(plain, escaped))
-}
-
 fn regex_search(call: &FunctionCall<'_>) -> Result {
     let text = call.input_text();
     let pattern = call.pattern("regex")?;
@@ -151,10 +148,12 @@ fn urlize(call: &FunctionCall<'_>) -> Result {
     let word = |start: String| {
         Pattern::new(&format!(r"(?i)(?<![^\s(]){start}(?::\d{{1,5}})?(?:[/?#]\S*?)?(?=[.,)]*(?:\s|\Z))"))
     };
-    let text = escape_html(&call.input_text());
+    let text = as_html(&call.input);
     let (text, _) =
         word(format!("https?://{HOST}"))?.replace(&text, r#"<a href="\g<0>" rel="noopener">\g<0></a>"#, 0)?;
     let bare = word(format!(r"(?:www\.{HOST}|{KNOWN_DOMAIN})"))?;
     let (text, _) = bare.replace(&text, r#"<a href="https://\g<0>" rel="noopener">\g<0></a>"#, 0)?;
+    let address = r"(?<![^\s(])(?:mailto:|(?!www\.))([^\s:(@][^\s:]*@\w[\w.-]*\.\w+)(?=[.,)]*(?:\s|\Z))";
+    let (text, _) = Pattern::new(address)?.replace(&text, r#"<a href="mailto:\1">\1</a>"#, 0)?;
     Ok(text.into())
 }

@@ -39,6 +39,7 @@ pub static TESTS: &[Function] = &[
     shallow("truthy", "convert_bool", |call| Ok(is_truthy(call).into())),
     shallow("falsy", "convert_bool", |call| Ok((!is_truthy(call)).into())),
     strict("nan isnan", "", |call| Ok(call.input.as_float().is_some_and(f64::is_nan).into())),
+    shallow("escaped", "", |call| Ok(call.input.is_markup().into())),
     strict("lower", "", methods::is_lower),
     strict("upper", "", methods::is_upper),
     strict("even", "", |call| leaves(call, &2.into(), 0)),

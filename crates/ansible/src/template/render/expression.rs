@@ -189,7 +189,8 @@ impl Render<'_> {
         if let Some(local) = scope.get(name) {
             return Reached::Rendered(local);
         }
-        let Some(raw) = self.templar.variables.get(name) else {
+        let variable = if scope.hides_variables { None } else { self.templar.variables.get(name) };
+        let Some(raw) = variable else {
             let global = globals::find(name);
             return Reached::Rendered(global.unwrap_or_else(|| Value::undefined(format!("'{name}' is undefined"))));
         };

@@ -8,6 +8,7 @@ use rackwright_core::value::{Gap, Map, Value};
 
 use super::state::{Body, Node, Render};
 use crate::template::compile::{Form, compile};
+use crate::template::dialect::WITHOUT_CONTEXT;
 use crate::template::function::usable;
 use crate::template::objects::{ParentBlocks, Scope};
 use crate::template::{Result, error};
@@ -28,7 +29,7 @@ impl Render<'_> {
                 }
             }
         }
-        self.print(self.text_of(|out| self.statement(self.load(parent, scope)?, scope, out))?, out);
+        self.print(self.text_of(|out| self.statement(self.load(parent, scope)?.0, scope, out))?, out);
         Ok(())
     }
 
@@ -51,17 +52,18 @@ impl Render<'_> {
         scope: &Arc<Scope>,
         out: &mut Vec<Value>,
     ) -> Result<()> {
-        match self.load(&include.name, scope) {
-            Err(Gap::Undefined(_)) if include.ignore_missing => {}
-            tree => self.print(self.text_of(|out| self.statement(tree?, &Scope::inside(scope), out))?, out),
-        }
+        let (tree, inner) = match self.load(&include.name, scope) {
+            Err(Gap::Undefined(_)) if include.ignore_missing => return Ok(()),
+            loaded => loaded?,
+        };
+        self.print(self.text_of(|out| self.statement(tree, &inner, out))?, out);
         Ok(())
     }
 
     /// The names that a template sets, as a map.
     pub fn module(&self, name: Node, scope: &Arc<Scope>) -> Result {
-        let inner = Scope::inside(scope);
-        usable(&self.text_of(|out| self.statement(self.load(name, scope)?, &inner, out))?)?;
+        let (tree, inner) = self.load(name, scope)?;
+        usable(&self.text_of(|out| self.statement(tree, &inner, out))?)?;
         let exported: Map = inner.own.lock().iter().map(|(name, value)| (name.into(), value.clone())).collect();
         Ok(exported.into())
     }
@@ -76,14 +78,18 @@ impl Render<'_> {
         Ok(())
     }
 
-    /// The first of the named templates that exists.
-    fn load(&self, names: Node, scope: &Arc<Scope>) -> Result<&'static Stmt<'static>> {
+    /// The first of the named templates that exists, and a scope for it.
+    fn load(&self, names: Node, scope: &Arc<Scope>) -> Result<(&'static Stmt<'static>, Arc<Scope>)> {
         let names = self.templar.complete(&self.evaluate(names, scope)?)?;
+        let (names, inner) = match names.get(WITHOUT_CONTEXT) {
+            Some(names) => (names, Scope::without_context()),
+            None => (&names, Scope::inside(scope)),
+        };
         let find = |name: &Value| files::find(self.templar.search_path, "templates", &name.to_string());
         let found = names.listed().iter().find_map(find);
         let path = found.ok_or_else(|| Gap::Undefined(format!("the template {names:?} was not found")))?;
         let source = files::read_text(&path).map_err(error)?;
-        Ok(&compile(&source, Form::File, self.syntax)?.tree)
+        Ok((&compile(&source, Form::File, self.syntax)?.tree, inner))
     }
 }
 

@@ -142,7 +142,7 @@ fn only_its_attachments_may_be_on_an_external_ips_former_address() {
     assert_eq!(choice(&request, &site(vec![dnat("other", "10.0.0.4")], vec![]), &[]), "10.0.0.1");
     assert_eq!(choice(&request, &site(vec![], vec![subnet("shop", "10.0.0.4/32")]), &[]), "10.0.0.1");
     let full = site(vec![dnat("other", "10.0.0.0/28")], vec![]);
-    assert_eq!(choice(&request, &full, &[]), "no public address is free in the pool: 10.0.0.0/28");
+    assert_eq!(choice(&request, &full, &[]), "no public address is free in the pool: 10.0.0.0/28. It is full");
 }
 
 #[test]
