@@ -54,7 +54,7 @@ pub fn choose(
         Ok(_) => Ok(&MODULE),
         Err(lack) => match bridge.find(Kind::Module, name, collections) {
             Ok(_) => Ok(&MODULE),
-            Err(why) => Err(format!("{lack}. {why}")),
+            Err(why) => Err(why.after(lack)),
         },
     }
 }
@@ -71,7 +71,7 @@ pub fn check_argument(bridge: Bridge<'_>, module: &Module, name: &str) -> std::r
     match bridge.find_with_options(Kind::Module, module.names[0]) {
         Ok(plugin) if plugin.takes(if name == FREE_FORM { "free_form" } else { name }) => Ok(()),
         Ok(_) => Err(lack),
-        Err(why) => Err(format!("{lack}. {why}")),
+        Err(why) => Err(why.after(lack)),
     }
 }
 

@@ -25,7 +25,9 @@ impl Machines {
         for infraenv in &infraenvs {
             hub.client.set_status(infraenv, json!({"bootArtifacts": {"ipxeScript": self.boot_script_url}}))?;
         }
-        let Some(infraenv) = infraenvs.first() else { return Ok(()) };
+        // OSAC's machines boot from the one that is named like its namespace. Others may belong to single clusters.
+        let is_for_all = |infraenv: &&Value| infraenv["metadata"]["name"] == infraenv["metadata"]["namespace"];
+        let Some(infraenv) = infraenvs.iter().find(is_for_all).or(infraenvs.first()) else { return Ok(()) };
         for instance in instances {
             let id = instance["id"].text();
             let can_boot = instance["status"] == "Ready" && instance["ipxeScript"].is_set();

@@ -10,7 +10,7 @@ use super::entry::{Entry, Kind};
 use super::filesystem::{Detail, Filesystem};
 use crate::connection::Command;
 use crate::modules::resource::yes;
-use crate::modules::{ModuleCall, Result};
+use crate::modules::{Failure, ModuleCall, Result};
 
 /// Describes a path.
 #[derive(Deserialize, JsonSchema)]
@@ -90,7 +90,7 @@ pub fn stat(call: &ModuleCall<'_>) -> Result<Map> {
     let filesystem = Filesystem::with_detail(call, detail);
     let given = filesystem.expand(&stat.path)?;
     let path = if stat.follow { filesystem.resolve(&given)? } else { given.clone() };
-    let Some(entry) = filesystem.look(&path)? else {
+    let Some(entry) = filesystem.look(&path).map_err(in_ansibles_words)? else {
         fail_unless_absent(call, &path)?;
         return Ok(map! { "stat" => map! { "exists" => false } });
     };
@@ -115,13 +115,19 @@ pub fn stat(call: &ModuleCall<'_>) -> Result<Map> {
     Ok(map! { "stat" => described })
 }
 
-/// A path that cannot be looked at, such as one in another user's folder, may well exist.
+/// To other modules, a path below a plain file is merely absent.
 fn fail_unless_absent(call: &ModuleCall<'_>, path: &str) -> Result<()> {
+    const BELOW_A_FILE: &str = "Not a directory";
     let ask = Command::script(r#"LC_ALL=C stat -c '' -- "$1""#, &[path]);
     let complaint = call.host.run(Command { leaves_no_process: true, ..ask })?.stderr_text();
-    match complaint.trim().rsplit_once(": ") {
-        None | Some((_, "No such file or directory")) => Ok(()),
-        Some((_, why)) => Err(why.into()),
+    if complaint.trim().ends_with(BELOW_A_FILE) { Err(BELOW_A_FILE.into()) } else { Ok(()) }
+}
+
+/// Only the system's reason, such as `Permission denied`.
+fn in_ansibles_words(failure: Failure) -> Failure {
+    match failure.message.strip_prefix("stat: ").and_then(|complaint| complaint.rsplit_once(": ")) {
+        Some((_, reason)) => reason.into(),
+        None => failure,
     }
 }
 

@@ -264,7 +264,7 @@ impl Loader<'_> {
             && let Err(why) = template::has_lookup(name)
             && let Err(lack) = self.library.surroundings.bridge().find(Kind::Lookup, name, &[])
         {
-            self.problems.push(Problem::unsupported("lookup", name, format!("{why}. {lack}"), key.position()));
+            self.problems.push(Problem::unsupported("lookup", name, lack.after(why), key.position()));
         }
         match entries.shift_remove(key).unwrap_or_default() {
             Value::Null if lookup.is_some() => Err(Problem::missing(format!("`{key}` needs a value"), key.position())),
