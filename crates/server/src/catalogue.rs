@@ -129,6 +129,9 @@ impl Sources<'_> {
             Some(role) => Some(RoleCall { role: role.clone(), state: None }),
             None => self.role_calls.get(name).cloned(),
         };
+        if call.is_some() {
+            choice.approval.get_or_insert(self.settings.approval);
+        }
         let definition = self.definitions.templates.get(name).cloned().unwrap_or_default();
         let needs_playbook = choice.playbook.is_some() || !definition.selection.is_everything();
         let usual_runner = if call.is_some() && !needs_playbook { Runner::BuiltIn } else { Runner::Project };
@@ -212,7 +215,8 @@ pub fn playbook_folder(project: &Path) -> PathBuf {
 /// `playbook_osac_create_subnet.yml` is `<prefix>-create-subnet`. Any other playbook keeps its name.
 fn playbooks(project: &Path, prefix: &str) -> Result<BTreeMap<String, PathBuf>> {
     let mut playbooks = BTreeMap::new();
-    for path in files::list(project)? {
+    let unreadable = |error| Error::Setting(format!("cannot read the project {}: {error}", project.display()));
+    for path in files::list(project).map_err(unreadable)? {
         let file = files::file_name(&path);
         let Some(stem) = file.strip_suffix(".yml").or(file.strip_suffix(".yaml")) else { continue };
         let name = match stem.strip_prefix("playbook_osac_") {

@@ -43,7 +43,7 @@ pub struct Options {
 impl Options {
     /// A job that nobody could approve, or that makes no plan, would only ever expire.
     pub(crate) fn check_approvals(&self) -> Result<()> {
-        for template in self.templates.iter().filter(|template| template.choice.approval != Approval::Never) {
+        for template in self.templates.iter().filter(|template| template.approval() != Approval::Never) {
             let wrong = |why| Err(Error::Setting(format!("the template {} needs approval, {why}", template.name)));
             if template.runner == Runner::Ansible {
                 return wrong("but the runner `ansible` makes no plan");

@@ -34,6 +34,8 @@ pub struct Settings {
     pub workflows: BTreeMap<String, WorkflowChoice>,
     pub schedules: BTreeMap<String, ScheduleChoice>,
     pub users: UserSources,
+    /// For each template that has a built-in role, and no `approval` of its own.
+    pub approval: Approval,
     /// For how many seconds a job waits for a reviewer, and a denial stands.
     pub approval_timeout: Option<NonZeroU32>,
     pub webhook: WebhookChoice,
@@ -144,7 +146,7 @@ pub struct Choice {
     pub simultaneous: Option<bool>,
     /// For how many seconds a job may run. 0 sets no limit.
     pub timeout: Option<u32>,
-    pub approval: Approval,
+    pub approval: Option<Approval>,
     /// Outranks the server's.
     pub approval_timeout: Option<NonZeroU32>,
     /// Laid over the server's.

@@ -9,7 +9,7 @@ use rackwright_core::value::{Map, MapExt, Value};
 use crate::definitions::Definition;
 use crate::environment;
 use crate::selection::Selection;
-use crate::settings::{Choice, Group, Runner};
+use crate::settings::{Approval, Choice, Group, Runner};
 
 /// OSAC's own playbooks for these have no guard but AAP's queue.
 const ONE_AT_A_TIME: [&str; 3] = ["-create-external-ip", "-tenant-storage-backend", "-tenant-cluster-storage"];
@@ -48,6 +48,10 @@ pub struct Template {
 }
 
 impl Template {
+    pub(crate) fn approval(&self) -> Approval {
+        self.choice.approval.unwrap_or_default()
+    }
+
     /// What runs this launch.
     pub fn for_launch(self: &Arc<Self>, launched: &Value) -> Arc<Self> {
         if (self.roles.names_another_manager)(launched) {

@@ -2,7 +2,7 @@
   rackwright.osac.ingress_info: {job: "{{ job_input }}"}
   register: _request
 
-- name: Keep the reservation
+- name: Make or remove the reservation
   when: _request.reservation is mapping
   rackwright.osac.netris_ingress_address:
     controller: "{{ _netris }}"

@@ -7,7 +7,7 @@
     strategy: "{{ template_id_override | default(omit) }}"
   register: _request
 
-- name: Hold the address in Netris
+- name: Hold or release the address in Netris
   when: _request.strategy == 'netris'
   rackwright.osac.netris_external_ip:
     controller: "{{ _netris }}"
@@ -19,7 +19,7 @@
     registry_namespace: "{{ ip_registry_namespace }}"
   register: _made
 
-- name: Hold the address with a parking Service
+- name: Hold or release the address with a parking Service
   when: _request.strategy == 'metallb-l2'
   rackwright.osac.metallb_address:
     state: "{{ external_ip_state | trim | lower }}"

@@ -7,7 +7,7 @@
     strategy: "{{ template_id_override | default(omit) }}"
   register: _request
 
-- name: Keep the pool in Netris
+- name: Make or remove the pool in Netris
   when: _request.strategy == 'netris'
   rackwright.osac.netris_pool:
     controller: "{{ _netris }}"
@@ -18,7 +18,7 @@
     namespace: "{{ _request.namespace }}"
     cidrs: "{{ _request.cidrs }}"
 
-- name: Keep the pool in MetalLB
+- name: Make or remove the pool in MetalLB
   when: _request.strategy == 'metallb-l2'
   rackwright.osac.metallb_pool:
     state: "{{ external_ip_pool_state | trim | lower }}"

@@ -2,7 +2,7 @@
   rackwright.osac.fabric_domain_info: {job: "{{ job_input }}"}
   register: _request
 
-- name: Keep the server cluster
+- name: Make or remove the server cluster
   rackwright.osac.netris_fabric_domain:
     controller: "{{ _netris }}"
     state: "{{ fabric_domain_state }}"

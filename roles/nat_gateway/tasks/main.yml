@@ -38,7 +38,7 @@
         setting: the VirtualNetwork, or NETRIS_MGMT_VPC_ID
       register: _vpc
 
-- name: Keep the SNAT rule
+- name: Make or remove the SNAT rule
   rackwright.osac.netris_external_ip_rule:
     controller: "{{ _netris_of_region }}"
     state: "{{ _state }}"

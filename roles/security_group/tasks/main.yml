@@ -16,7 +16,7 @@
     required: "{{ security_group_state | trim | lower == 'present' and _request.vpc == '' }}"
   register: _network
 
-- name: Keep the ACLs
+- name: Make or remove the ACLs
   rackwright.osac.netris_security_group:
     controller: "{{ _netris_of_region }}"
     state: "{{ security_group_state | trim | lower }}"

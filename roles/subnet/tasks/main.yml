@@ -16,7 +16,7 @@
     required: "{{ subnet_state | trim | lower == 'present' and _request.vpc == '' }}"
   register: _network
 
-- name: Keep the IPAM subnets and the V-Net
+- name: Make or remove the IPAM subnets and the V-Net
   rackwright.osac.netris_subnet:
     controller: "{{ _netris_of_region }}"
     state: "{{ subnet_state | trim | lower }}"

@@ -7,7 +7,7 @@
     strategy: "{{ template_id_override | default(omit) }}"
   register: _request
 
-- name: Keep the VPC and its allocations
+- name: Make or remove the VPC and its allocations
   rackwright.osac.netris_virtual_network:
     controller: "{{ _netris }}"
     state: "{{ virtual_network_state | trim | lower }}"

@@ -172,7 +172,9 @@ fn a_denial_stands_for_the_same_launch_and_the_webhook_hears_each_thing_once() {
     server.restart();
     for _ in 0..3 {
         let cause = server.ends(launch_write(&server, "a"), "failed")["job_explanation"].clone();
-        assert_eq!(cause, format!("reviewer denied the same in job {denied}. not today"));
+        let cause = cause.to_string();
+        assert!(cause.contains(&format!("reviewer denied the same plan in job {denied}.")), "{cause}");
+        assert!(cause.contains("not today"), "{cause}");
     }
     let broken = [(); 3].map(|()| server.ends(server.launch_with("write", json!({})), "failed")["id"].clone());
     let other = launch_write(&server, "b");
@@ -205,4 +207,24 @@ fn approval_is_refused_where_nobody_could_give_it() {
     folder.set("RACKWRIGHT_TOKEN", "test-only");
     let settings = folder.write("settings.yml", "templates: {osac-delete-subnet: {approval: always}}");
     folder.rackwright(&["serve", "--state-dir", "state", "--settings", &settings]).exits(1).says("users");
+}
+
+#[test]
+fn the_servers_approval_covers_the_built_in_roles_and_an_undone_job_cannot_run_again() {
+    let site = Site::empty(Parts::Simulated, "netris", |_, _| {});
+    let server = start_with_users(&site.folder, json!({"approval": "destructive"}), &[]);
+    let launch = |step: &str| server.launch_step(&site, step, "run").unwrap();
+    let again = |id: u64| server.call("POST", &format!("jobs/{id}/relaunch/"), Value::Null);
+    server.ends(launch("virtual_network"), "successful");
+    let removal = launch("-virtual_network");
+    server.awaits_review(removal);
+    assert_eq!(decide(&server, removal, "approve", Value::Null), 204);
+    server.ends(removal, "successful");
+
+    let made_anew = launch("virtual_network");
+    server.ends(made_anew, "successful");
+    assert_eq!(again(removal).status, 400);
+    for _ in 0..2 {
+        server.ends(again(made_anew).json()["id"].as_u64().unwrap(), "successful");
+    }
 }

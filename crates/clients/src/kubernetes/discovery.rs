@@ -20,7 +20,8 @@ impl Cluster {
             found = self.discover_in_any_group(api_version, kind)?;
         }
         let Some(found) = found else { return Ok(None) };
-        self.server.kinds.lock().insert(key, found.clone());
+        let own_key = (found.api_version.clone(), found.name.clone());
+        self.server.kinds.lock().extend([key, own_key].map(|key| (key, found.clone())));
         Ok(Some(Collection::new(self, found, namespace)))
     }
 

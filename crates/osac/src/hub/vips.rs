@@ -142,7 +142,18 @@ impl Resource for Annotations {
     }
 
     fn apply(&self, permit: &Permit, (): &()) -> Result<()> {
-        self.orders.patch(permit, &self.name, &Patch::Merge(annotated(self.wanted.clone())))?;
-        Ok(())
+        let stored = self.orders.patch(permit, &self.name, &Patch::Merge(annotated(self.wanted.clone())))?;
+        // A webhook may have changed what was sent.
+        let is_lost = |(key, vip): &(&Value, &Value)| stored["metadata"]["annotations"][&key.to_string()] != **vip;
+        match self.wanted.iter().find(is_lost) {
+            Some((key, _)) => {
+                Err(format!("{} did not keep the annotation {key}", self.orders.describe(&self.name)).into())
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn needs_reading_back(&self) -> bool {
+        false
     }
 }

@@ -110,7 +110,7 @@ pub fn template(base: &str, template: &Template) -> Json {
         "ask_limit_on_launch": takes("limit"),
         "ask_tags_on_launch": takes("job_tags"),
         "ask_skip_tags_on_launch": takes("skip_tags"),
-        "approval": template.choice.approval,
+        "approval": template.approval(),
         "allow_simultaneous": template.is_simultaneous(),
     })
 }

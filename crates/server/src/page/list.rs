@@ -114,7 +114,7 @@ fn search_form(visit: &Visit<'_>, filter: &Filter) -> Markup {
         form #filter .row action="/" role="search" {
             input type="hidden" name="status" value=(filter.status);
             input #search type="search" name="q" value=(filter.q) aria-label="Search"
-                placeholder="Resource, cause, user or id  ( / )";
+                placeholder="Search by resource, cause, user or id" title="Press / to search";
             select name="template" aria-label="Template" {
                 option value="" { "All templates" }
                 @for name in names { option selected[*name == filter.template] { (name) } }
@@ -145,6 +145,12 @@ fn status_links(visit: &Visit<'_>, filter: &Filter) -> Result<Markup> {
     Ok(html! { nav #statuses .row aria-label="Status" { @for link in links { (link) } } })
 }
 
+/// A failed task's cause is `TASK [HOST]: MESSAGE (at PLACE)`, and a row has room for the message alone.
+fn message_in(cause: &str) -> &str {
+    let of_task = cause.rsplit_once(" (at ").and_then(|(told, _)| told.split_once("]: "));
+    of_task.map_or(cause, |(_, message)| message)
+}
+
 fn row(visit: &Visit<'_>, job: &Job) -> Result<Markup> {
     let hindrance = visit.queue.hindrance_of(job);
     let why = match &hindrance {
@@ -152,7 +158,7 @@ fn row(visit: &Visit<'_>, job: &Job) -> Result<Markup> {
             html! { (visit.queue.store.last_review(job.id)?.map(|own| own.reason).unwrap_or_default()) }
         }
         Some(hindrance) => waiting_for(hindrance),
-        None => html! { (job.result_traceback) },
+        None => html! { span title=(job.result_traceback) { (message_in(&job.result_traceback)) } },
     };
     Ok(html! {
         li id={ "job-" (job.id) } {

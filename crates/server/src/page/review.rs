@@ -15,7 +15,7 @@ pub fn request(visit: &Visit<'_>, review: &Review) -> Markup {
             p.cause { (review.reason) }
             p.quiet {
                 "If it is approved, it makes the changes of " a href="#plan" { "the plan below" } " and no others."
-                @if let Some(expires) = &review.expires { " The request expires " (time(expires)) "." }
+                @if let Some(expires) = &review.expires { " Expires: " (time(expires)) }
             }
             @if visit.user.may(Right::Approve) {
                 form.row data-send {

@@ -91,7 +91,7 @@ impl Queue {
         let shown = sealed::shown(launched);
         let has_secrets = shown != *launched;
         // A client launches again what a restart has lost. Nobody would do that for a workflow, or a reviewer.
-        let is_reviewed = template.choice.approval != Approval::Never && !is_check;
+        let is_reviewed = template.approval() != Approval::Never && !is_check;
         let is_to_seal = has_secrets && (launch.origin != Origin::Client || is_reviewed);
         let sealed = is_to_seal.then(|| sealed::seal(launched, &self.options.token)).transpose()?;
         let keys = self.keys_of(Some(template), launched, is_check);

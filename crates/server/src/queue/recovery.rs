@@ -86,7 +86,7 @@ impl Queue {
         if job.canceled_on.is_some() {
             return self.store.finish(job.id, Status::Canceled, None);
         }
-        let needs_approval = case.template.choice.approval != Approval::Never && !job.is_check();
+        let needs_approval = case.template.approval() != Approval::Never && !job.is_check();
         match self.store.last_review(job.id)? {
             Some(review) => match review.state {
                 ReviewState::Waiting => self.hold_for_review(state, case, review),

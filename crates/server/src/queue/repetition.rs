@@ -6,7 +6,7 @@ use rackwright_core::value::{MapExt, Value, json, map, merge_patch};
 use super::Queue;
 use crate::executor::REREAD_VARIABLE;
 use crate::settings::Runner;
-use crate::store::Job;
+use crate::store::{Job, Query};
 
 impl Queue {
     /// The error says why there are none. Secrets in the job's resource are no obstacle: the hub still has them.
@@ -16,6 +16,9 @@ impl Queue {
         }
         if job.workflow_job.is_some() {
             return Err("it is a step of a workflow, which can run again as a whole");
+        }
+        if self.is_superseded(job).map_err(|_| "the store cannot be read")? {
+            return Err("a later job has asked for something else for its resource, which this one would undo");
         }
         let stored = json::parse(&job.extra_vars).map_err(|_| "its variables cannot be read")?;
         let lacks_secrets = |value: &Value| value.to_json().to_string().contains(HIDDEN);
@@ -31,5 +34,16 @@ impl Queue {
         let mut variables = stored.as_map().cloned().unwrap_or_default();
         variables.set(REREAD_VARIABLE, true);
         Ok(variables.into())
+    }
+
+    fn is_superseded(&self, job: &Job) -> crate::error::Result<bool> {
+        if job.resource.is_empty() || job.is_check() {
+            return Ok(false);
+        }
+        let mut later = Query::of("resource", &job.resource);
+        later.require("id > ?", job.id);
+        later.require_that("job_type != 'check' AND workflow_job IS NULL");
+        later.require("name || ' ' || extra_vars != ?", format!("{} {}", job.name, job.extra_vars));
+        Ok(self.store.count::<Job>(&later)? > 0)
     }
 }

@@ -100,7 +100,7 @@ impl Queue {
     fn judge(&self, state: &mut State, case: Case, plan: &Plan) -> Result<()> {
         let Some(planned) = self.store.last_review(case.id)? else { return Ok(()) };
         let mut review = Review { plan: json!(plan).to_string(), likeness: likeness_of(&case, plan), ..planned };
-        let Some(reason) = reason_to_wait(case.template.choice.approval, plan) else {
+        let Some(reason) = reason_to_wait(case.template.approval(), plan) else {
             review.state = ReviewState::Passed;
             self.store.note_plan(&review)?;
             state.waiting.push_front(self.to_run(case, &review));
@@ -112,7 +112,9 @@ impl Queue {
         self.store.note_plan(&review)?;
         let earlier = self.store.last_decision(&review.likeness, &stamp(Timestamp::now() - self.timeout_of(&case)))?;
         if let Some(denial) = earlier.filter(|earlier| earlier.state == ReviewState::Denied && !case.asks_anew) {
-            let comment = format!("{} denied the same in job {}. {}", denial.decided_by, denial.job, denial.comment);
+            let Review { decided_by, job, comment, .. } = denial;
+            let way_back = "A user who may approve and launch can ask anew, with Run again";
+            let comment = format!("{decided_by} denied the same plan in job {job}. {way_back}. {comment}");
             // Under no name, so that the denial does not renew itself.
             self.store.note_decision(review.id, ReviewState::Denied, "", comment.trim())?;
             return self.turn_down(&case, comment.trim(), false);
