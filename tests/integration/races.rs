@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::Ran;
 use crate::support::parallel::{await_room_for_a_crowd, in_background};
-use crate::support::process::kill;
+use crate::support::process::{kill, wait_until};
 use crate::support::shared_pool::{cluster_job, external_ip_job, shared_pool};
 use crate::support::site::{Parts, Site, dnat};
 
@@ -145,6 +145,23 @@ fn a_create_against_a_delete_shares_no_address_and_either_rerun_converges() {
         let of_newcomers = round + 1;
         assert_eq!(claims.len(), if is_kept { of_newcomers + 3 } else { of_newcomers });
     }
+}
+
+#[test]
+fn an_address_that_is_taken_just_after_its_claim_is_replaced_in_the_same_job() {
+    let site = Site::new(Parts::Simulated);
+    // The reply to the claim is fine, and the look that follows it has to wait.
+    let fault = json!({"effect": {"throttle": 3}, "matching": "GET /api/v2/nat", "skip": 1, "times": 2});
+    site.lab("PUT", "fault", fault);
+    let ran = std::thread::scope(|scope| {
+        let job = scope.spawn(|| site.publish());
+        wait_until("the look after the claim", || site.strikes() == 2);
+        assert!(site.claims()[0].starts_with("203.0.113.3 "));
+        site.netris("POST", "/api/v2/nat", dnat("stranger", "", "203.0.113.3", 6443)).json();
+        job.join().unwrap()
+    });
+    ran.succeeds();
+    assert!(site.claims().iter().all(|claim| !claim.starts_with("203.0.113.3 ")), "{:?}", site.claims());
 }
 
 #[test]

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use rackwright_core::value::{Dict, Map};
 
+const WORTH_SHARING: usize = 64;
+
 /// From the weakest to the strongest.
 #[derive(Clone, Default)]
 pub struct Layers(Vec<Arc<Dict>>);
@@ -12,6 +14,19 @@ impl Layers {
     pub fn add(&mut self, stronger: Arc<Dict>) {
         if !stronger.is_empty() {
             self.0.push(stronger);
+        }
+    }
+
+    /// For what tasks add again and again: the same file counts once, and small layers become one.
+    pub fn absorb(&mut self, stronger: &Self) {
+        for layer in &stronger.0 {
+            self.0.retain(|own| !Arc::ptr_eq(own, layer));
+            match self.0.last_mut() {
+                Some(last) if layer.len() < WORTH_SHARING && last.len() < WORTH_SHARING => {
+                    Arc::<Dict>::make_mut(last).extend(Map::clone(layer));
+                }
+                _ => self.0.push(layer.clone()),
+            }
         }
     }
 

@@ -42,10 +42,12 @@ fn a_running_job_is_followed_canceled_and_run_again_and_a_dead_server_shows() {
 
     browser.press("/half typed");
     let first = server.launch_with("wait", wait_for(MARKUP, MARKUP));
-    let second = server.launch_with("wait", wait_for(".", MARKUP));
+    let second = server.launch_with("wait", wait_for(MARKUP, MARKUP));
     browser.await_text(&format!("It waits for job {first}"));
     assert_eq!(browser.run("return document.activeElement.value"), "half typed");
     assert!(browser.text_of(&format!("#job-{second}")).contains(&format!("subnet/a/{MARKUP}")));
+
+    assert_eq!(server.cancel(second), 202);
 
     browser.click(&format!("#job-{first} a.title"));
     browser.await_text(&format!("said {MARKUP}"));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::folder::Folder;
 use super::http;
-use super::process::{Server, await_port, free_port, program, wait_until};
+use super::process::{Server, free_port, program, wait_until};
 
 pub const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";
@@ -19,7 +19,8 @@ impl Browser {
     pub fn start(folder: &Folder) -> Self {
         let port = free_port();
         let driver = Server::start(&["chromedriver", &format!("--port={port}")], &folder.path("driver.log"));
-        await_port(port);
+        let status = format!("http://127.0.0.1:{port}/status");
+        wait_until("ChromeDriver", || http::send("GET", &status, &[], String::new()).status == 200);
         let profile = format!("--user-data-dir={}", folder.path("profile").display());
         let mut flags = vec![
             "--headless",

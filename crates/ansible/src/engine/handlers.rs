@@ -98,6 +98,10 @@ impl<'a> Handlers<'a> {
 }
 
 impl Handler {
+    pub fn is_due_anywhere(&self) -> bool {
+        !self.due_on.lock().is_empty()
+    }
+
     /// Says whether it is due on the host, and forgets that it is.
     pub fn take_turn(&self, host: &str) -> bool {
         self.due_on.lock().remove(host)

@@ -7,6 +7,8 @@ use parking_lot::{Mutex, RwLock};
 use rackwright_core::event::Tally;
 use rackwright_core::value::Map;
 
+use crate::layers::Layers;
+
 #[derive(Default)]
 pub struct HostState {
     pub tally: Tally,
@@ -18,7 +20,7 @@ pub struct HostState {
     /// From `set_fact` and `register`.
     pub set: Map,
     /// From `include_vars`.
-    pub included: Map,
+    pub included: Layers,
     /// Under the names that their modules gave them.
     pub facts: Map,
 }

@@ -1,5 +1,6 @@
 //! Which variable wins.
 
+use std::iter;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -101,7 +102,11 @@ impl<'a> Scope<'a> {
         let mut below_set = inside_play.map(|frame| &frame.inherited.vars).chain(of_own_role).chain(of_outer_roles);
         of_extra_vars
             .or_else(|| self.frame()?.parameters().find_map(&mut visit))
-            .or_else(|| run.hosts.with(&self.host, |host| visit(&host.set).or_else(|| visit(&host.included))))
+            .or_else(|| {
+                run.hosts.with(&self.host, |host| {
+                    iter::once(&host.set).chain(host.included.strongest_first()).find_map(&mut visit)
+                })
+            })
             .or_else(|| below_set.find_map(&mut visit))
     }
 

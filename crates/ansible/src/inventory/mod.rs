@@ -13,7 +13,7 @@ mod sources;
 mod variables;
 mod yaml;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -53,6 +53,9 @@ pub struct Group {
 pub struct Inventory {
     pub hosts: IndexMap<String, Map>,
     pub groups: IndexMap<String, Group>,
+    /// What `groups` says, the other way round, so that a host's groups are found without going through all.
+    groups_by_host: HashMap<String, IndexSet<String>>,
+    parents_by_group: HashMap<String, IndexSet<String>>,
     /// The folders of the sources, where `group_vars` and `host_vars` may lie.
     folders: Vec<PathBuf>,
     /// What it was loaded from, with each path made absolute.
@@ -64,6 +67,8 @@ impl Default for Inventory {
         Self {
             hosts: IndexMap::new(),
             groups: [ALL, UNGROUPED].map(|name| (name.to_owned(), Group::default())).into(),
+            groups_by_host: HashMap::new(),
+            parents_by_group: HashMap::new(),
             folders: Vec::new(),
             sources: Vec::new(),
         }
@@ -74,6 +79,7 @@ impl Inventory {
     pub(crate) fn add_host(&mut self, name: &str, group: &str, vars: Map) {
         self.hosts.entry(name.to_owned()).or_default().extend(vars);
         self.group(group).hosts.insert(name.to_owned());
+        self.groups_by_host.entry(name.to_owned()).or_default().insert(group.to_owned());
     }
 
     /// Makes the group if it is new.
@@ -91,6 +97,7 @@ impl Inventory {
             return Err(format!("making {child} a child of {parent} gives a circle of groups"));
         }
         self.group(parent).children.insert(child.to_owned());
+        self.parents_by_group.entry(child.to_owned()).or_default().insert(parent.to_owned());
         Ok(())
     }
 
@@ -120,8 +127,8 @@ impl Inventory {
 
     /// Other than `all`.
     fn parents(&self, child: &str) -> Vec<&str> {
-        let parents = self.groups.iter().filter(|(name, group)| *name != ALL && group.children.contains(child));
-        parents.map(|(name, _)| name.as_str()).collect()
+        let parents = self.parents_by_group.get(child).into_iter().flatten();
+        parents.map(String::as_str).filter(|name| *name != ALL).collect()
     }
 
     /// The group and all below it, level by level.
@@ -150,8 +157,9 @@ impl Inventory {
 
     /// The groups that a host is in, other than `all`, in the order that their variables apply.
     pub fn groups_of(&self, host: &str) -> Vec<String> {
-        let direct = self.named_groups().filter(|(_, group)| group.hosts.contains(host));
-        let mut found = reachable(direct.map(|(name, _)| name.as_str()).collect(), |group| self.parents(group));
+        let direct = self.groups_by_host.get(host).into_iter().flatten().map(String::as_str);
+        let named = direct.filter(|name| ![ALL, UNGROUPED].contains(name));
+        let mut found = reachable(named.collect(), |group| self.parents(group));
         if found.is_empty() && self.hosts.contains_key(host) {
             found.insert(UNGROUPED);
         }

@@ -1,11 +1,12 @@
 //! What a module tells the engine while it runs.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use rackwright_clients::Review;
 use rackwright_core::change::Change;
-use rackwright_core::value::Map;
 use rackwright_core::value::python::UNKNOWN;
+use rackwright_core::value::{Dict, Map};
 
 use super::failure::Result;
 
@@ -22,7 +23,7 @@ pub enum Effect {
     NestedPlan(String),
     SetFacts(Map),
     GatheredFacts(Map),
-    IncludeVars(Map),
+    IncludeVars(Arc<Dict>),
     AddHost {
         name: String,
         groups: Vec<String>,

@@ -15,6 +15,8 @@ use crate::keys::{ALLOCATED_ADDRESS, OSAC_API};
 use crate::names;
 use crate::owner::Owner;
 
+const MOST_CHOICES: usize = 6;
+
 /// An address, or several, that an owner holds. Only this file makes one, and a write that uses one takes it.
 pub struct Claimed<'a, Address> {
     address: Address,
@@ -97,7 +99,7 @@ impl Registry {
         choose: impl Fn(&Ledger) -> Result<ByPurpose> + 'a,
     ) -> Result<Claimed<'a, ByPurpose>> {
         let _turn = Turn::take(call)?;
-        Claimed::by(move || self.amend(call, owner, |ledger| with_claims(ledger, owner, &choose)))
+        Claimed::by(move || self.settle_on(call, owner, &choose))
     }
 
     /// As [`Self::claim`], for the one purpose that `owner` names.
@@ -110,7 +112,7 @@ impl Registry {
         let _turn = Turn::take(call)?;
         Claimed::by(move || {
             let by_purpose = |ledger: &Ledger| Ok([(owner.purpose.clone(), choose(ledger)?)].into());
-            let claimed = self.amend(call, owner, |ledger| with_claims(ledger, owner, by_purpose))?;
+            let claimed = self.settle_on(call, owner, by_purpose)?;
             Ok(claimed[&owner.purpose])
         })
     }
@@ -130,31 +132,47 @@ impl Registry {
         check_unused: impl Fn(&Ledger) -> Result<()>,
     ) -> Result<()> {
         let _turn = Turn::take(call)?;
-        self.amend(call, owner, |ledger| {
+        let decide = |ledger: &Ledger| {
             check_unused(ledger)?;
             Ok((without_claims(ledger, owner, purposes), ()))
-        })
+        };
+        let decision = converge(call, &Amending { registry: self, owner, decide: &decide, reads_back: true })?;
+        self.migrate(call, owner, &decision)
     }
 
     /// Changes many owners' claims in one write, which a plan shows under `title`. `decide` is asked again whenever a
     /// job wrote first.
     pub fn revise(&self, call: &ModuleCall<'_>, title: &str, decide: impl Fn(&Ledger) -> Result<Ledger>) -> Result<()> {
         let decide = |ledger: &Ledger| Ok((decide(ledger)?, ()));
-        converge(call, &Amending { registry: self, owner: &Owner::parse(title), decide: &decide }).map(drop)
+        converge(call, &Amending { registry: self, owner: &Owner::parse(title), decide: &decide, reads_back: true })
+            .map(drop)
     }
 
-    fn amend<T>(
+    /// Claims until a fresh look has nothing to change. What knows nothing of the claim may take its address meanwhile.
+    fn settle_on(
         &self,
         call: &ModuleCall<'_>,
         owner: &Owner,
-        decide: impl Fn(&Ledger) -> Result<(Ledger, T)>,
-    ) -> Result<T> {
-        let decision = converge(call, &Amending { registry: self, owner, decide: &decide })?;
-        // All that can be left is a migration, which is no change.
+        choose: impl Fn(&Ledger) -> Result<ByPurpose>,
+    ) -> Result<ByPurpose> {
+        let decide = |ledger: &Ledger| with_claims(ledger, owner, &choose);
+        let is_real = call.mode == Mode::Apply;
+        for _ in 0..MOST_CHOICES {
+            let decision = converge(call, &Amending { registry: self, owner, decide: &decide, reads_back: !is_real })?;
+            if !is_real || self.change(owner, &decision.now.ledger, &decision.wanted).is_none() {
+                self.migrate(call, owner, &decision)?;
+                return Ok(decision.result);
+            }
+        }
+        Err(Failure::for_now(format!("each address that was claimed for {owner} was taken before it could be used")))
+    }
+
+    /// All that can be left of a decision that holds is a migration, which is no change.
+    fn migrate<T>(&self, call: &ModuleCall<'_>, owner: &Owner, decision: &Decision<T>) -> Result<()> {
         if call.mode == Mode::Apply && decision.wanted != decision.now.ledger {
             self.keep_up(|ledger| Ok((without_claims(ledger, owner, &[]), ())))?;
         }
-        Ok(decision.result)
+        Ok(())
     }
 }
 
@@ -197,6 +215,7 @@ struct Amending<'a, T> {
     registry: &'a Registry,
     owner: &'a Owner,
     decide: &'a dyn Fn(&Ledger) -> Result<(Ledger, T)>,
+    reads_back: bool,
 }
 
 struct Decision<T> {
@@ -222,6 +241,10 @@ impl<T> Resource for Amending<'_, T> {
 
     fn apply(&self, permit: &Permit, amendment: &Amendment) -> Result<()> {
         self.registry.write(permit, amendment)
+    }
+
+    fn needs_reading_back(&self) -> bool {
+        self.reads_back
     }
 }
 

@@ -122,7 +122,7 @@ impl<'a> StepRunner<'a> {
             self.handlers.make_due(host);
         }
         let mut progress = Progress::of(hosts);
-        for handler in (0..).map_while(|index| self.handlers.get(index)) {
+        for handler in (0..).map_while(|index| self.handlers.get(index)).filter(|handler| handler.is_due_anywhere()) {
             let due = progress.take_alive_if(|host| handler.take_turn(host));
             if due.is_empty() {
                 continue;

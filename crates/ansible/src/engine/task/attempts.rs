@@ -43,7 +43,9 @@ pub fn run_module(
             report.result.set("attempts", attempt);
         }
         settings = Settings::take_from(&mut effects, report.depends_on.as_ref());
-        let just_set = if for_delegate.is_some() { Map::new() } else { settings.visible(host_task, templar) };
+        let has_conditions = [&task.changed_when, &task.failed_when, &task.until].iter().any(|own| !own.is_empty());
+        let is_seen = has_conditions && for_delegate.is_none();
+        let just_set = if is_seen { settings.visible(host_task, templar) } else { Map::new() };
         let verdicts = Verdicts { task, templar, just_set };
         verdicts.apply(report);
         if report.status != Status::Failed && add_to_inventory(host_task, effects)? {

@@ -1,10 +1,13 @@
 //! The variables and facts that a task sets. Its own conditions and its later items see them at once. The host gets
 //! them only if the whole task succeeds.
 
+use std::sync::Arc;
+
 use rackwright_core::value::{Map, MapExt, Value};
 
 use super::host_task::HostTask;
 use crate::engine::facts;
+use crate::layers::Layers;
 use crate::modules::Effect;
 use crate::template::Templar;
 
@@ -14,7 +17,7 @@ pub struct Settings {
     /// With `delegate_facts`, the host that gets them.
     pub for_delegate: Option<String>,
     set: Map,
-    included: Map,
+    included: Layers,
     facts: Map,
 }
 
@@ -25,16 +28,18 @@ impl Settings {
         effects.retain_mut(|effect| {
             match effect {
                 Effect::SetFacts(variables) => settings.set.append(variables),
-                Effect::IncludeVars(variables) => settings.included.append(variables),
+                Effect::IncludeVars(variables) => settings.included.add(std::mem::take(variables)),
                 Effect::GatheredFacts(facts) => settings.facts.append(facts),
                 _ => return true,
             }
             false
         });
         if let Some(why) = waits_on {
-            for value in settings.set.values_mut().chain(settings.included.values_mut()) {
+            let mut included = std::mem::take(&mut settings.included).merged();
+            for value in settings.set.values_mut().chain(included.values_mut()) {
                 *value = Value::unknown(why);
             }
+            settings.included.add(Arc::new(included.into()));
         }
         settings
     }
@@ -49,7 +54,7 @@ impl Settings {
             all.extend(facts::namespaced(&self.facts));
             visible.set("ansible_facts", all);
         }
-        visible.extend(self.included.clone());
+        visible.extend(self.included.merged());
         visible.extend(self.set.clone());
         visible
     }
@@ -65,7 +70,7 @@ impl Learnt {
         match self.0.iter_mut().find(|known| known.for_delegate == more.for_delegate) {
             Some(known) => {
                 known.set.extend(more.set);
-                known.included.extend(more.included);
+                known.included.absorb(&more.included);
                 known.facts.extend(more.facts);
             }
             None => self.0.push(more),
@@ -83,7 +88,7 @@ impl Learnt {
             for name in if for_delegate.is_some() { for_delegate.as_slice() } else { sharing } {
                 let cached = run.hosts.with(name, |host| {
                     host.set.extend(set.clone());
-                    host.included.extend(included.clone());
+                    host.included.absorb(included);
                     host.facts.extend(facts.clone());
                     if facts.is_empty() { Ok(()) } else { run.fact_cache.write(name, host.facts.clone()) }
                 });

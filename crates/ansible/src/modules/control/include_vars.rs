@@ -1,9 +1,13 @@
 //! `include_vars`.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
+use rackwright_core::context::RunContext;
 use rackwright_core::files;
-use rackwright_core::value::{Map, Value, map, merge_deep, yaml};
+use rackwright_core::value::{Dict, Map, Value, map, merge_deep, yaml};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -52,16 +56,13 @@ fn load(call: &ModuleCall<'_>) -> Result<Map> {
         (None, None) => return Err("Could not find file: neither `file` nor `dir` names one".into()),
         _ => return Err("give either `file` or `dir`".into()),
     };
-    let mut variables = Map::new();
+    let mut variables = Arc::<Dict>::default();
     for path in &paths {
-        match yaml::parse_authored(&files::read_text(path)?, path, &call.templar.surroundings.vault)? {
-            Value::Map(more) => variables.extend(Map::clone(&more)),
-            Value::Null => {}
-            _ => return Err(format!("{} must hold a map of variables", path.display()).into()),
-        }
+        let more = read(call, path)?;
+        variables = if variables.is_empty() { more } else { Arc::new(Dict::updated(&variables, &more)) };
     }
     if let Some(name) = &include.name {
-        variables = map! { name => variables };
+        variables = Arc::new(map! { name => Value::Map(variables) }.into());
     }
     if include.hash_behaviour.as_deref() == Some("merge") {
         let mut merged: Map = variables
@@ -69,11 +70,32 @@ fn load(call: &ModuleCall<'_>) -> Result<Map> {
             .filter_map(|name| Some((name.clone(), call.templar.variables.get(name.as_str()?)?)))
             .collect();
         merge_deep(&mut merged, &variables);
-        variables = merged;
+        variables = Arc::new(merged.into());
     }
     call.journal.report(Effect::IncludeVars(variables.clone()));
     let included: Value = paths.iter().map(PathBuf::as_path).collect();
-    Ok(map! { "ansible_included_var_files" => included, "ansible_facts" => variables })
+    Ok(map! { "ansible_included_var_files" => included, "ansible_facts" => Value::Map(variables) })
+}
+
+/// Each file's text when it was last read, and its variables, which all hosts share.
+#[derive(Default)]
+struct Parsed(Mutex<HashMap<PathBuf, (String, Arc<Dict>)>>);
+
+fn read(call: &ModuleCall<'_>, path: &Path) -> Result<Arc<Dict>> {
+    let text = files::read_text(path)?;
+    let parsed = RunContext::current().kept::<Parsed>();
+    if let Some((known_text, variables)) = parsed.0.lock().get(path)
+        && *known_text == text
+    {
+        return Ok(variables.clone());
+    }
+    let variables = match yaml::parse_authored(&text, path, &call.templar.surroundings.vault)? {
+        Value::Map(variables) => variables,
+        Value::Null => Arc::default(),
+        _ => return Err(format!("{} must hold a map of variables", path.display()).into()),
+    };
+    parsed.0.lock().insert(path.to_owned(), (text, variables.clone()));
+    Ok(variables)
 }
 
 impl IncludeVars {
