@@ -12,6 +12,7 @@ use rackwright_core::{Environment, runtime};
 
 use super::credentials::Credentials;
 use super::kind::Kind;
+use super::transport;
 use crate::http::{LARGEST_REPLY, Reply, whole_body};
 use crate::{Access, Error, Fault, Gate, Rehearsal, Result, cache};
 
@@ -37,7 +38,7 @@ impl Server {
     async fn connect(credentials: &Credentials) -> Result<Self> {
         let config = credentials.config().await?;
         let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let client = kube::Client::try_from(config).map_err(|error| Error::caused_by(Fault::Permanent, &error))?;
+        let client = transport::client(config).map_err(|error| Error::caused_by(Fault::Permanent, &error))?;
         Ok(Self { client, url, kinds: Mutex::default() })
     }
 }

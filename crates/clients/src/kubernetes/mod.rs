@@ -11,6 +11,7 @@ mod kind;
 mod lock;
 mod log;
 pub mod objects;
+mod transport;
 mod wait;
 mod watch;
 mod writes;
