@@ -55,6 +55,7 @@ fn dictsort(call: &FunctionCall<'_>) -> Result {
     let by_value = call.text_or("by", "key") == "value";
     let mut keyed = Vec::new();
     for (key, item) in call.input_map()? {
+        usable(item)?;
         let by = if by_value { item } else { key };
         keyed.push((case_folded(call, by.clone()), Sequence::Tuple.of([key, item])));
     }
@@ -67,6 +68,13 @@ fn combine(call: &FunctionCall<'_>) -> Result {
         return Err(error("'recursive' and 'list_merge' are the only valid keyword arguments"));
     }
     let mut given = flatten(&[std::slice::from_ref(&call.input), &call.rest].concat(), 1, true);
+    for value in &given {
+        if let Value::Map(dict) = value
+            && !dict.is_large_and_plain()
+        {
+            dict.values().try_for_each(usable)?;
+        }
+    }
     // From the right, which matters where a key has a dict in some and something else in others.
     let mut combined = given.pop().unwrap_or_else(|| Map::new().into());
     for under in given.iter().rev() {

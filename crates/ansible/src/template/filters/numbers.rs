@@ -143,13 +143,23 @@ fn round(call: &FunctionCall<'_>) -> Result {
     let rounded = match call.text_or("method", "common").as_str() {
         "ceil" => return Ok(((number * scale).ceil() / scale + 0.0).into()),
         "floor" => return Ok(((number * scale).floor() / scale + 0.0).into()),
-        "common" if precision >= 0 && call.input.as_int().is_some() => return Ok(call.input.as_int().into()),
+        "common" if let Some(int) = call.input.as_int() => return round_integer(int, precision),
         // Formatting rounds the exact binary value, as Python does; scaling first would not.
         "common" if precision >= 0 => format!("{number:.*}", precision as usize).parse().map_err(error)?,
         "common" => (number / 10_f64.powi(-precision)).round_ties_even() * 10_f64.powi(-precision),
         _ => return Err(error("`method` must be common, ceil or floor")),
     };
-    Ok(if call.input.as_int().is_some() { Value::Int(rounded as i128) } else { Value::Float(rounded) })
+    Ok(Value::Float(rounded))
+}
+
+/// Exactly, with a tie going to the even multiple.
+fn round_integer(int: i128, precision: i32) -> Result {
+    let Some(unit) = 10_i128.checked_pow(precision.min(0).unsigned_abs()) else { return Ok(0.into()) };
+    let below = int.div_euclid(unit);
+    let rest = int.rem_euclid(unit);
+    let goes_up = rest > unit - rest || (rest == unit - rest && below % 2 != 0);
+    let rounded = (below + i128::from(goes_up)).checked_mul(unit);
+    Ok(rounded.ok_or_else(|| error("the rounded integer is too large"))?.into())
 }
 
 fn human_to_bytes(call: &FunctionCall<'_>) -> Result {

@@ -96,6 +96,7 @@ fn dict(call: &FunctionCall<'_>) -> Result {
     for term in &call.rest {
         let map =
             term.as_map().ok_or_else(|| error(format!("the lookup plugin expects a dictionary, got {term:?}")))?;
+        map.values().try_for_each(usable)?;
         items.extend(to_items(map, "key", "value"));
     }
     Ok(items.into())
