@@ -55,6 +55,7 @@ fn decode(encoded: Json) -> Option<Value> {
             }
             Some(map.into())
         }
+        "undefined" => Some(Value::undefined(parts.next()?.as_str()?)),
         "int" | "float" => {
             let digits = parts.next()?;
             let digits = digits.as_str()?;

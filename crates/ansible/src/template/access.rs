@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rackwright_core::value::{Dict, Gap, List, Map, Sequence, Value, secret, suggestion};
 
-use super::objects::{AllHosts, AllVariables, Callable, Cycler, Loop, Shared};
+use super::objects::{AllHosts, AllVariables, Callable, Cycler, Loop, NoElse, Shared};
 use super::{Result, Templar, dates, error, methods, slice};
 
 /// Most missing keys meet a `default`, so a large table is not searched for one that is spelt alike.
@@ -26,8 +26,9 @@ impl Templar<'_> {
         let at = |length: usize| usize::try_from(slice::from_start(key.as_int()?, length)).ok();
         let name = key.as_str().unwrap_or_default();
         let found = match (owner, key) {
-            (Value::Gap(_), _) => Some(owner.clone()),
-            (_, Value::Gap(_)) => Some(key.clone()),
+            (Value::Gap(_), _) if !owner.is_omit() => Some(owner.clone()),
+            (_, Value::Gap(_)) if !key.is_omit() => Some(key.clone()),
+            _ if NoElse::is(owner) => Some(error("an `if` was false, and has no `else`").into()),
             (Value::Map(map), _) => map.get(key).map(|item| marked_entry(map, name, item)),
             (Value::List(items), Value::Text(_)) if items.kind() == Sequence::Group => {
                 ["grouper", "list"].iter().position(|field| *field == name).and_then(|at| items.get(at)).cloned()
@@ -87,6 +88,16 @@ impl Templar<'_> {
         Some(distinct.into_iter().map(Value::from).collect())
     }
 
+    /// Whether `hostvars`, one of its entries or `vars` has a name. That may be one which it does not list.
+    pub(super) fn has_name(&self, owner: &Value, name: &Value) -> Option<bool> {
+        let name = name.as_str()?;
+        match owner.as_object() {
+            Some(AllVariables(Some(host))) => Some(self.variables.of_host(host)?.get(name).is_some()),
+            Some(AllVariables(None)) => Some(self.variables.get(name).is_some()),
+            None => owner.as_object::<AllHosts>().map(|_| self.variables.of_host(name).is_some()),
+        }
+    }
+
     /// Replaces the objects that stand for data by that data, at any depth.
     pub(super) fn settle(&self, value: &Value) -> Value {
         if !value.holds_special(|leaf| matches!(leaf, Value::Object(_))) {
@@ -99,6 +110,14 @@ impl Templar<'_> {
             None if leaf.as_object::<Shared>().is_some() => self.settle(&Shared::peek(leaf)),
             None => leaf.clone(),
         })
+    }
+
+    /// Python's truth, for which no item has to be defined.
+    pub(super) fn truth(&self, value: &Value) -> Result<bool> {
+        match value.as_gap() {
+            Some(Gap::Omit) | None => Ok(Shared::peek(value).truthy()),
+            Some(gap) => Err(gap.clone()),
+        }
     }
 
     /// As `iterate`, without copying a list.
@@ -115,6 +134,7 @@ impl Templar<'_> {
             Value::Map(map) => Ok(map.keys().cloned().collect()),
             Value::Text(text) => Ok(secret::derive(text.chars().map(String::from).collect(), [value]).listed()),
             Value::Gap(gap) if *gap != Gap::Omit => Err((*gap).clone()),
+            other if NoElse::is(&other) => Ok(Vec::new()),
             other => {
                 self.lazy_keys(&other).ok_or_else(|| error(format!("'{}' object is not iterable", other.type_name())))
             }

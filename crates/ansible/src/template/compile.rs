@@ -13,12 +13,15 @@ use serde::Deserialize;
 use super::{Result, dialect, error, methods};
 
 const LONGEST_EXPRESSION: usize = 10_000;
+const HEADER: &str = "#jinja2:";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Form {
     /// Text in a playbook or variable, where a backslash inside `{{ }}` is just a backslash.
     Inline,
     File,
+    /// A file that another brings in, where a `#jinja2:` line is just text.
+    Included,
     /// Written without braces.
     Expression,
     /// Likewise, and a template inside its string literals is rendered.
@@ -37,25 +40,58 @@ pub struct Syntax {
     variable_end_string: Option<String>,
     comment_start_string: Option<String>,
     comment_end_string: Option<String>,
+    /// What ends the template's own lines: `\n`, `\r` or `\r\n`. Default: the first, but on Windows the last.
+    newline_sequence: Option<String>,
 }
 
 impl Syntax {
-    fn config(&self, header: &Self) -> Result<SyntaxConfig> {
-        let pick = |field: fn(&Self) -> &Option<String>, default: &str| {
-            field(header).clone().or(field(self).clone()).unwrap_or(default.into())
-        };
-        let block_start = pick(|syntax| &syntax.block_start_string, "{%");
-        let block_end = pick(|syntax| &syntax.block_end_string, "%}");
-        let variable_start = pick(|syntax| &syntax.variable_start_string, "{{");
-        let variable_end = pick(|syntax| &syntax.variable_end_string, "}}");
-        let comment_start = pick(|syntax| &syntax.comment_start_string, "{#");
-        let comment_end = pick(|syntax| &syntax.comment_end_string, "#}");
+    pub(crate) fn with_usual_newline(self, usual: &str) -> Self {
+        Self { newline_sequence: self.newline_sequence.or(Some(usual.into())), ..self }
+    }
+
+    pub(super) fn newline(&self) -> Result<&'static str> {
+        match self.newline_sequence.as_deref() {
+            None | Some("\n" | r"\n") => Ok("\n"),
+            Some("\r" | r"\r") => Ok("\r"),
+            Some("\r\n" | r"\r\n") => Ok("\r\n"),
+            Some(_) => Err(error(r"newline_sequence needs to be one of: \n, \r or \r\n")),
+        }
+    }
+
+    /// With the settings of `weaker` where it has none.
+    fn over(self, weaker: &Self) -> Self {
+        let weaker = weaker.clone();
+        Self {
+            trim_blocks: self.trim_blocks.or(weaker.trim_blocks),
+            lstrip_blocks: self.lstrip_blocks.or(weaker.lstrip_blocks),
+            block_start_string: self.block_start_string.or(weaker.block_start_string),
+            block_end_string: self.block_end_string.or(weaker.block_end_string),
+            variable_start_string: self.variable_start_string.or(weaker.variable_start_string),
+            variable_end_string: self.variable_end_string.or(weaker.variable_end_string),
+            comment_start_string: self.comment_start_string.or(weaker.comment_start_string),
+            comment_end_string: self.comment_end_string.or(weaker.comment_end_string),
+            newline_sequence: self.newline_sequence.or(weaker.newline_sequence),
+        }
+    }
+
+    /// Text in which nothing opens is no template to Ansible, and keeps even its line ends.
+    pub(super) fn opens_in(&self, text: &str) -> bool {
+        let openings = [
+            self.block_start_string.as_deref().unwrap_or("{%"),
+            self.variable_start_string.as_deref().unwrap_or("{{"),
+            self.comment_start_string.as_deref().unwrap_or("{#"),
+        ];
+        text.starts_with(HEADER) || openings.iter().any(|opening| text.contains(opening))
+    }
+
+    fn config(&self) -> Result<SyntaxConfig> {
+        let or = |own: &Option<String>, usual: &str| own.clone().unwrap_or(usual.into());
         SyntaxConfig::builder()
-            .trim_blocks(header.trim_blocks.or(self.trim_blocks).unwrap_or(true))
-            .lstrip_blocks(header.lstrip_blocks.or(self.lstrip_blocks).unwrap_or(false))
-            .block_delimiters(block_start, block_end)
-            .variable_delimiters(variable_start, variable_end)
-            .comment_delimiters(comment_start, comment_end)
+            .trim_blocks(self.trim_blocks.unwrap_or(true))
+            .lstrip_blocks(self.lstrip_blocks.unwrap_or(false))
+            .block_delimiters(or(&self.block_start_string, "{%"), or(&self.block_end_string, "%}"))
+            .variable_delimiters(or(&self.variable_start_string, "{{"), or(&self.variable_end_string, "}}"))
+            .comment_delimiters(or(&self.comment_start_string, "{#"), or(&self.comment_end_string, "#}"))
             .build()
             .map_err(error)
     }
@@ -64,9 +100,25 @@ impl Syntax {
 pub struct Compiled {
     pub tree: ast::Stmt<'static>,
     pub form: Form,
+    /// With what its header sets.
     pub syntax: Syntax,
+    pub newline: &'static str,
+    /// Those of Jinja's that it needs.
+    extensions: Vec<&'static str>,
     /// Whether the text may change a list or map in place, which makes evaluating it dearer.
     pub mutates: bool,
+}
+
+impl Compiled {
+    pub fn check_extensions(&self, settings: &Map) -> Result<()> {
+        let enabled = Value::from(settings.get("DEFAULT_JINJA2_EXTENSIONS")).listed();
+        match self.extensions.iter().find(|needed| !enabled.contains(&Value::from(**needed))) {
+            Some(lacking) => {
+                Err(error(format!("Syntax error in template: a tag needs `jinja2_extensions = {lacking}`")))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 type Cache = HashMap<(Form, Syntax), HashMap<String, &'static Compiled>>;
@@ -85,24 +137,26 @@ pub fn compile(source: &str, form: Form, syntax: &Syntax) -> Result<&'static Com
 }
 
 fn compile_anew(source: &str, form: Form, syntax: &Syntax) -> Result<Compiled> {
-    let (header, body) = split_header(source)?;
+    let (header, body) = if form == Form::Included { (Syntax::default(), source) } else { split_header(source)? };
+    let syntax = header.over(syntax);
     let body = body.replace("\r\n", "\n").replace('\r', "\n");
     let text = match form {
         Form::Inline => double_backslashes(&body),
-        Form::File => body,
+        Form::File | Form::Included => body,
         Form::Expression | Form::Condition => format!("{{{{ {body} }}}}"),
     };
     let mutates = methods::MUTATING.iter().any(|method| text.contains(&format!(".{method}(")));
-    let config = syntax.config(&header)?;
+    let config = syntax.config()?;
     check_length(&text, &config)?;
+    let extensions = dialect::needed_extensions(&text, &config);
     let tree = parse(dialect::rewritten(&text, &config).leak(), "template", config).map_err(|fault| {
         let place = match form {
-            Form::File => format!("on line {}", fault.line().unwrap_or(1)),
+            Form::File | Form::Included => format!("on line {}", fault.line().unwrap_or(1)),
             _ => format!("in {:?}", secret::redact(source)),
         };
         error(format!("Syntax error in template: {} {place}", fault.detail().unwrap_or("cannot be parsed")))
     })?;
-    Ok(Compiled { tree, form, syntax: syntax.clone(), mutates })
+    Ok(Compiled { tree, form, newline: syntax.newline()?, syntax, extensions, mutates })
 }
 
 /// The parser bounds nesting, but `1 + 1 + ...` makes a tree as deep as it is long.
@@ -121,7 +175,7 @@ fn check_length(text: &str, config: &SyntaxConfig) -> Result<()> {
 }
 
 fn split_header(source: &str) -> Result<(Syntax, &str)> {
-    let Some((header, body)) = source.strip_prefix("#jinja2:").and_then(|rest| rest.split_once('\n')) else {
+    let Some((header, body)) = source.strip_prefix(HEADER).and_then(|rest| rest.split_once('\n')) else {
         return Ok((Syntax::default(), source));
     };
     let mut settings = Map::new();

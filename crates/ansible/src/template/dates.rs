@@ -115,8 +115,9 @@ fn strftime(call: &FunctionCall<'_>) -> Result {
             Timestamp::now()
         }
     };
-    // The C library, which Ansible asks here, has no `%f`.
-    format(&time.to_zoned(zone(call)), &with_directives(call.input_str()?, &[('f', "%%f")]))
+    // The C library, which Ansible asks here, has no `%f`, and its own name for UTC.
+    let zone_name = if call.flag("utc") { "GMT" } else { "%Z" };
+    format(&time.to_zoned(zone(call)), &with_directives(call.input_str()?, &[('f', "%%f"), ('Z', zone_name)]))
 }
 
 fn zone(call: &FunctionCall<'_>) -> TimeZone {

@@ -46,6 +46,18 @@ pub fn rewritten(source: &str, config: &SyntaxConfig) -> String {
     text
 }
 
+/// The parser knows these tags always, and Jinja only with an extension.
+pub fn needed_extensions(source: &str, config: &SyntaxConfig) -> Vec<&'static str> {
+    let tokens: Vec<_> =
+        tokenize(source, false, config.clone()).map_while(Result::ok).map(|(token, _)| token).collect();
+    let extension = |pair: &[Token<'_>]| match pair {
+        [Token::BlockStart, Token::Ident("do")] => Some("jinja2.ext.do"),
+        [Token::BlockStart, Token::Ident("break" | "continue")] => Some("jinja2.ext.loopcontrols"),
+        _ => None,
+    };
+    tokens.windows(2).filter_map(extension).collect()
+}
+
 /// The first token outside all brackets that passes `test`.
 fn outermost(tokens: &Tag<'_>, test: impl Fn(&Token<'_>) -> bool) -> Option<usize> {
     let mut depth = 0;

@@ -1,9 +1,11 @@
 //! The calling convention that filters, tests, methods, lookups and global functions share.
 
-use rackwright_core::value::{Gap, Map, MapExt, Value, coerce, secret, suggestion};
+use rackwright_core::value::{Gap, Map, MapExt, Sequence, Value, coerce, secret, suggestion};
 
 use super::budget::checked_count;
-use super::regex::Pattern;
+use super::comparison::Comparison;
+use super::failure::usable;
+use super::regex::{Pattern, has_late_flags};
 use super::{Result, Templar, error};
 
 #[derive(Default, Clone)]
@@ -93,10 +95,8 @@ impl Function {
     fn bind<'a>(&self, templar: &'a Templar<'a>, input: Value, arguments: Arguments) -> Result<FunctionCall<'a>> {
         let prepare = |value: &Value| match (self.needs, value.as_gap()) {
             (Needs::Nothing, _) => Ok(value.clone()),
-            (_, Some(Gap::Omit)) => Ok(value.clone()),
-            (_, Some(gap)) => Err(gap.clone()),
             (Needs::Outermost, None) => Ok(templar.settle(value)),
-            (Needs::Everything, None) => templar.complete(value),
+            (Needs::Outermost, Some(_)) | (Needs::Everything, _) => templar.complete(value),
         };
         let mut call = FunctionCall { templar, input: prepare(&input)?, named: Map::new(), rest: Vec::new() };
         let mut names = self.parameters.split_whitespace().take_while(|name| !name.starts_with('*'));
@@ -195,7 +195,12 @@ impl FunctionCall<'_> {
 
     /// A regular expression, with the flags that `ignorecase` and `multiline` ask for.
     pub(super) fn pattern(&self, name: &str) -> Result<Pattern> {
-        self.with_flags(self.string(name)?)
+        let pattern = self.string(name)?;
+        // Modules take these, as they do on hosts with an older Python than the controller needs.
+        if has_late_flags(pattern) {
+            return Err(error(format!("bad regular expression {pattern:?}: global flags not at the start")));
+        }
+        self.with_flags(pattern)
     }
 
     pub(super) fn with_flags(&self, pattern: &str) -> Result<Pattern> {
@@ -230,11 +235,17 @@ impl FunctionCall<'_> {
         self.items_of(&self.input)
     }
 
-    /// As in Ansible, an item that is undefined or has failed makes the whole result so.
+    /// As in Ansible, an item that is undefined or has failed makes the whole result so, unless it is in a tuple.
     pub(super) fn items_of(&self, sequence: &Value) -> Result<Vec<Value>> {
         let items = self.templar.iterate(sequence)?;
-        items.iter().try_for_each(usable)?;
+        if !sequence.sequence_kind().is_some_and(Sequence::is_tuple) {
+            items.iter().try_for_each(usable)?;
+        }
         Ok(items)
+    }
+
+    pub(super) fn comparison(&self) -> Comparison<'_> {
+        Comparison::of_function(self.templar)
     }
 
     /// Fails as unknown in a dry run, for what the real run will draw anew.
@@ -244,12 +255,5 @@ impl FunctionCall<'_> {
 
     pub fn expected(&self, what: &str) -> Gap {
         error(format!("expected {what}, got '{}'", self.input.type_name()))
-    }
-}
-
-pub(super) fn usable(value: &Value) -> Result<()> {
-    match value.as_gap() {
-        Some(gap @ (Gap::Undefined(_) | Gap::Error(_))) => Err(gap.clone()),
-        _ => Ok(()),
     }
 }

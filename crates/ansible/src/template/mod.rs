@@ -10,6 +10,7 @@ mod about_file;
 mod access;
 mod bridged;
 mod budget;
+mod comparison;
 mod compile;
 mod dates;
 mod dialect;
@@ -45,9 +46,11 @@ pub use failure::{Result, error};
 use function::Function;
 pub use lookups::has_lookup;
 pub use objects::AllHosts;
+pub(crate) use objects::AllVariables;
+use objects::NoElse;
 use rackwright_core::files;
 use rackwright_core::value::vault::Vault;
-use rackwright_core::value::{Gap, Map, MapExt, Sequence, Text, Value, map, secret, suggestion};
+use rackwright_core::value::{Gap, Map, MapExt, Object, Sequence, Text, Value, map, secret, suggestion};
 pub use surroundings::Surroundings;
 pub use variables::{Overlay, Variables};
 
@@ -79,7 +82,7 @@ impl<'a> Templar<'a> {
     /// Renders every template in `value`. The result has no gaps but unknown values, and `omit` if that is all it is.
     pub fn render(&self, value: &Value) -> Result {
         match self.expand(value) {
-            Value::Gap(gap) if *gap == Gap::Omit => Ok(Value::Gap(gap)),
+            omitted if omitted.is_omit() => Ok(omitted),
             expanded => self.result(&expanded),
         }
     }
@@ -87,7 +90,7 @@ impl<'a> Templar<'a> {
     /// What a template has given, as a variable can hold it.
     fn result(&self, value: &Value) -> Result {
         let finished = self.finish(value).map_err(|gap| self.with_suggestion(gap))?;
-        for (kind, remedy) in [("range", "| list"), ("timedelta", "| string")] {
+        for (kind, remedy) in [("range", "| list"), ("timedelta", "| string"), (NoElse.type_name(), "else ''")] {
             if finished.holds_special(|inner| inner.type_name() == kind) {
                 return Err(error(format!("Type '{kind}' is unsupported for variable storage. Add `{remedy}`")));
             }
@@ -166,7 +169,7 @@ impl<'a> Templar<'a> {
         let source = String::from_utf8(plain).map_err(error)?;
         let mut own = about_file::variables(path, self.surroundings.gate.is_dry_run())?;
         if self.variables.get("ansible_managed").is_none() {
-            own.set("ansible_managed", self.surroundings.settings.get("DEFAULT_MANAGED_STR").cloned());
+            own.set("ansible_managed", about_file::managed_notice(&self.surroundings.settings, &own)?);
         }
         own.extend(extra.clone());
         let variables = Overlay(&own, self.variables);
@@ -176,7 +179,12 @@ impl<'a> Templar<'a> {
             Gap::Error(message) => Gap::Error(format!("{}: {message}", path.display())),
             other => other,
         };
-        let rendered = templar.render_source(&Text::new(source), Form::File, syntax).map_err(in_file)?;
+        syntax.newline()?;
+        let rendered = if syntax.opens_in(&source) {
+            templar.render_source(&Text::new(source), Form::File, syntax).map_err(in_file)?
+        } else {
+            source.into()
+        };
         let rendered = if is_vault { secret::mark(&rendered) } else { rendered };
         self.result(&rendered)
     }
@@ -185,7 +193,7 @@ impl<'a> Templar<'a> {
     pub fn loop_items(&self, name: &str, terms: &Value, kind: &str) -> Result {
         let items = if name.ends_with("first_found") {
             let terms = self.expand(terms);
-            function::usable(&terms)?;
+            failure::usable(&terms)?;
             lookups::run(self, name, terms.listed(), map! { "kind" => kind })?
         } else {
             let terms = self.render_known(terms)?;
@@ -213,9 +221,11 @@ impl<'a> Templar<'a> {
             return Err(error(format!("Recursive loop detected in template: {:?}", Value::from(text.clone()))));
         }
         self.rendering.borrow_mut().push(text.clone());
-        let rendered = compile::compile(text, form, syntax).and_then(|compiled| render::render(self, compiled));
+        let rendered = compile::compile(text, form, syntax).and_then(|compiled| {
+            Ok(with_trailing_newlines_of(text, render::render(self, compiled)?, compiled.newline))
+        });
         self.rendering.borrow_mut().pop();
-        Ok(with_trailing_newlines_of(text, rendered?))
+        rendered
     }
 
     fn is_endless(&self, text: &Text) -> bool {
@@ -226,46 +236,70 @@ impl<'a> Templar<'a> {
 
     /// Renders the templates in `value`, leaving a gap where one fails.
     fn expand(&self, value: &Value) -> Value {
-        let has_template = |value: &Value| matches!(value, Value::Text(text) if text.is_template());
-        match value {
-            Value::Text(text) if text.is_template() => {
-                let rendered = self.render_source(text, Form::Inline, &Syntax::default()).unwrap_or_else(Value::from);
-                if secret::holds_secret(value) { secret::mark(&rendered) } else { rendered }
-            }
-            _ if !value.holds_special(has_template) => value.clone(),
-            _ => value.map_leaves(&mut |leaf| self.expand(leaf)),
-        }
+        expand_with(value, &mut |text| {
+            let rendered = self.render_source(text, Form::Inline, &Syntax::default()).unwrap_or_else(Value::from);
+            if secret::holds_secret(&text.clone().into()) { secret::mark(&rendered) } else { rendered }
+        })
     }
 
     /// Turns a template's result into plain data: drops what is omitted, and fails on what is undefined.
     fn finish(&self, value: &Value) -> Result {
-        let is_kept = |item: &Value| item.as_gap() != Some(&Gap::Omit);
+        let defined = self.defined(value)?;
+        failure::check_keys(&defined)?;
+        without_omitted(&defined)
+    }
+
+    /// The value for something that reads all of it, so all must be defined and known. `omit` is a value until the end.
+    fn complete(&self, value: &Value) -> Result {
+        known(self.defined(value)?)
+    }
+
+    fn defined(&self, value: &Value) -> Result {
         match value {
             _ if !value.holds_special(|leaf| matches!(leaf, Value::Gap(_) | Value::Object(_))) => Ok(value.clone()),
             Value::List(items) => {
-                let kept = items.iter().filter(|item| is_kept(item));
-                Ok(items.kind().of(kept.map(|item| self.finish(item)).collect::<Result<Vec<_>>>()?))
+                Ok(items.kind().of(items.iter().map(|item| self.defined(item)).collect::<Result<Vec<_>>>()?))
             }
-            Value::Map(map) => {
-                let kept = map.iter().filter(|(_, item)| is_kept(item));
-                Ok(kept.map(|(key, item)| Ok((key.clone(), self.finish(item)?))).collect::<Result<Map>>()?.into())
-            }
-            Value::Gap(gap) if matches!(**gap, Gap::Unknown(_)) => Ok(value.clone()),
-            Value::Gap(gap) => Err((**gap).clone()),
+            Value::Map(map) => Ok(map
+                .iter()
+                .map(|(key, item)| Ok((key.clone(), self.defined(item)?)))
+                .collect::<Result<Map>>()?
+                .into()),
+            Value::Gap(_) => failure::usable(value).map(|()| value.clone()),
             Value::Object(object) if object.to_value().is_some() => Ok(value.clone()),
             _ => match self.settle(value) {
                 Value::Object(object) => Err(error(format!(
                     "a {} is not a value. Call it, or write ['name'] for a key that is named like a method",
                     object.type_name()
                 ))),
-                settled => self.finish(&settled),
+                settled => self.defined(&settled),
             },
         }
     }
+}
 
-    /// The finished value, which must also be known.
-    fn complete(&self, value: &Value) -> Result {
-        known(self.finish(value)?)
+/// Puts what `render` gives in the place of each template in `value`.
+fn expand_with(value: &Value, render: &mut impl FnMut(&Text) -> Value) -> Value {
+    let is_template = |value: &Value| matches!(value, Value::Text(text) if text.is_template());
+    if !value.holds_special(is_template) {
+        return value.clone();
+    }
+    value.map_leaves(&mut |leaf| match leaf {
+        Value::Text(text) if text.is_template() => render(text),
+        other => other.clone(),
+    })
+}
+
+/// Fails if `omit` is all there is.
+fn without_omitted(value: &Value) -> Result {
+    match value {
+        _ if !value.holds_special(Value::is_omit) => Ok(value.clone()),
+        Value::List(items) => Ok(items.kind().of(items.iter().flat_map(without_omitted))),
+        Value::Map(map) => {
+            let kept = map.iter().filter_map(|(key, item)| Some((key.clone(), without_omitted(item).ok()?)));
+            Ok(kept.collect::<Map>().into())
+        }
+        _ => Err(Gap::Omit),
     }
 }
 
@@ -282,12 +316,12 @@ fn known(value: Value) -> Result {
 }
 
 /// Jinja drops a template's last newline, and Ansible puts it back.
-fn with_trailing_newlines_of(source: &str, rendered: Value) -> Value {
+fn with_trailing_newlines_of(source: &str, rendered: Value, newline: &str) -> Value {
     let Value::Text(text) = &rendered else { return rendered };
     let trailing_newlines = |text: &str| text.len() - text.trim_end_matches('\n').len();
     match trailing_newlines(source).saturating_sub(trailing_newlines(text)) {
         0 => rendered,
-        missing => text.part(format!("{}{}", &**text, "\n".repeat(missing))).into(),
+        missing => text.part(format!("{}{}", &**text, newline.repeat(missing))).into(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The things a template can hold besides data.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use minijinja::machinery::ast;
 use parking_lot::Mutex;
@@ -139,6 +139,35 @@ pub struct ParentBlocks(pub Vec<&'static ast::Block<'static>>);
 pub struct Callable {
     pub function: &'static Function,
     pub receiver: Value,
+}
+
+/// What `a if b` gives when `b` is false: Jinja's own mild kind of undefined, which prints as nothing and is empty.
+pub struct NoElse;
+
+impl Object for NoElse {
+    fn type_name(&self) -> &'static str {
+        "Undefined"
+    }
+
+    fn to_value(&self) -> Option<Value> {
+        Some("".into())
+    }
+
+    fn repr(&self) -> Option<String> {
+        Some(self.type_name().into())
+    }
+}
+
+impl NoElse {
+    /// Always the same object, so that one equals another.
+    pub fn value() -> Value {
+        static ONLY: LazyLock<Value> = LazyLock::new(|| Value::object(NoElse));
+        ONLY.clone()
+    }
+
+    pub fn is(value: &Value) -> bool {
+        value.as_object::<Self>().is_some()
+    }
 }
 
 /// `hostvars`.

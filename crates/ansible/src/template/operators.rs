@@ -7,10 +7,10 @@ use minijinja::machinery::ast::BinOpKind as Op;
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::ToPrimitive;
-use rackwright_core::value::python::compare;
-use rackwright_core::value::{BigInteger, Gap, List, Map, Sequence, Value, secret};
+use rackwright_core::value::{BigInteger, List, Map, Sequence, Value, secret};
 
 use super::budget::{checked_count, checked_size, extent};
+use super::comparison::Comparison;
 use super::formatting::printf;
 use super::markup::{as_html, markup};
 use super::objects::Shared;
@@ -25,8 +25,8 @@ pub fn printed(templar: &Templar<'_>, parts: &[Value]) -> Result {
         [] => Ok(Value::Null),
         [only] => Ok(only.clone()),
         several => {
-            let kept = several.iter().filter(|part| part.as_gap() != Some(&Gap::Omit));
-            let kept = kept.map(|part| Ok(as_lists(&templar.complete(part)?, |kind| kind == Sequence::Tuple)));
+            let kept = several.iter().filter(|part| !part.is_omit());
+            let kept = kept.map(|part| Ok(as_lists(&templar.finish(part)?, |kind| kind == Sequence::Tuple)));
             concatenate(templar, &kept.collect::<Result<Vec<_>>>()?)
         }
     }
@@ -46,61 +46,50 @@ pub fn as_lists(value: &Value, is_changed: fn(Sequence) -> bool) -> Value {
 }
 
 pub fn concatenate(templar: &Templar<'_>, parts: &[Value]) -> Result {
-    let parts = parts.iter().map(|part| whole(templar, part)).collect::<Result<Vec<_>>>()?;
+    let parts = parts.iter().map(|part| templar.complete(part)).collect::<Result<Vec<_>>>()?;
     let size: usize = parts.iter().filter_map(Value::as_str).map(str::len).sum();
     checked_size(size as i128)?;
     let joined: String = parts.iter().map(Value::to_string).collect();
     Ok(secret::derive(joined.into(), &parts))
 }
 
-fn whole(templar: &Templar<'_>, value: &Value) -> Result {
-    if value.as_gap() == Some(&Gap::Omit) { Ok(value.clone()) } else { templar.complete(value) }
-}
-
-/// A value that Python can hash, as a dict's key or a set's member must be.
-pub fn hashable(value: &Value) -> Result<&Value> {
-    match value {
-        Value::List(items) if items.kind().is_tuple() => items.iter().try_for_each(|item| hashable(item).map(drop))?,
-        Value::List(_) | Value::Map(_) => return Err(error(format!("unhashable type: '{}'", value.type_name()))),
-        _ => {}
-    }
-    Ok(value)
-}
-
 pub fn binary(templar: &Templar<'_>, op: Op, left: &Value, right: &Value) -> Result {
-    let whole = |value: &Value| whole(templar, value);
+    if let Some(verdict) = compared(&Comparison::of_operator(templar), op, left, right)? {
+        return Ok(verdict.into());
+    }
     // These need no more than the outside of a list or map, so gaps may stay in it.
     match (op, Shared::peek(left), Shared::peek(right)) {
-        (Op::Concat, left, right) => return concatenate(templar, &[left, right]),
-        (Op::Add, Value::List(a), Value::List(b)) => return added(&a, &b),
+        (Op::Concat, left, right) => concatenate(templar, &[left, right]),
+        (Op::Add, Value::List(a), Value::List(b)) => added(&a, &b),
         (Op::Mul, Value::List(items), times) | (Op::Mul, times, Value::List(items)) => {
-            let times = whole(&times)?.as_int().ok_or_else(|| error("a list can only be multiplied by an integer"))?;
-            return repeated(&items, times);
+            let times = templar.complete(&times)?.as_int();
+            repeated(&items, times.ok_or_else(|| error("a list can only be multiplied by an integer"))?)
         }
-        (Op::In, key, Value::Map(map)) => return Ok(map.contains_key(hashable(&whole(&key)?)?).into()),
-        (Op::In, key, lazy @ Value::Object(_)) => return Ok(templar.iterate(&lazy)?.contains(&whole(&key)?).into()),
-        _ => {}
+        (Op::Rem, Value::Text(format), values) => {
+            let values = templar.settle(&values);
+            Ok(secret::derive(printf(templar, &format, &values)?, [left, &values]))
+        }
+        _ => {
+            let left = templar.complete(left)?;
+            let right = templar.complete(right)?;
+            Ok(secret::derive(arithmetic(op, &left, &right)?, [&left, &right]))
+        }
     }
-    let left = &whole(left)?;
-    let right = &whole(right)?;
-    let is_nan = |value: &Value| value.as_float().is_some_and(f64::is_nan);
-    let ordered = |holds: fn(Ordering) -> bool| -> Result {
-        Ok((holds(compare(left, right)?) && !is_nan(left) && !is_nan(right)).into())
-    };
-    Ok(match op {
-        Op::Eq => (left == right).into(),
-        Op::Ne => (left != right).into(),
+}
+
+/// `None` if `op` is no comparison.
+pub fn compared(comparison: &Comparison<'_>, op: Op, left: &Value, right: &Value) -> Result<Option<bool>> {
+    let ordered = |holds: fn(Ordering) -> bool| comparison.order(left, right).map(|order| order.is_some_and(holds));
+    Ok(Some(match op {
+        Op::Eq => comparison.equal(left, right)?,
+        Op::Ne => !comparison.equal(left, right)?,
         Op::Lt => ordered(Ordering::is_lt)?,
         Op::Lte => ordered(Ordering::is_le)?,
         Op::Gt => ordered(Ordering::is_gt)?,
         Op::Gte => ordered(Ordering::is_ge)?,
-        Op::In => match (left, right) {
-            (_, Value::List(items)) => items.contains(left).into(),
-            (Value::Text(part), Value::Text(text)) => text.contains(&**part).into(),
-            _ => return Err(error(format!("cannot look for '{}' in '{}'", left.type_name(), right.type_name()))),
-        },
-        _ => secret::derive(arithmetic(op, left, right)?, [left, right]),
-    })
+        Op::In => comparison.contains(right, left)?,
+        _ => return Ok(None),
+    }))
 }
 
 pub fn negated(templar: &Templar<'_>, value: &Value) -> Result {
@@ -127,7 +116,6 @@ fn arithmetic(op: Op, left: &Value, right: &Value) -> Result {
             Ok(markup(as_html(left) + &as_html(right)))
         }
         (Op::Add, Value::Text(a), Value::Text(b)) => Ok([&**a, b].concat().into()),
-        (Op::Rem, Value::Text(format), values) => printf(format, values),
         (Op::Mul, Value::Text(text), times) | (Op::Mul, times, Value::Text(text)) => {
             let times = times.as_int().ok_or_else(|| error("text can only be multiplied by an integer"))?;
             checked_size(times.saturating_mul(text.len() as i128))?;

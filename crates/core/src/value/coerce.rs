@@ -92,7 +92,10 @@ pub fn to_map(value: &Value) -> Option<Map> {
 
 pub fn to_int(value: &Value) -> Option<i128> {
     match value {
-        Value::Text(text) => text.trim().parse().ok(),
+        Value::Text(text) => {
+            let whole = text.trim().split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
+            whole.map_or(text.trim(), |(whole, _)| whole).parse().ok()
+        }
         Value::Float(float) if float.fract() == 0.0 => Some(*float as i128),
         other => other.as_int(),
     }

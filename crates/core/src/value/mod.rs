@@ -121,6 +121,10 @@ impl Value {
         matches!(self, Self::Null)
     }
 
+    pub fn is_omit(&self) -> bool {
+        self.as_gap() == Some(&Gap::Omit)
+    }
+
     /// A boolean is none.
     fn is_number(&self) -> bool {
         matches!(self, Self::Int(_) | Self::Float(_))
@@ -188,7 +192,8 @@ impl Value {
     /// Python's truth.
     pub fn truthy(&self) -> bool {
         match self {
-            Self::Null | Self::Gap(_) => false,
+            Self::Null => false,
+            Self::Gap(_) => self.is_omit(),
             Self::Bool(flag) => *flag,
             Self::Int(int) => *int != 0,
             Self::Float(float) => *float != 0.0,
@@ -244,14 +249,23 @@ impl Value {
         }
     }
 
-    /// The first answer that `probe` gives for a template, a secret text, a gap, an object or a tuple, at any depth.
+    /// Whether it is a map with a tuple among its keys, which only a template can make.
+    pub fn has_tuple_key(&self) -> bool {
+        matches!(self, Self::Map(map) if !map.is_large_and_plain() && dict::has_tuple_key(map))
+    }
+
+    /// The first answer that `probe` gives for a template, a secret text, a gap, an object, a tuple or a map with a
+    /// tuple for a key, at any depth.
     fn find_special<'a, T>(&'a self, probe: &impl Fn(&'a Value) -> Option<T>) -> Option<T> {
         match self {
             Self::List(items) if items.kind() != Sequence::List => {
                 probe(self).or_else(|| items.iter().find_map(|item| item.find_special(probe)))
             }
             Self::List(items) if !items.is_plain() => items.iter().find_map(|item| item.find_special(probe)),
-            Self::Map(map) if !map.is_large_and_plain() => map.values().find_map(|item| item.find_special(probe)),
+            Self::Map(map) if !map.is_large_and_plain() => {
+                let own = if dict::has_tuple_key(map) { probe(self) } else { None };
+                own.or_else(|| map.values().find_map(|item| item.find_special(probe)))
+            }
             // The probe goes first, as it is cheaper than looking for a template.
             Self::Text(text) => probe(self).filter(|_| text.secrecy() != Secrecy::Public || text.is_template()),
             Self::Gap(_) | Self::Object(_) => probe(self),
@@ -259,7 +273,7 @@ impl Value {
         }
     }
 
-    /// Whether a template, secret text, gap, object or tuple inside it passes `test`. Other values never do.
+    /// Whether one of the values that [`Self::find_special`] looks at passes `test`. Others never do.
     pub fn holds_special(&self, test: impl Fn(&Value) -> bool) -> bool {
         self.find_special(&|leaf| test(leaf).then_some(())).is_some()
     }

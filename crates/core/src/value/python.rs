@@ -83,7 +83,7 @@ pub(super) fn float_text(float: f64) -> String {
 
 pub fn compare(a: &Value, b: &Value) -> Result<Ordering, Gap> {
     let ordering = match (a, b) {
-        (Value::Gap(gap), _) | (_, Value::Gap(gap)) => return Err((**gap).clone()),
+        (Value::Gap(gap), _) | (_, Value::Gap(gap)) if **gap != Gap::Omit => return Err((**gap).clone()),
         (Value::Text(a), Value::Text(b)) => Some((**a).cmp(b)),
         (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
         (Value::Object(object), _) if object.compare(b).is_some() => object.compare(b),

@@ -2,6 +2,9 @@
 
 use super::{Map, Text};
 
+/// A tab is part of a word.
+const BETWEEN_WORDS: [char; 2] = [' ', '\n'];
+
 /// Splits at spaces that are outside quotes and templates. Each word comes with the space that follows it.
 fn split(line: &str) -> Result<Vec<&str>, String> {
     let mut words = Vec::new();
@@ -10,7 +13,7 @@ fn split(line: &str) -> Result<Vec<&str>, String> {
     let mut quote = None;
     let mut previous = ' ';
     for (at, c) in line.char_indices() {
-        let follows_a_space = previous.is_whitespace() && !c.is_whitespace();
+        let follows_a_space = BETWEEN_WORDS.contains(&previous) && !BETWEEN_WORDS.contains(&c);
         if follows_a_space && quote.is_none() && depth == 0 && at > start {
             words.push(&line[start..at]);
             start = at;
@@ -41,18 +44,38 @@ pub fn key_values(line: &Text, is_argument: impl Fn(&str) -> bool) -> Result<(Ma
             let before_template = name.split("{{").next().unwrap_or_default();
             !name.is_empty() && !before_template.contains(['"', '\'', '{', '\\']) && is_argument(name)
         };
-        match split_at_equals(word.trim()) {
+        let body = word.trim_end_matches(BETWEEN_WORDS);
+        let space = &word[body.len()..];
+        match split_at_equals(body) {
             Some((name, value)) if is_name(name) => {
-                arguments.insert(line.part(name).into(), line.part(unescape(unquote(value))).into());
+                arguments.insert(line.part(name.trim()).into(), line.part(unescape(unquote(value.trim()))).into());
             }
             // A lone backslash joins two lines.
-            _ if word.trim() == "\\" => rest.push_str(word.split_once('\n').map_or("", |(_, indent)| indent)),
-            _ => rest.push_str(word),
+            _ if body == "\\" => {
+                let indent = space.split_once('\n').map_or("", |(_, indent)| indent);
+                rest.push_str(indent.strip_prefix(' ').unwrap_or(indent));
+            }
+            _ => {
+                rest.push_str(&with_equals_unescaped(body));
+                // Ansible loses an indentation of a single space.
+                rest.push_str(if space.ends_with("\n ") { &space[..space.len() - 1] } else { space });
+            }
         }
     }
     let rest = if arguments.is_empty() { &rest } else { rest.trim_start().trim_end_matches([' ', '\t']) };
     let rest = if rest.trim().is_empty() { None } else { Some(line.part(rest)) };
     Ok((arguments, rest))
+}
+
+/// If each `=` in a word follows a backslash, Ansible reads all of the word's escapes, also in a command.
+fn with_equals_unescaped(word: &str) -> String {
+    let plain = unescape(word);
+    let mut equals = plain.match_indices('=').map(|(at, _)| &plain[..at]).peekable();
+    if equals.peek().is_some() && equals.all(|before| before.is_empty() || before.ends_with('\\')) {
+        plain.replace("\\=", "=")
+    } else {
+        word.to_owned()
+    }
 }
 
 /// At the first `=` outside a template.

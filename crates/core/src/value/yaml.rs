@@ -249,6 +249,7 @@ impl<'a> Loader<'a> {
             _ if is_plain => Ok(resolve(text).unwrap_or_else(as_text)),
             ("!!binary", _) => binary(text).ok_or_else(mismatch),
             ("" | "!!str" | "!!timestamp" | "!!python/unicode", _) => Ok(as_text()),
+            ("!unsafe", _) if matches!(style, ScalarStyle::Plain { .. }) => Ok(resolve(text).unwrap_or(text.into())),
             ("!unsafe", _) => Ok(text.into()),
             ("!!null", _) => Ok(Value::Null),
             ("!!bool", _) => resolve(text).filter(|value| matches!(value, Value::Bool(_))).ok_or_else(mismatch),

@@ -37,12 +37,22 @@ const fn setting(
 }
 
 /// Another value of these would change what playbooks do, in a way that is not built.
-pub const ONLY_VALUES: [(&str, &[&str]); 4] = [
+pub const ONLY_VALUES: [(&str, &[&str]); 11] = [
     ("DEFAULT_HASH_BEHAVIOUR", &["replace"]),
     ("PLAYBOOK_VARS_ROOT", &["top"]),
     ("TRANSFORM_INVALID_GROUP_CHARS", &["never", "ignore"]),
     ("VARIABLE_PRECEDENCE", &[""]),
+    ("ALLOW_EMBEDDED_TEMPLATES", &["yes"]),
+    ("DEFAULT_VAULT_ID_MATCH", &["no"]),
+    ("FACTS_MODULES", &["smart", "setup", "ansible.builtin.setup", "ansible.legacy.setup"]),
+    ("PLUGIN_FILTERS_CFG", &[""]),
+    ("RUN_VARS_PLUGINS", &["demand"]),
+    ("VARIABLE_PLUGINS_ENABLED", &["host_group_vars", "ansible.builtin.host_group_vars"]),
+    ("YAML_FILENAME_EXTENSIONS", &[".yml,.yaml,.json"]),
 ];
+
+/// These ask for a file that no task reads, so a warning will do.
+pub const WITHOUT_EFFECT: [&str; 2] = ["DEFAULT_LOG_PATH", "RETRY_FILES_ENABLED"];
 
 pub const KNOWN: &[Setting] = &[
     setting("DEFAULT_HOST_LIST", "defaults.inventory", "INVENTORY", Sources, "/etc/ansible/hosts"),
@@ -146,4 +156,33 @@ pub const KNOWN: &[Setting] = &[
     setting("DEFAULT_BECOME_USER", "privilege_escalation.become_user", "BECOME_USER", Text, "root"),
     setting("DEFAULT_BECOME_METHOD", "privilege_escalation.become_method", "BECOME_METHOD", Text, "sudo"),
     setting("DEFAULT_HASH_BEHAVIOUR", "defaults.hash_behaviour", "HASH_BEHAVIOUR", Text, "replace"),
+    setting("DEFAULT_EXECUTABLE", "defaults.executable", "EXECUTABLE", Text, "/bin/sh"),
+    setting("DEFAULT_JINJA2_EXTENSIONS", "defaults.jinja2_extensions", "JINJA2_EXTENSIONS", List, ""),
+    setting(
+        "MODULE_STRICT_UTF8_RESPONSE",
+        "defaults.module_strict_utf8_response",
+        "MODULE_STRICT_UTF8_RESPONSE",
+        Flag,
+        "yes",
+    ),
+    setting("ALLOW_EMBEDDED_TEMPLATES", "defaults.allow_embedded_templates", "ALLOW_EMBEDDED_TEMPLATES", Flag, "yes"),
+    setting("DEFAULT_VAULT_ID_MATCH", "defaults.vault_id_match", "VAULT_ID_MATCH", Flag, "no"),
+    setting("FACTS_MODULES", "defaults.facts_modules", "FACTS_MODULES", List, "smart"),
+    setting("PLUGIN_FILTERS_CFG", "defaults.plugin_filters_cfg", "", Paths, ""),
+    setting("RUN_VARS_PLUGINS", "defaults.run_vars_plugins", "RUN_VARS_PLUGINS", Text, "demand"),
+    setting("VARIABLE_PLUGINS_ENABLED", "defaults.vars_plugins_enabled", "VARS_ENABLED", List, "host_group_vars"),
+    setting(
+        "YAML_FILENAME_EXTENSIONS",
+        "defaults.yaml_valid_extensions",
+        "YAML_FILENAME_EXT",
+        List,
+        ".yml,.yaml,.json",
+    ),
+    setting("DEFAULT_LOG_PATH", "defaults.log_path", "LOG_PATH", Paths, ""),
+    setting("RETRY_FILES_ENABLED", "defaults.retry_files_enabled", "RETRY_FILES_ENABLED", Flag, "no"),
+    setting("DEFAULT_ASK_PASS", "defaults.ask_pass", "ASK_PASS", Flag, "no"),
+    setting("DEFAULT_ASK_VAULT_PASS", "defaults.ask_vault_pass", "ASK_VAULT_PASS", Flag, "no"),
+    setting("DEFAULT_BECOME_ASK_PASS", "privilege_escalation.become_ask_pass", "BECOME_ASK_PASS", Flag, "no"),
+    setting("CONNECTION_PASSWORD_FILE", "defaults.connection_password_file", "CONNECTION_PASSWORD_FILE", Paths, ""),
+    setting("BECOME_PASSWORD_FILE", "defaults.become_password_file", "BECOME_PASSWORD_FILE", Paths, ""),
 ];

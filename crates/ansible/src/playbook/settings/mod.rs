@@ -5,7 +5,7 @@ mod known;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use known::{KNOWN, Kind, ONLY_VALUES, Setting};
+use known::{KNOWN, Kind, ONLY_VALUES, Setting, WITHOUT_EFFECT};
 use rackwright_core::value::{Map, MapExt, Position, Value, ini, words};
 use rackwright_core::{Environment, files};
 
@@ -56,15 +56,20 @@ struct Written<'a> {
 impl Written<'_> {
     fn value_for(&self, setting: &Setting) -> Result<Value, Problem> {
         let Self { text, base, position } = self;
-        if ONLY_VALUES.iter().any(|(name, values)| *name == setting.name && !values.contains(&text.as_str())) {
+        let invalid =
+            || Problem::invalid(format!("{text:?} is not a valid value for {}", setting.name), position.as_ref());
+        let value = convert(text, setting.kind, base).ok_or_else(invalid)?;
+        let is_same = |allowed: &&str| convert(allowed, setting.kind, base).as_ref() == Some(&value);
+        if ONLY_VALUES.iter().any(|(name, allowed)| *name == setting.name && !allowed.iter().any(is_same)) {
             let key = setting.keys.trim_start_matches("defaults.");
             let hint = if key == "hash_behaviour" { "; use the `combine` filter" } else { "" };
             let message = format!("{key}={text} is not supported{hint}");
             return Err(Problem::unsupported("setting", key, message, position.as_ref()));
         }
-        convert(text, setting.kind, base).ok_or_else(|| {
-            Problem::invalid(format!("{text:?} is not a valid value for {}", setting.name), position.as_ref())
-        })
+        if value.truthy() && WITHOUT_EFFECT.contains(&setting.name) {
+            tracing::warn!("the setting {} has no effect: that file is not written", setting.keys);
+        }
+        Ok(value)
     }
 }
 
@@ -125,7 +130,10 @@ fn trusted_file_in(folder: &Path) -> Option<PathBuf> {
 
 fn convert(text: &str, kind: Kind, base: &Path) -> Option<Value> {
     let parts = |separator| text.split(separator).map(str::trim).filter(|part| !part.is_empty());
-    let path = |part: &str| Value::from(files::absolute(&base.join(files::expand_home(part))).as_path());
+    let here = files::absolute(Path::new(".")).display().to_string();
+    let path = |part: &str| {
+        Value::from(files::absolute(&base.join(files::expand_home(&part.replace("{{CWD}}", &here)))).as_path())
+    };
     Some(match kind {
         _ if text.is_empty() => Value::Null,
         Kind::Text => text.into(),

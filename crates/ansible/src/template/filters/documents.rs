@@ -4,6 +4,7 @@ use rackwright_core::value::python::sort_by_key;
 use rackwright_core::value::{BigInteger, Text, Value, json, secret, yaml, yaml_out};
 
 use crate::template::budget::{checked_size, extent};
+use crate::template::failure::check_keys;
 use crate::template::function::{Function, FunctionCall, strict};
 use crate::template::{Result, error};
 
@@ -25,13 +26,22 @@ pub static FILTERS: &[Function] = &[
 ];
 
 fn written<'a>(call: &'a FunctionCall<'_>) -> Result<&'a Value> {
-    if call.input.holds_special(|inner| inner.as_gap().is_some() || inner.type_name() == "timedelta") {
-        return Err(error("`omit` and a timedelta cannot be written"));
-    }
+    refuse_types(call, &["_OmitType", "Undefined", "timedelta"])?;
     Ok(&call.input)
 }
 
+fn refuse_types(call: &FunctionCall<'_>, types: &[&str]) -> Result<()> {
+    match types.iter().find(|name| call.input.holds_special(|inner| inner.type_name() == **name)) {
+        Some(&"_OmitType") => {
+            Err(error("`omit` cannot be written. Set the value as a fact first, which leaves it out"))
+        }
+        Some(name) => Err(error(format!("a value of type '{name}' cannot be written"))),
+        None => Ok(()),
+    }
+}
+
 fn to_json(call: &FunctionCall<'_>, indent: Option<usize>, sort_keys: bool) -> Result<String> {
+    check_keys(&call.input)?;
     let is_nice = indent.is_some();
     let separators = match call.get("separators").and_then(Value::as_list) {
         _ if is_nice => Some((",".into(), ": ".into())),
@@ -122,6 +132,7 @@ fn to_yaml(call: &FunctionCall<'_>, indent: i128, flow: Option<bool>) -> Result 
         scalars: call.text_or("default_style", "").chars().next(),
     };
     extent(&call.input)?;
+    refuse_types(call, &["GroupTuple", "range"])?;
     Ok(style.write(written(call)?).into())
 }
 

@@ -3,6 +3,7 @@
 use rackwright_core::value::{Gap, Value};
 
 use crate::template::function::{Function, FunctionCall, lenient, shallow};
+use crate::template::objects::Shared;
 use crate::template::{Result, error};
 
 pub static FILTERS: &[Function] = &[
@@ -43,13 +44,12 @@ fn mandatory(call: &FunctionCall<'_>) -> Result {
 fn type_debug(call: &FunctionCall<'_>) -> Result {
     match call.input.as_gap() {
         Some(unknown @ Gap::Unknown(_)) => Err(unknown.clone()),
-        _ => Ok(call.templar.settle(&call.input).type_name().into()),
+        _ => Ok(Shared::peek(&call.input).type_name().into()),
     }
 }
 
 fn ternary(call: &FunctionCall<'_>) -> Result {
-    let is_omit = call.input.as_gap() == Some(&Gap::Omit);
-    if call.input.as_gap().is_some() && !is_omit {
+    if call.input.as_gap().is_some() && !call.input.is_omit() {
         return Ok(call.input.clone());
     }
     if call.input.is_null()
@@ -57,7 +57,7 @@ fn ternary(call: &FunctionCall<'_>) -> Result {
     {
         return Ok(for_none.clone());
     }
-    let chosen = if is_omit || call.templar.settle(&call.input).truthy() { "true_val" } else { "false_val" };
+    let chosen = if call.templar.settle(&call.input).truthy() { "true_val" } else { "false_val" };
     call.need(chosen).cloned()
 }
 

@@ -11,11 +11,12 @@ use crate::template::{Result, error};
 
 pub fn json_query(call: &FunctionCall<'_>) -> Result {
     let query = with_json_literals(&call.text("expr")?)?;
-    let found = jmespath::compile(&query).and_then(|query| query.search(call.input.to_json()));
+    let input = call.templar.finish(&call.input)?;
+    let found = jmespath::compile(&query).and_then(|query| query.search(input.to_json()));
     let found = found.map_err(|fault| error(fault.reason))?;
     let found = serde_json::to_value(&*found).map_err(error)?;
     let mut order = KeyOrder { originals: HashMap::new(), query: query.replace('"', "") };
-    order.learn_from(&call.input);
+    order.learn_from(&input);
     Ok(order.restore(&found.into()))
 }
 

@@ -8,8 +8,9 @@ use rackwright_core::value::python::{compare, sort_by_key};
 use rackwright_core::value::{Gap, Sequence, Value};
 
 use crate::template::budget::{checked_count, checked_size};
-use crate::template::function::{Arguments, Function, FunctionCall, lenient, shallow, strict, usable};
-use crate::template::operators::{self, hashable};
+use crate::template::failure::{hashable, usable};
+use crate::template::function::{Arguments, Function, FunctionCall, lenient, shallow, strict};
+use crate::template::operators;
 use crate::template::{Result, error};
 
 pub static FILTERS: &[Function] = &[
@@ -47,10 +48,7 @@ pub static FILTERS: &[Function] = &[
 
 fn list(call: &FunctionCall<'_>) -> Result {
     let items = call.templar.sequence(&call.input)?;
-    if !items.is_plain() {
-        items.iter().try_for_each(usable)?;
-    }
-    Ok(Value::List(items))
+    if items.is_plain() { Ok(Value::List(items)) } else { call.items().map(Value::from) }
 }
 
 fn length(call: &FunctionCall<'_>) -> Result {
@@ -199,13 +197,8 @@ fn extreme(call: &FunctionCall<'_>, wanted: Ordering) -> Result {
 
 /// `map` and `select` take null and other false values for an empty list.
 fn items_if_any(call: &FunctionCall<'_>) -> Result<Vec<Value>> {
-    usable(&call.input)?;
     call.check_arguments()?;
-    if call.input.as_gap().is_some() || call.input.truthy() {
-        call.templar.iterate(&call.input)
-    } else {
-        Ok(Vec::new())
-    }
+    if call.templar.truth(&call.input)? { call.templar.iterate(&call.input) } else { Ok(Vec::new()) }
 }
 
 fn map(call: &FunctionCall<'_>) -> Result {
@@ -237,7 +230,7 @@ fn select(call: &FunctionCall<'_>, path: Option<&Value>, given: &[Value], wanted
             Some(test) => test.call(call.templar, subject, arguments.clone())?,
             None => subject,
         };
-        if call.templar.complete(&verdict)?.truthy() == wanted {
+        if call.templar.truth(&verdict)? == wanted {
             kept.push(item);
         }
     }

@@ -21,6 +21,7 @@ pub use crypt::{Recipe, new_salt, password_hash};
 pub use encoding::decoded;
 pub use lists::{flatten, members_at, product, zip};
 pub use maps::to_items;
+pub use numbers::bytes_in;
 pub use paths::matching_files;
 pub use random::{random_text, seeded_text};
 pub use urls::Url;

@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use num_traits::{FromPrimitive, Signed};
 use rackwright_core::value::{BigInteger, Value};
 
-use crate::template::function::{Function, FunctionCall, strict};
+use crate::template::function::{Function, FunctionCall, shallow, strict};
 use crate::template::regex::Pattern;
 use crate::template::{Result, error, operators};
 
@@ -12,8 +12,8 @@ const SIZE_PREFIXES: &str = "BKMGTPEZY";
 const SIZE_WORDS: [&str; 9] = ["", "kilo", "mega", "giga", "tera", "peta", "exa", "zeta", "yotta"];
 
 pub static FILTERS: &[Function] = &[
-    strict("int", "default base", int),
-    strict("float", "default", float),
+    shallow("int", "default base", int),
+    shallow("float", "default", float),
     strict("abs", "", abs),
     strict("round", "precision method", round),
     strict("log", "base", log),
@@ -163,13 +163,17 @@ fn round_integer(int: i128, precision: i32) -> Result {
 }
 
 fn human_to_bytes(call: &FunctionCall<'_>) -> Result {
-    let text = call.input_text();
+    bytes_in(&call.input_text(), &call.text_or("default_unit", "B"), call.flag("isbits"))
+}
+
+/// Reads a size such as `1.5 GB`.
+pub fn bytes_in(text: &str, default_unit: &str, is_in_bits: bool) -> Result {
     let unreadable = || error(format!("cannot read {text:?} as a size"));
-    let found = Pattern::new(r"^([0-9]*\.?[0-9]+)\s*([A-Za-z]+)?\s*$")?.search(&text)?.ok_or_else(unreadable)?;
-    let unit = found.get(2).map_or_else(|| call.text_or("default_unit", "B"), |unit| unit.as_str().to_owned());
+    let found = Pattern::new(r"^([0-9]*\.?[0-9]+)\s*([A-Za-z]+)?\s*$")?.search(text)?.ok_or_else(unreadable)?;
+    let unit = found.get(2).map_or(default_unit, |unit| unit.as_str());
     let prefix = unit.chars().next().ok_or_else(unreadable)?;
     let power = SIZE_PREFIXES.find(prefix.to_ascii_uppercase()).ok_or_else(unreadable)?;
-    let (letter, word) = if call.flag("isbits") { ("b", "bit") } else { ("B", "byte") };
+    let (letter, word) = if is_in_bits { ("b", "bit") } else { ("B", "byte") };
     let symbol = [&SIZE_PREFIXES[power..=power], letter].concat();
     let is_spelt_out = unit.to_lowercase() == [SIZE_WORDS[power], word].concat();
     if unit.len() > 1 && !is_spelt_out && (power == 0 || unit != symbol) {

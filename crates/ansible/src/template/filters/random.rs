@@ -1,5 +1,8 @@
 //! Random choices. With a seed they equal Python's, so a schedule spread by host name stays where Ansible put it.
 
+use num_bigint::BigInt;
+use num_integer::Integer;
+use num_traits::Signed;
 use rackwright_core::value::{BigInteger, Value};
 use sha2::{Digest, Sha512};
 
@@ -10,20 +13,28 @@ pub static FILTERS: &[Function] = &[shallow("random", "start step seed", random)
 
 fn random(call: &FunctionCall<'_>) -> Result {
     let mut twister = Twister::new(&seed(call, call.get("seed"))?);
-    let Some(end) = call.input.as_int() else {
-        if call.input.as_list().is_none() && call.input.as_str().is_none() {
-            return Err(error("random can only be used on sequences and integers"));
-        }
-        if call.flag("start") || call.flag("step") {
-            return Err(error("start and step can only be used with integer values"));
-        }
-        let items = call.templar.iterate(&call.input)?;
-        return Ok(items[twister.below(items.len() as i128)? as usize].clone());
-    };
-    let start = call.integer_or("start", 0)?;
-    let step = if call.flag("step") { call.integer("step")? } else { 1 };
-    let choices = end.saturating_sub(start).saturating_add(step - step.signum()).saturating_div(step);
-    Ok((start + step * twister.below(choices)?).into())
+    let Some(end) = BigInteger::of(&call.input) else { return random_item(call, &mut twister) };
+    let given = |name| BigInteger::of(call.need(name)?).ok_or_else(|| error(format!("{name} must be an integer")));
+    let start = if call.flag("start") { given("start")? } else { BigInt::ZERO };
+    let step = if call.flag("step") { given("step")? } else { 1.into() };
+    let choices = (end - &start).div_ceil(&step);
+    Ok(BigInteger::value(start + step * twister.below(&choices)?))
+}
+
+/// Python draws an index, which a dict takes for a key.
+fn random_item(call: &FunctionCall<'_>, twister: &mut Twister) -> Result {
+    if !matches!(call.input, Value::List(_) | Value::Map(_) | Value::Text(_)) {
+        return Err(error("random can only be used on sequences and integers"));
+    }
+    if call.flag("start") || call.flag("step") {
+        return Err(error("start and step can only be used with integer values"));
+    }
+    let items = call.templar.iterate(&call.input)?;
+    let index = twister.index_below(items.len())?;
+    match call.input.as_map() {
+        Some(map) => map.get(&Value::from(index)).cloned().ok_or_else(|| error("a dict has no order. Use `| list`")),
+        None => Ok(items[index].clone()),
+    }
 }
 
 fn shuffle(call: &FunctionCall<'_>) -> Result {
@@ -33,7 +44,7 @@ fn shuffle(call: &FunctionCall<'_>) -> Result {
     let mut twister = Twister::new(&seed(call, call.get("seed").filter(|seed| seed.truthy()))?);
     let mut items = call.items()?;
     for last in (1..items.len()).rev() {
-        items.swap(last, twister.below(last as i128 + 1)? as usize);
+        items.swap(last, twister.index_below(last + 1)?);
     }
     Ok(items.into())
 }
@@ -67,7 +78,7 @@ fn words(big_endian: &[u8]) -> Vec<u32> {
 pub fn seeded_text(alphabet: &str, length: usize, seed: &str) -> Result<String> {
     let alphabet: Vec<char> = alphabet.chars().collect();
     let mut twister = Twister::new(&seed_of_text(seed));
-    (0..length).map(|_| Ok(alphabet[twister.below(alphabet.len() as i128)? as usize])).collect()
+    (0..length).map(|_| Ok(alphabet[twister.index_below(alphabet.len())?])).collect()
 }
 
 /// Text fit for a password.
@@ -123,17 +134,24 @@ impl Twister {
         word ^ (word >> 18)
     }
 
-    fn below(&mut self, limit: i128) -> Result<i128> {
-        let bits = limit.checked_ilog2().ok_or_else(|| error("there is nothing to choose from"))? + 1;
+    fn below(&mut self, limit: &BigInt) -> Result<BigInt> {
+        if !limit.is_positive() {
+            return Err(error("there is nothing to choose from"));
+        }
+        let bits = limit.bits();
         loop {
-            let mut drawn = 0;
+            let mut drawn = BigInt::ZERO;
             for low in (0..bits).step_by(32) {
-                let surplus = 32_u32.saturating_sub(bits - low);
-                drawn += i128::from(self.word() >> surplus) << low;
+                let surplus = 32_u64.saturating_sub(bits - low);
+                drawn += BigInt::from(self.word() >> surplus) << low;
             }
-            if drawn < limit {
+            if drawn < *limit {
                 return Ok(drawn);
             }
         }
+    }
+
+    fn index_below(&mut self, length: usize) -> Result<usize> {
+        usize::try_from(self.below(&length.into())?).map_err(error)
     }
 }

@@ -6,7 +6,7 @@ use rackwright_core::value::{Sequence, Value};
 use super::layout::{comment, indent, pprint, truncate};
 use super::wrap::wordwrap;
 use crate::template::formatting::printf;
-use crate::template::function::{Function, FunctionCall, strict};
+use crate::template::function::{Function, FunctionCall, shallow, strict};
 use crate::template::markup::{HTML_ESCAPES, as_html, escape_html, like, markup};
 use crate::template::regex::{self, Captures, Pattern};
 use crate::template::{Result, error, methods};
@@ -22,7 +22,7 @@ pub static FILTERS: &[Function] = &[
     strict("replace", "old new count", methods::replace),
     strict("split", "sep maxsplit", methods::split),
     strict("center", "width", methods::center),
-    strict("format", "* **", format),
+    shallow("format", "* **", format),
     strict("quote", "", quote),
     strict("truncate", "length killwords end leeway", truncate),
     strict("indent", "width first blank", indent),
@@ -51,11 +51,9 @@ fn title(call: &FunctionCall<'_>) -> Result {
 }
 
 fn format(call: &FunctionCall<'_>) -> Result {
-    if call.named.is_empty() {
-        printf(&call.input_text(), &Sequence::Tuple.of(&call.rest))
-    } else {
-        printf(&call.input_text(), &call.named.clone().into())
-    }
+    let format = call.templar.complete(&call.input)?.to_string();
+    let values = if call.named.is_empty() { Sequence::Tuple.of(&call.rest) } else { call.named.clone().into() };
+    printf(call.templar, &format, &values)
 }
 
 fn quote(call: &FunctionCall<'_>) -> Result {

@@ -8,16 +8,16 @@ use rackwright_core::value::{BigInteger, Value};
 use super::field::{Field, width_of};
 use crate::template::budget::checked_size;
 use crate::template::regex::{self, Pattern};
-use crate::template::{Result, error};
+use crate::template::{Result, Templar, error};
 
 const PLACE: &str =
     r"(?s)%(?:\((?P<key>[^)]*)\))?(?P<flags>[-+ #0]*)(?P<width>\*|\d*)(?:\.(?P<precision>\*|\d*))?[hlL]?(?P<kind>.?)";
 
-/// A tuple holds several values; anything else is one.
-pub fn printf(format: &str, given: &Value) -> Result {
+/// A tuple holds several values; anything else is one. Only what is printed has to be defined.
+pub fn printf(templar: &Templar<'_>, format: &str, given: &Value) -> Result {
     let is_tuple = given.sequence_kind().is_some_and(|kind| kind.is_tuple());
     let mut values = if is_tuple { given.listed() } else { vec![given.clone()] }.into_iter();
-    let mut next = || values.next().ok_or_else(|| error("not enough arguments for format string"));
+    let mut next = || templar.complete(&values.next().ok_or_else(|| error("not enough arguments for format string"))?);
     let mut out = String::new();
     let mut copied = 0;
     for place in Pattern::new(PLACE)?.find_all(format)? {
@@ -33,7 +33,8 @@ pub fn printf(format: &str, given: &Value) -> Result {
         let precision = part("precision").map(&mut number).transpose()?;
         let value = match part("key") {
             Some(key) => {
-                given.get(key).cloned().ok_or_else(|| error(format!("the format needs a dict with `{key}`")))?
+                let found = given.get(key).or(given.as_gap().map(|_| given));
+                templar.complete(found.ok_or_else(|| error(format!("the format needs a dict with `{key}`")))?)?
             }
             None => next()?,
         };
@@ -43,8 +44,8 @@ pub fn printf(format: &str, given: &Value) -> Result {
         checked_size(out.len() as i128)?;
     }
     // Python asks nothing of what it could look keys up in.
-    let may_stay_unused = !is_tuple && matches!(given, Value::Map(_) | Value::List(_));
-    if next().is_ok() && !may_stay_unused {
+    let may_stay_unused = !is_tuple && matches!(given, Value::Map(_) | Value::List(_) | Value::Gap(_));
+    if values.next().is_some() && !may_stay_unused {
         return Err(error("not all arguments converted during string formatting"));
     }
     Ok((out + &format[copied..]).into())

@@ -11,9 +11,10 @@ use rackwright_core::value::vault::Vault;
 use rackwright_core::value::{Gap, Value};
 use version::version;
 
+use super::failure::hashable;
 use super::filters::Url;
 use super::function::{self, Function, FunctionCall, lenient, shallow, strict};
-use super::objects::{Callable, Macro};
+use super::objects::{Callable, Macro, NoElse};
 use super::{Result, error, methods, network, operators};
 
 pub fn find(name: &str) -> Result<&'static Function> {
@@ -45,19 +46,19 @@ pub static TESTS: &[Function] = &[
     strict("even", "", |call| leaves(call, &2.into(), 0)),
     strict("odd", "", |call| leaves(call, &2.into(), 1)),
     strict("divisibleby", "num", |call| leaves(call, call.need("num")?, 0)),
-    strict("eq equalto ==", "other", |call| operate(call, Op::Eq)),
-    strict("ne !=", "other", |call| operate(call, Op::Ne)),
-    strict("lt lessthan <", "other", |call| operate(call, Op::Lt)),
-    strict("le <=", "other", |call| operate(call, Op::Lte)),
-    strict("gt greaterthan >", "other", |call| operate(call, Op::Gt)),
-    strict("ge >=", "other", |call| operate(call, Op::Gte)),
-    shallow("in", "seq", |call| operators::binary(call.templar, Op::In, &call.input, call.need("seq")?)),
-    shallow("contains", "value", |call| operators::binary(call.templar, Op::In, call.need("value")?, &call.input)),
-    strict("sameas", "other", is_same_as),
-    strict("any", "", |call| Ok(call.items()?.iter().any(Value::truthy).into())),
-    strict("all", "", |call| Ok(call.items()?.iter().all(Value::truthy).into())),
-    strict("subset issubset", "other", |call| is_subset(call, &call.input, call.need("other")?)),
-    strict("superset issuperset", "other", |call| is_subset(call, call.need("other")?, &call.input)),
+    shallow("eq equalto ==", "other", |call| operate(call, Op::Eq)),
+    shallow("ne !=", "other", |call| operate(call, Op::Ne)),
+    shallow("lt lessthan <", "other", |call| operate(call, Op::Lt)),
+    shallow("le <=", "other", |call| operate(call, Op::Lte)),
+    shallow("gt greaterthan >", "other", |call| operate(call, Op::Gt)),
+    shallow("ge >=", "other", |call| operate(call, Op::Gte)),
+    shallow("in", "seq", |call| call.comparison().contains(call.need("seq")?, &call.input).map(Value::from)),
+    shallow("contains", "value", |call| call.comparison().contains(&call.input, call.need("value")?).map(Value::from)),
+    shallow("sameas", "other", is_same_as),
+    shallow("any", "", |call| has_item(call, true).map(Value::from)),
+    shallow("all", "", |call| has_item(call, false).map(|found| (!found).into())),
+    shallow("subset issubset", "other", |call| is_subset(call, &call.input, call.need("other")?)),
+    shallow("superset issuperset", "other", |call| is_subset(call, call.need("other")?, &call.input)),
     strict("filter", "", |call| Ok(call.templar.filter(&call.input_text()).is_ok().into())),
     strict("test", "", |call| Ok(call.templar.test(&call.input_text()).is_ok().into())),
     strict("match", "pattern ignorecase multiline", |call| matches(call, "match")),
@@ -98,13 +99,23 @@ fn is_callable(call: &FunctionCall<'_>) -> Result {
 
 fn is_same_as(call: &FunctionCall<'_>) -> Result {
     let other = call.need("other")?;
-    Ok((other.type_name() == call.input.type_name() && *other == call.input).into())
+    Ok((other.type_name() == call.input.type_name() && call.comparison().equal(other, &call.input)?).into())
+}
+
+/// The items after the first of that truth need not be defined.
+fn has_item(call: &FunctionCall<'_>, truth: bool) -> Result<bool> {
+    for item in call.templar.iterate(&call.input)? {
+        if call.templar.truth(&item)? == truth {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn is_defined(call: &FunctionCall<'_>) -> Result<bool> {
     match call.input.as_gap() {
         Some(Gap::Undefined(_)) => Ok(false),
-        Some(Gap::Omit) | None => Ok(true),
+        Some(Gap::Omit) | None => Ok(!NoElse::is(&call.input)),
         Some(other) => Err(other.clone()),
     }
 }
@@ -117,7 +128,7 @@ fn is_truthy(call: &FunctionCall<'_>) -> bool {
 }
 
 fn operate(call: &FunctionCall<'_>, op: Op) -> Result {
-    operators::binary(call.templar, op, &call.input, call.need("other")?)
+    operators::compared(&call.comparison(), op, &call.input, call.need("other")?).map(Value::from)
 }
 
 fn leaves(call: &FunctionCall<'_>, divisor: &Value, remainder: i32) -> Result {
@@ -127,7 +138,9 @@ fn leaves(call: &FunctionCall<'_>, divisor: &Value, remainder: i32) -> Result {
 fn is_subset(call: &FunctionCall<'_>, part: &Value, whole: &Value) -> Result {
     let whole = call.templar.iterate(whole)?;
     let part = call.templar.iterate(part)?;
-    whole.iter().chain(&part).try_for_each(|item| operators::hashable(item).map(drop))?;
+    for item in whole.iter().chain(&part) {
+        hashable(&call.templar.complete(item)?)?;
+    }
     Ok(part.iter().all(|item| whole.contains(item)).into())
 }
 
@@ -146,7 +159,7 @@ fn matches(call: &FunctionCall<'_>, how: &str) -> Result {
 /// Whether a task's result has `key` set, or not, as `wanted`.
 fn outcome(call: &FunctionCall<'_>, key: &str, wanted: bool) -> Result {
     let is_set = match call.input_map()?.get(key) {
-        Some(flag) => call.templar.complete(flag)?.truthy(),
+        Some(flag) => call.templar.truth(flag)?,
         None if key == "changed" => {
             call.templar.complete(&call.input["results"])?.listed().iter().any(|result| result[key].truthy())
         }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use rackwright_core::files;
 use rackwright_core::value::vault::Vault;
-use rackwright_core::value::{Gap, Text, Value, coerce, secret};
+use rackwright_core::value::{Gap, Text, Value, coerce, map, secret};
 
 use super::terms::{each, each_flattened};
+use crate::template::failure::usable;
 use crate::template::filters::{decoded, flatten, matching_files};
-use crate::template::function::{Function, FunctionCall, lenient, strict, usable};
+use crate::template::function::{Function, FunctionCall, lenient, strict};
 use crate::template::{Result, Syntax, error};
 
 const TEMPLATE_OPTIONS: &str = "* template_vars convert_data jinja2_native trim_blocks \
@@ -36,14 +37,24 @@ fn file(call: &FunctionCall<'_>, name: &str) -> Result {
 
 fn template(call: &FunctionCall<'_>) -> Result {
     let syntax: Syntax = coerce::from_value(&call.named.clone().into()).map_err(error)?;
-    let extra = call.get("template_vars").and_then(Value::as_map).cloned().unwrap_or_default();
-    each(call, |name| call.templar.render_file(&locate(call, "templates", name)?, &syntax, &extra))
+    let given = call.get("template_vars").and_then(Value::as_map).cloned().unwrap_or_default();
+    each(call, |name| {
+        let mut extra = map! { "template_path" => name };
+        extra.extend(given.clone());
+        call.templar.render_file(&locate(call, "templates", name)?, &syntax, &extra)
+    })
 }
 
-/// The matches in the first folder that has any.
+/// Only the file's name may have wildcards. Without a folder, the first folder that has a match counts.
 fn fileglob(call: &FunctionCall<'_>, pattern: &str) -> Result {
-    let folders = call.templar.search_path.iter().flat_map(|dir| [dir.join("files"), dir.clone()]);
-    let found = folders.map(|dir| matching_files(&dir.join(pattern))).collect::<Result<Vec<_>>>()?;
+    let search_path = call.templar.search_path;
+    let (folders, name): (Vec<PathBuf>, _) = match pattern.rfind('/').map(|at| pattern.split_at(at + 1)) {
+        Some((folder, name)) => (files::find(search_path, "files", folder).into_iter().collect(), name),
+        None => (search_path.iter().flat_map(|dir| [dir.join("files"), dir.clone()]).collect(), pattern),
+    };
+    let matches_in =
+        |dir: &PathBuf| matching_files(&Path::new(&glob::Pattern::escape(&dir.to_string_lossy())).join(name));
+    let found = folders.iter().map(matches_in).collect::<Result<Vec<_>>>()?;
     Ok(found.into_iter().find(|files| !files.is_empty()).unwrap_or_default().into())
 }
 
@@ -89,7 +100,7 @@ fn first_found(call: &FunctionCall<'_>) -> Result {
         }
     }
     let find =
-        |path: &PathBuf| files::find(call.templar.search_path, &call.text_or("kind", "files"), &path.to_string_lossy());
+        |path: &PathBuf| files::find(call.templar.search_path, &call.text_or("kind", ""), &path.to_string_lossy());
     match candidates.iter().find_map(find) {
         Some(found) => Ok(vec![files::absolute(&found).as_path()].into()),
         None if options["skip"].to_bool() == Some(true) || call.flag("skip") => Ok(Vec::<Value>::new().into()),

@@ -7,9 +7,9 @@ use rackwright_core::value::{Gap, Sequence, Value, secret};
 
 use super::terms::{each, each_flattened};
 use crate::connection::{Command, Connection, Local};
-use crate::template::failure::NOT_OVERRIDDEN;
+use crate::template::failure::{NOT_OVERRIDDEN, usable};
 use crate::template::filters::{flatten, members_at, product, to_items, zip};
-use crate::template::function::{Function, FunctionCall, lenient, shallow, strict, usable};
+use crate::template::function::{Function, FunctionCall, lenient, shallow, strict};
 use crate::template::regex::Pattern;
 use crate::template::{Result, access, error};
 
@@ -165,7 +165,8 @@ fn nested(call: &FunctionCall<'_>) -> Result {
 }
 
 fn flattened_terms(call: &FunctionCall<'_>) -> Result<Vec<Value>> {
-    call.items_of(&flatten(&call.rest, 1, false).into())
+    let items_of = |term: &Value| if term.as_list().is_some() { call.items_of(term) } else { Ok(vec![term.clone()]) };
+    Ok(call.rest.iter().map(items_of).collect::<Result<Vec<_>>>()?.concat())
 }
 
 fn flattened_rows(rows: &Value) -> Value {

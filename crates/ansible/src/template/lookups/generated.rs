@@ -51,7 +51,7 @@ fn sequence(call: &FunctionCall<'_>, term: &str) -> Result {
         _ => checked_count(end.saturating_sub(start).saturating_div(stride))?,
     };
     let numbers = slice::range(start, end.saturating_add(stride.signum()), stride);
-    numbers.map(|number| printf(&format, &number.into())).collect()
+    numbers.map(|number| printf(call.templar, &format, &number.into())).collect()
 }
 
 /// From `2-8/2:eth%d` or `start=2 end=8`.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 use rackwright_core::files;
-use rackwright_core::value::{Value, secret};
+use rackwright_core::value::{Map, Value, secret};
 
 use super::terms::key_and_options;
 use crate::template::filters::{Recipe, new_salt, password_hash, random_text, seeded_text};
@@ -45,7 +45,13 @@ impl Stored {
 }
 
 pub fn password(call: &FunctionCall<'_>, term: &str) -> Result {
-    let (path, call) = key_and_options(call, term, OPTIONS)?;
+    let has_own_options = term.contains(' ') && term.contains('=');
+    if has_own_options && !call.named.is_empty() {
+        tracing::warn!("as in Ansible, `password` passes over its named options when the term has options too");
+    }
+    let named = if has_own_options { Map::new() } else { call.named.clone() };
+    let call = FunctionCall { templar: call.templar, input: Value::Null, named, rest: Vec::new() };
+    let (path, call) = key_and_options(&call, term, OPTIONS)?;
     let base = call.templar.variables.get("playbook_dir").map(|dir| dir.to_string()).unwrap_or_default();
     let scheme = call.get("encrypt").filter(|scheme| scheme.truthy()).map(Value::to_string);
     let Stored { password, salt, ident } =

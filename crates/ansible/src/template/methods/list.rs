@@ -4,13 +4,14 @@ use rackwright_core::value::Value;
 use rackwright_core::value::python::sort_by_key;
 
 use super::in_place::change_list;
-use crate::template::function::{Function, FunctionCall, lenient, shallow, strict};
+use crate::template::comparison::Comparison;
+use crate::template::function::{Function, FunctionCall, lenient, shallow};
 use crate::template::objects::Shared;
 use crate::template::{Result, error, slice};
 
 pub static METHODS: &[Function] = &[
-    strict("index", "item", |call| position(&call.items()?, call.need("item")?).map(Value::from)),
-    strict("count", "item", count),
+    shallow("index", "item", |call| position(call).map(Value::from)),
+    shallow("count", "item", count),
     shallow("copy", "", |call| Ok(call.input.clone())),
     lenient("append", "item", append),
     lenient("extend", "items", extend),
@@ -22,13 +23,19 @@ pub static METHODS: &[Function] = &[
     lenient("sort", "reverse", |call| change_list(call, |items| sort_by_key(items, |item| item, call.flag("reverse")))),
 ];
 
-fn position(items: &[Value], wanted: &Value) -> Result<usize> {
-    items.iter().position(|item| item == wanted).ok_or_else(|| error(format!("{wanted:?} is not in list")))
+fn position(call: &FunctionCall<'_>) -> Result<usize> {
+    let wanted = call.need("item")?;
+    let found = call.comparison().position(&call.items()?, wanted)?;
+    found.ok_or_else(|| error(format!("{wanted:?} is not in list")))
 }
 
 fn count(call: &FunctionCall<'_>) -> Result {
-    let wanted = call.named.get("item");
-    Ok(call.items()?.iter().filter(|item| wanted == Some(item)).count().into())
+    let wanted = call.need("item")?;
+    let mut count = 0_usize;
+    for item in call.templar.iterate(&call.input)? {
+        count += usize::from(Comparison::of_operator(call.templar).equal(&item, wanted)?);
+    }
+    Ok(count.into())
 }
 
 fn append(call: &FunctionCall<'_>) -> Result {
@@ -65,9 +72,7 @@ fn pop(call: &FunctionCall<'_>) -> Result {
 }
 
 fn remove(call: &FunctionCall<'_>) -> Result {
-    let present = call.templar.complete(&call.input)?.listed();
-    let unwanted = call.templar.complete(call.need("item")?)?;
-    let index = position(&present, &unwanted)?;
+    let index = position(call)?;
     change_list(call, |items| {
         items.remove(index);
         Ok(())

@@ -3,9 +3,9 @@
 use rackwright_core::value::{Map, Sequence, Value};
 
 use super::in_place::change_map;
+use crate::template::failure::hashable;
 use crate::template::function::{Function, FunctionCall, lenient, shallow};
 use crate::template::objects::Shared;
-use crate::template::operators::hashable;
 use crate::template::{Result, error};
 
 pub static METHODS: &[Function] = &[

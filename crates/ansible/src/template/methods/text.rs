@@ -5,7 +5,7 @@ use rackwright_core::value::{Sequence, Value};
 
 use crate::template::budget::checked_size;
 use crate::template::formatting::str_format;
-use crate::template::function::{Function, FunctionCall, strict};
+use crate::template::function::{Function, FunctionCall, shallow, strict};
 use crate::template::slice::{Slice, from_start};
 use crate::template::{Result, error};
 
@@ -36,8 +36,8 @@ pub static METHODS: &[Function] = &[
     strict("rindex", "sub start end", |call| index(call, |text, part| text.rfind(part))),
     strict("count", "sub start end", count),
     strict("join", "items", join),
-    strict("format", "* **", |call| str_format(call.templar, call.input_str()?, &call.rest, &call.named)),
-    strict("format_map", "mapping", format_map),
+    shallow("format", "* **", |call| str_format(call.templar, call.input_str()?, &call.rest, &call.named)),
+    shallow("format_map", "mapping", format_map),
     strict("istitle", "", is_title),
     strict("zfill", "width", zfill),
     strict("ljust", "width fillchar", |call| pad(call, |_, _| 0)),

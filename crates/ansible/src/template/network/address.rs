@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use ipnet::IpNet;
 use num_bigint::BigInt;
 use rackwright_core::value::address::{from_number, host_numbers, offset, parse_network, to_number};
-use rackwright_core::value::{BigInteger, Value};
+use rackwright_core::value::{BigInteger, Gap, Value};
 
 use crate::template::{Result, error};
 
@@ -23,40 +23,91 @@ pub struct Parsed {
     pub given: Value,
 }
 
+/// As the filter `ipaddr` reads its input, which may be an address's number.
 pub fn parse(value: &Value) -> Option<Parsed> {
     if matches!(value, Value::Bool(_)) || !value.truthy() {
         return None;
     }
     let text = value.to_string();
-    let (address, prefix) = text.split_once('/').map_or((&*text, None), |(address, prefix)| (address, Some(prefix)));
-    let numbered = address.parse().ok().map(with_number);
-    let address = numbered.or_else(|| address.parse().ok())?;
-    let network = match prefix {
-        Some(prefix) => IpNet::new(address, prefix_length(prefix)?).ok()?,
-        None => address.into(),
+    let has_prefix = text.contains('/');
+    if let Some(network) = parse_text(&text) {
+        return Some(Parsed { network, has_prefix, given: value.clone() });
+    }
+    let network = parse_number(&text)?;
+    Some(Parsed { network, has_prefix, given: network.spelt().into() })
+}
+
+/// An address, with or without a prefix or mask.
+pub fn parse_text(text: &str) -> Option<IpNet> {
+    let Some((address, prefix)) = text.split_once('/') else { return text.parse::<IpAddr>().ok().map(IpNet::from) };
+    let address = address.parse().ok()?;
+    let length = prefix.trim().parse().ok().or_else(|| length_of_mask(prefix.parse().ok()?, address))?;
+    IpNet::new(address, length).ok()
+}
+
+/// `3221225989` or `3221225989/24`. In IPv4, if it fits.
+fn parse_number(text: &str) -> Option<IpNet> {
+    let (digits, prefix) = text.split_once('/').map_or((text, None), |(digits, prefix)| (digits, Some(prefix)));
+    let number = digits.parse().ok().filter(|_| !digits.starts_with('+'))?;
+    let in_family = |family: IpAddr| {
+        let address = from_number(number, family)?;
+        prefix.map_or(Some(address.into()), |prefix| IpNet::new(address, prefix.parse().ok()?).ok())
     };
-    let given = if numbered.is_some() { network.to_string().into() } else { value.clone() };
-    Some(Parsed { network, has_prefix: prefix.is_some(), given })
+    in_family(Ipv4Addr::UNSPECIFIED.into()).or_else(|| in_family(Ipv6Addr::UNSPECIFIED.into()))
 }
 
-/// In IPv4, if the number fits.
-fn with_number(number: u128) -> IpAddr {
-    from_number(number, Ipv4Addr::UNSPECIFIED.into()).unwrap_or(Ipv6Addr::from_bits(number).into())
+/// `mask` is such as `255.255.255.0` or `0.0.0.255`, in the family of `address`.
+pub fn length_of_mask(mask: IpAddr, address: IpAddr) -> Option<u8> {
+    let inverse = match (mask, address) {
+        (IpAddr::V4(mask), IpAddr::V4(_)) => IpAddr::V4(!mask),
+        (IpAddr::V6(mask), IpAddr::V6(_)) => IpAddr::V6(!mask),
+        _ => return None,
+    };
+    ipnet::ip_mask_to_prefix(mask).or(ipnet::ip_mask_to_prefix(inverse)).ok()
 }
 
-/// From `24`, `255.255.255.0` or `0.0.0.255`.
-fn prefix_length(text: &str) -> Option<u8> {
-    let of_netmask = || ipnet::ip_mask_to_prefix(text.parse().ok()?).ok();
-    let of_hostmask = || ipnet::ipv4_mask_to_prefix(!text.parse::<Ipv4Addr>().ok()?).ok();
-    text.parse().ok().or_else(of_netmask).or_else(of_hostmask)
+/// For the filters that make text of whatever they are given, so that 0 is an address too.
+pub fn parse_as_text(value: &Value) -> Option<IpNet> {
+    parse(&value.to_string().into()).map(|parsed| parsed.network)
 }
 
 pub fn need(value: &Value) -> Result<IpNet> {
-    parse(value).map(|parsed| parsed.network).ok_or_else(|| error(format!("{value:?} is not an IP address or network")))
+    parse_as_text(value).ok_or_else(|| not_an_address(value))
 }
 
-pub fn text_or_no(found: Option<impl ToString>) -> Value {
-    found.map_or(NO, |found| found.to_string().into())
+/// As [`need`], where a number does not pass for an address.
+pub fn need_text(value: &Value) -> Result<IpNet> {
+    parse_text(&value.to_string()).ok_or_else(|| not_an_address(value))
+}
+
+fn not_an_address(value: &Value) -> Gap {
+    error(format!("{value:?} is not an IP address or network"))
+}
+
+/// Written as the C library does it, and so netaddr.
+pub trait Spelt {
+    fn spelt(&self) -> String;
+}
+
+impl Spelt for IpAddr {
+    fn spelt(&self) -> String {
+        match self {
+            Self::V6(address) if let [0, 0, 0, 0, 0, 0, 1..=u16::MAX, _] = address.segments() => {
+                format!("::{}", Ipv4Addr::from_bits(address.to_bits() as u32))
+            }
+            other => other.to_string(),
+        }
+    }
+}
+
+impl Spelt for IpNet {
+    fn spelt(&self) -> String {
+        format!("{}/{}", self.addr().spelt(), self.prefix_len())
+    }
+}
+
+pub fn text_or_no(found: Option<impl Spelt>) -> Value {
+    found.map_or(NO, |found| found.spelt().into())
 }
 
 pub fn size(network: IpNet) -> i128 {
@@ -75,10 +126,17 @@ pub fn usable_numbers(network: IpNet) -> RangeInclusive<u128> {
 }
 
 /// The address that is `by` away from the network's own, if it is usable.
-pub fn usable_neighbour(network: IpNet, by: i128) -> Option<String> {
-    let neighbour = offset(network.addr(), by)?;
-    let is_usable = size(network) > 1 && usable_numbers(network).contains(&to_number(neighbour));
-    is_usable.then(|| neighbour.to_string())
+pub fn usable_neighbour(network: IpNet, by: i128) -> Result<Option<String>> {
+    if size(network) == 1 {
+        return Ok(None);
+    }
+    let number = to_number(network.addr()).checked_add_signed(by).ok_or_else(outside_the_space)?;
+    let neighbour = from_number(number, network.addr()).filter(|_| usable_numbers(network).contains(&number));
+    Ok(neighbour.map(|neighbour| neighbour.spelt()))
+}
+
+pub fn outside_the_space() -> Gap {
+    error("the result is outside the address space")
 }
 
 pub fn nth(network: IpNet, index: i128) -> Option<IpAddr> {
@@ -94,6 +152,8 @@ pub fn lies_in(address: IpAddr, networks: &str) -> bool {
 pub fn is_global(address: IpAddr) -> bool {
     const LOCAL: &str = "0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 \
         192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 \
-        ::/127 ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10";
-    !lies_in(address, LOCAL) && !lies_in(address, SHARED_SPACE)
+        ::/127 ::ffff:0:0/96 64:ff9b:1::/48 100::/64 2001::/23 2001:db8::/32 2002::/16 fc00::/7 fe80::/10";
+    const EXCEPTIONS: &str =
+        "192.0.0.9 192.0.0.10 2001:1::1 2001:1::2 2001:3::/32 2001:4:112::/48 2001:20::/28 2001:30::/28";
+    lies_in(address, EXCEPTIONS) || !(lies_in(address, LOCAL) || lies_in(address, SHARED_SPACE))
 }

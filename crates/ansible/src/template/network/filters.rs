@@ -1,24 +1,27 @@
 //! The filters.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
 use rackwright_core::value::address::{all_numbers, from_number, offset, to_number};
-use rackwright_core::value::{Value, coerce, map};
+use rackwright_core::value::{Sequence, Value, coerce, map};
 
-use super::address::{NO, Parsed, need, nth, parse, size, text_or_no, usable_neighbour, usable_numbers};
+use super::address::{
+    NO, Spelt, need, need_text, nth, outside_the_space, parse, parse_as_text, size, text_or_no, usable_neighbour,
+    usable_numbers,
+};
 use super::mac::{hwaddr, slaac};
 use super::query::{answer, ipaddr};
+use super::standard;
+use super::subnets::ipsubnet;
 use crate::template::budget::checked_count;
 use crate::template::function::{Function, FunctionCall, strict};
 use crate::template::{Result, error};
 
 pub static FILTERS: &[Function] = &[
-    strict("ansible.utils.ipaddr ipaddr", "query version", |call| {
-        ipaddr(&call.input, &call.text_or("query", ""), call.int_or("version", 0)?)
-    }),
-    strict("ansible.utils.ipv4 ipv4", "query", |call| ipaddr(&call.input, &call.text_or("query", ""), 4)),
-    strict("ansible.utils.ipv6 ipv6", "query", |call| ipaddr(&call.input, &call.text_or("query", ""), 6)),
+    strict("ansible.utils.ipaddr ipaddr", "query version", |call| query(call, call.int_or("version", 0)?)),
+    strict("ansible.utils.ipv4 ipv4", "query", |call| query(call, 4)),
+    strict("ansible.utils.ipv6 ipv6", "query", |call| query(call, 6)),
     strict("ansible.utils.ipwrap ipwrap", "", ipwrap),
     strict("ansible.utils.ipmath ipmath", "amount", ipmath),
     strict("ansible.utils.nthhost nthhost", "query", nthhost),
@@ -39,8 +42,25 @@ pub static FILTERS: &[Function] = &[
     strict("ansible.utils.slaac slaac", "query", slaac),
 ];
 
+fn query(call: &FunctionCall<'_>, version: i128) -> Result {
+    if !is_text_or_list(&call.input) && call.input.type_name() != "int" && call.input.as_int().is_none() {
+        return Err(call.expected("text, an integer or a list"));
+    }
+    ipaddr(&call.input, &call.text_or("query", ""), version)
+}
+
+fn is_text_or_list(value: &Value) -> bool {
+    value.as_str().is_some() || value.sequence_kind() == Some(Sequence::List)
+}
+
 fn ipwrap(call: &FunctionCall<'_>) -> Result {
+    if !is_text_or_list(&call.input) && !matches!(call.input, Value::Bool(_)) {
+        return Err(call.expected("text or a list"));
+    }
     let wrap = |value: &Value| {
+        if value.as_list().is_some() {
+            return ipaddr(value, "wrap", 0).ok().filter(Value::truthy).unwrap_or_else(|| value.clone());
+        }
         // Only an address by itself gets its normal form first.
         let normal = if call.input.as_list().is_some() { Some(value.clone()) } else { ipaddr(value, "", 0).ok() };
         let wrapped = normal.as_ref().and_then(parse).and_then(|parsed| answer(&parsed, "wrap").ok());
@@ -53,13 +73,13 @@ fn ipwrap(call: &FunctionCall<'_>) -> Result {
 }
 
 fn ipmath(call: &FunctionCall<'_>) -> Result {
-    let sum = offset(need(&call.input)?.addr(), call.int("amount")?);
-    Ok(sum.ok_or_else(|| error("the result is outside the address space"))?.to_string().into())
+    let sum = offset(need_text(&call.input)?.addr(), call.int("amount")?);
+    Ok(sum.ok_or_else(outside_the_space)?.spelt().into())
 }
 
 fn nthhost(call: &FunctionCall<'_>) -> Result {
     let Some(index) = call.get("query").and_then(coerce::to_int) else { return Ok(NO) };
-    let Some(Parsed { network, .. }) = parse(&call.input) else { return Ok(NO) };
+    let Some(network) = parse_as_text(&call.input) else { return Ok(NO) };
     if index < -size(network) {
         return Err(error("the index is out of range"));
     }
@@ -74,14 +94,14 @@ fn network_in_usable(call: &FunctionCall<'_>) -> Result {
 
 fn reduce_on_network(call: &FunctionCall<'_>) -> Result {
     let outer = need(call.need("network")?)?;
-    Ok(call.items()?.into_iter().filter(|item| need(item).is_ok_and(|inner| outer.contains(&inner))).collect())
+    Ok(listed(call)?.into_iter().filter(|item| need(item).is_ok_and(|inner| outer.contains(&inner))).collect())
 }
 
 fn usable_range(call: &FunctionCall<'_>) -> Result {
-    let network = need(&call.input)?;
+    let network = standard::network(call.input_str()?).ok_or_else(|| call.expected("a network with no host bits"))?;
     let count = checked_count(size(network))?;
     let addresses = all_numbers(network).filter_map(|number| from_number(number, network.addr()));
-    let addresses: Value = addresses.map(|address| address.to_string()).collect();
+    let addresses: Value = addresses.map(standard::compressed).collect();
     Ok(map! { "usable_ips" => addresses, "number_of_ips" => count }.into())
 }
 
@@ -92,7 +112,7 @@ fn ip4_hex(call: &FunctionCall<'_>) -> Result {
 
 /// The first `amount` bits of an address, or for a negative amount the last.
 fn ipcut(call: &FunctionCall<'_>) -> Result {
-    let address = need(&call.input)?.addr();
+    let address: IpAddr = call.input_str()?.parse().map_err(error)?;
     let amount = call.int("amount")?;
     let width = if address.is_ipv4() { 32 } else { 128 };
     let bits = format!("{:0width$b}", to_number(address));
@@ -108,87 +128,58 @@ fn ipcut(call: &FunctionCall<'_>) -> Result {
 }
 
 fn ipv6form(call: &FunctionCall<'_>) -> Result {
-    let address = call.input_str()?.parse::<Ipv6Addr>().map_err(error)?;
-    match call.text("format")?.as_str() {
-        "compress" => Ok(address.to_string().into()),
-        "expand" => Ok(address.segments().map(|group| format!("{group:04x}")).join(":").into()),
-        "x509" => Ok(address.segments().map(|group| format!("{group:x}")).join(":").into()),
-        other => Err(error(format!("there is no format `{other}`"))),
+    let text = call.input_str()?;
+    let address = standard::address(text).ok_or_else(|| error(format!("{:?} is not an IP address", call.input)))?;
+    let interface = text.find('%').map_or("", |at| &text[at..]);
+    Ok(match (call.text("format")?.as_str(), address, interface) {
+        ("compress", _, _) | ("expand", IpAddr::V4(_), _) => standard::compressed(address) + interface,
+        ("expand", IpAddr::V6(address), "") => address.segments().map(|group| format!("{group:04x}")).join(":"),
+        ("x509", IpAddr::V6(address), "") => address.segments().map(|group| format!("{group:x}")).join(":"),
+        (format, _, _) => return Err(error(format!("{:?} cannot be written as `{format}`", call.input))),
     }
+    .into())
 }
 
 fn cidr_merge(call: &FunctionCall<'_>) -> Result {
-    let networks = call.items()?.iter().map(need).collect::<Result<Vec<_>>>()?;
-    if call.text_or("action", "merge") != "span" {
-        // A network that takes in no other keeps the address that it was written with.
-        let as_written =
-            |merged: &IpNet| match networks.iter().filter(|own| merged.contains(*own)).collect::<Vec<_>>()[..] {
-                [only] => only.to_string(),
-                _ => merged.to_string(),
-            };
-        return Ok(IpNet::aggregate(&networks).iter().map(as_written).collect());
+    let networks = listed(call)?.iter().map(need_text).collect::<Result<Vec<_>>>()?;
+    match call.text_or("action", "merge").as_str() {
+        "merge" => Ok(merged(&networks)),
+        "span" => span(&networks),
+        other => Err(error(format!("there is no action `{other}`"))),
+    }
+}
+
+/// Text stands for the list of its parts between commas.
+fn listed(call: &FunctionCall<'_>) -> Result<Vec<Value>> {
+    match &call.input {
+        Value::Text(text) => Ok(text.split(',').map(Value::from).collect()),
+        Value::List(items) => Ok(items.to_vec()),
+        _ => Err(call.expected("a list")),
+    }
+}
+
+fn merged(networks: &[IpNet]) -> Value {
+    // A network that takes in no other keeps the address that it was written with.
+    let as_written = |whole: &IpNet| match networks.iter().filter(|own| whole.contains(*own)).collect::<Vec<_>>()[..] {
+        [only] => only.spelt(),
+        _ => whole.spelt(),
+    };
+    IpNet::aggregate(&networks.to_vec()).iter().map(as_written).collect()
+}
+
+fn span(networks: &[IpNet]) -> Result {
+    if let [only] = networks {
+        return Ok(only.spelt().into());
     }
     if networks.windows(2).any(|pair| pair[0].addr().is_ipv4() != pair[1].addr().is_ipv4()) {
         return Err(error("no network spans both IPv4 and IPv6"));
     }
     let mut wider = std::iter::successors(networks.first().map(IpNet::trunc), IpNet::supernet);
-    Ok(wider.find(|span| networks.iter().all(|network| span.contains(network))).map(|span| span.to_string()).into())
+    Ok(wider.find(|span| networks.iter().all(|network| span.contains(network))).map(|span| span.spelt()).into())
 }
 
 fn nth_usable(call: &FunctionCall<'_>, direction: i128) -> Result {
-    let Some(Parsed { network, .. }) = parse(&call.input) else { return Ok(NO) };
     let by = call.int("offset")?.saturating_mul(direction);
-    Ok(usable_neighbour(network, by).into())
-}
-
-fn ipsubnet(call: &FunctionCall<'_>) -> Result {
-    let Some(Parsed { network, .. }) = parse(&call.input) else { return Ok(NO) };
-    let Some(query) = call.get("query").filter(|query| query.as_str() != Some("")) else {
-        return Ok(network.trunc().to_string().into());
-    };
-    let index = call.get("index").and_then(coerce::to_int);
-    match coerce::to_int(query) {
-        None => rank_in(need(query)?, network),
-        Some(prefix) if prefix > network.max_prefix_len().into() => Ok(NO),
-        Some(prefix) if index.is_some() && size(network) > 1 && prefix < network.prefix_len().into() => {
-            Ok(text_or_no((index == Some(0)).then(|| format!("{}/{prefix}", network.network()))))
-        }
-        Some(prefix) if size(network) == 1 => Ok(network_around(network, prefix, index)),
-        Some(prefix) => subnets_of(network, prefix, index),
-    }
-}
-
-/// Which subnet of its size `network` is in `outer`, counting from 1.
-fn rank_in(outer: IpNet, network: IpNet) -> Result {
-    if !outer.contains(&network) {
-        return Err(error(format!("{network} is not in {outer}")));
-    }
-    let distance = to_number(network.network()) - to_number(outer.network());
-    Ok((distance / size(network) as u128 + 1).to_string().into())
-}
-
-fn network_around(host: IpNet, prefix: i128, index: Option<i128>) -> Value {
-    let prefix = match index {
-        Some(index) if index < 0 => i128::from(host.prefix_len()) + index,
-        _ => prefix.saturating_add(index.unwrap_or(0)),
-    };
-    text_or_no(with_prefix(host.addr(), prefix))
-}
-
-/// The subnet at `index`, or without one how many there are.
-fn subnets_of(network: IpNet, prefix: i128, index: Option<i128>) -> Result {
-    let first = with_prefix(network.network(), prefix).filter(|first| network.contains(first));
-    let first = first.ok_or_else(|| error(format!("{network} has no subnets of size /{prefix}")))?;
-    let count = size(network) / size(first);
-    let Some(index) = index else { return Ok(count.to_string().into()) };
-    if !(-count..count).contains(&index) {
-        return Ok(NO);
-    }
-    let start = offset(network.network(), index.rem_euclid(count) * size(first));
-    Ok(text_or_no(start.and_then(|start| with_prefix(start, prefix))))
-}
-
-fn with_prefix(address: IpAddr, prefix: i128) -> Option<IpNet> {
-    let network = IpNet::new(address, prefix.try_into().ok()?).ok()?;
-    Some(network.trunc())
+    let Some(network) = parse_as_text(&call.input) else { return Ok(NO) };
+    Ok(usable_neighbour(network, by)?.into())
 }

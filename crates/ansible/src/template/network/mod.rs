@@ -5,6 +5,8 @@ mod filters;
 mod jinja_tests;
 mod mac;
 mod query;
+mod standard;
+mod subnets;
 
 pub use filters::FILTERS;
 pub use jinja_tests::TESTS;

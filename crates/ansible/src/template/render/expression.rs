@@ -8,7 +8,8 @@ use rackwright_core::value::{BigInteger, Gap, Map, Position, Sequence, Text, Val
 
 use super::state::{Node, Render};
 use crate::template::compile::Form;
-use crate::template::objects::{Callable, Scope, Shared};
+use crate::template::failure::hashable;
+use crate::template::objects::{Callable, NoElse, Scope, Shared};
 use crate::template::slice::Slice;
 use crate::template::{Result, access, budget, error, globals, operators};
 
@@ -33,15 +34,7 @@ impl Render<'_> {
     }
 
     pub fn is_true(&self, node: Node, scope: &Arc<Scope>) -> Result<bool> {
-        self.truth(&self.evaluate(node, scope)?)
-    }
-
-    fn truth(&self, value: &Value) -> Result<bool> {
-        match value.as_gap() {
-            Some(Gap::Omit) => Ok(true),
-            Some(gap) => Err(gap.clone()),
-            None => Ok(Shared::peek(value).truthy()),
-        }
+        self.templar.truth(&self.evaluate(node, scope)?)
     }
 
     fn evaluate_node(&self, node: Node, scope: &Arc<Scope>) -> Result {
@@ -49,7 +42,7 @@ impl Render<'_> {
         let all = |nodes: &'static [Expr<'static>]| nodes.iter().map(evaluate).collect::<Result<Vec<_>>>();
         Ok(match node {
             Expr::Var(_) | Expr::GetAttr(_) | Expr::GetItem(_) => match self.follow(node, scope)? {
-                Reached::Written(name, raw) => secret::mark_by_name(&name, &self.templar.expand(&raw)),
+                Reached::Written { variable, name, raw } => secret::mark_by_name(&name, &self.expand(variable, &raw)),
                 Reached::Rendered(value) => value,
             },
             Expr::Const(constant) if self.form == Form::Condition => self.rendered_literal(&constant.value),
@@ -58,7 +51,7 @@ impl Render<'_> {
             Expr::Tuple(tuple) => Sequence::Tuple.of(all(&tuple.items)?),
             Expr::Map(map) => {
                 let keys = self.templar.complete(&all(&map.keys)?.into())?.listed();
-                keys.iter().try_for_each(|key| operators::hashable(key).map(drop))?;
+                keys.iter().try_for_each(|key| hashable(key).map(drop))?;
                 self.changeable(keys.into_iter().zip(all(&map.values)?).collect::<Map>().into())
             }
             Expr::Slice(slice) => self.slice(slice, scope)?,
@@ -71,7 +64,7 @@ impl Render<'_> {
             Expr::IfExpr(choice) if self.is_true(&choice.test_expr, scope)? => evaluate(&choice.true_expr)?,
             Expr::IfExpr(choice) => match &choice.false_expr {
                 Some(otherwise) => evaluate(otherwise)?,
-                None => "".into(),
+                None => NoElse::value(),
             },
             Expr::Filter(filter) => self.apply_filter(filter, None, scope)?,
             Expr::Test(test) => {
@@ -113,8 +106,8 @@ impl Render<'_> {
         let left = self.evaluate(&binary.left, scope)?;
         let right = || self.evaluate(&binary.right, scope);
         match binary.op {
-            BinOpKind::ScAnd if !self.truth(&left)? => Ok(left),
-            BinOpKind::ScOr if self.truth(&left)? => Ok(left),
+            BinOpKind::ScAnd if !self.templar.truth(&left)? => Ok(left),
+            BinOpKind::ScOr if self.templar.truth(&left)? => Ok(left),
             BinOpKind::ScAnd | BinOpKind::ScOr => right(),
             op => operators::binary(self.templar, op, &left, &right()?),
         }
@@ -172,20 +165,24 @@ impl Render<'_> {
             _ => self.templar.item(owner, &key),
         };
         Ok(match self.follow(owner, scope)? {
-            Reached::Written(outer, raw @ (Value::Map(_) | Value::List(_))) => match step(&raw) {
+            Reached::Written { variable, name, raw: raw @ (Value::Map(_) | Value::List(_)) } => match step(&raw) {
                 method if method.as_object::<Callable>().is_some() => {
-                    Reached::Rendered(step(&self.templar.expand(&raw)))
+                    Reached::Rendered(step(&self.expand(variable, &raw)))
                 }
                 // An item of `db_passwords` is as secret as the whole.
-                inner if raw.as_list().is_some() || outer.ends_with("passwords") => Reached::Written(outer, inner),
-                inner => Reached::Written(key.to_string(), inner),
+                inner if raw.as_list().is_some() || name.ends_with("passwords") => {
+                    Reached::Written { variable, name, raw: inner }
+                }
+                inner => Reached::Written { variable, name: key.to_string(), raw: inner },
             },
-            Reached::Written(name, raw) => Reached::Rendered(step(&access::marked(&name, &self.templar.expand(&raw)))),
+            Reached::Written { variable, name, raw } => {
+                Reached::Rendered(step(&access::marked(&name, &self.expand(variable, &raw))))
+            }
             Reached::Rendered(value) => Reached::Rendered(step(&value)),
         })
     }
 
-    fn name(&self, name: &str, scope: &Arc<Scope>) -> Reached {
+    fn name(&self, name: &'static str, scope: &Arc<Scope>) -> Reached {
         if let Some(local) = scope.get(name) {
             return Reached::Rendered(local);
         }
@@ -195,7 +192,7 @@ impl Render<'_> {
             return Reached::Rendered(global.unwrap_or_else(|| Value::undefined(format!("'{name}' is undefined"))));
         };
         if !self.mutates {
-            return Reached::Written(name.to_owned(), raw);
+            return Reached::Written { variable: name, name: name.to_owned(), raw };
         }
         let copy = Shared::wrap(&secret::mark_by_name(name, &self.templar.expand(&raw)));
         self.copies.set(name, copy.clone());
@@ -205,7 +202,11 @@ impl Render<'_> {
 
 enum Reached {
     /// Part of a variable whose templates are not rendered yet, with the name that it stands under.
-    Written(String, Value),
+    Written {
+        variable: &'static str,
+        name: String,
+        raw: Value,
+    },
     Rendered(Value),
 }
 

@@ -9,7 +9,7 @@ use rackwright_core::value::{Gap, Map, Value};
 use super::state::{Body, Node, Render};
 use crate::template::compile::{Form, compile};
 use crate::template::dialect::WITHOUT_CONTEXT;
-use crate::template::function::usable;
+use crate::template::failure::usable;
 use crate::template::objects::{ParentBlocks, Scope};
 use crate::template::{Result, error};
 
@@ -89,7 +89,9 @@ impl Render<'_> {
         let found = names.listed().iter().find_map(find);
         let path = found.ok_or_else(|| Gap::Undefined(format!("the template {names:?} was not found")))?;
         let source = files::read_text(&path).map_err(error)?;
-        Ok((&compile(&source, Form::File, self.syntax)?.tree, inner))
+        let compiled = compile(&source, Form::Included, self.syntax)?;
+        compiled.check_extensions(&self.templar.surroundings.settings)?;
+        Ok((&compiled.tree, inner))
     }
 }
 

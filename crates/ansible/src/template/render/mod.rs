@@ -15,6 +15,7 @@ use super::{Result, Templar, budget, operators};
 
 /// A single printed value keeps its type; several are joined as text.
 pub fn render(templar: &Templar<'_>, compiled: &'static Compiled) -> Result {
+    compiled.check_extensions(&templar.surroundings.settings)?;
     budget::counted(|| {
         let render = Render::new(templar, compiled);
         let mut printed = Vec::new();

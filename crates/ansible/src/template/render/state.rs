@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use minijinja::machinery::ast::{self, Expr, Stmt};
-use rackwright_core::value::Value;
+use rackwright_core::value::{Text, Value};
 
 use crate::template::compile::{Compiled, Form, Syntax};
 use crate::template::objects::{Scope, Shared};
-use crate::template::{Result, Templar, error, operators};
+use crate::template::{Result, Templar, error, expand_with, operators};
 
 const DEEPEST_CALL: usize = 200;
 
@@ -23,9 +23,18 @@ pub struct Render<'a> {
     /// The template's own copies of the variables that it may change in place.
     pub copies: Arc<Scope>,
     pub syntax: &'static Syntax,
+    pub newline: &'static str,
     /// Each block's versions, the one that replaces the others first.
     pub blocks: RefCell<HashMap<&'static str, Vec<&'static ast::Block<'static>>>>,
+    /// By the variable's name and the text's address.
+    rendered: RefCell<HashMap<(&'static str, usize), RenderedText>>,
     depth: Cell<usize>,
+}
+
+struct RenderedText {
+    value: Value,
+    /// Kept so that no other text gets its address.
+    _written: Text,
 }
 
 /// How a loop goes on after a statement.
@@ -44,7 +53,9 @@ impl<'a> Render<'a> {
             mutates: compiled.mutates,
             copies: Arc::default(),
             syntax: &compiled.syntax,
+            newline: compiled.newline,
             blocks: RefCell::default(),
+            rendered: RefCell::default(),
             depth: Cell::new(0),
         }
     }
@@ -59,6 +70,19 @@ impl<'a> Render<'a> {
         self.depth.set(self.depth.get() - 1);
         outcome?;
         operators::printed(self.templar, &printed)
+    }
+
+    /// Renders a part of a variable, once in a template. So a value that is drawn by chance stays the same in a file.
+    pub fn expand(&self, variable: &'static str, written: &Value) -> Value {
+        expand_with(written, &mut |text| {
+            let key = (variable, text.as_ptr().addr());
+            if let Some(known) = self.rendered.borrow().get(&key) {
+                return known.value.clone();
+            }
+            let value = self.templar.expand(&text.clone().into());
+            self.rendered.borrow_mut().insert(key, RenderedText { value: value.clone(), _written: text.clone() });
+            value
+        })
     }
 
     pub fn changeable(&self, value: Value) -> Value {

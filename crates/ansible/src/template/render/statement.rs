@@ -30,7 +30,7 @@ impl Render<'_> {
         match statement {
             Stmt::Template(template) => self.template(&template.children, scope, out)?,
             Stmt::EmitRaw(raw) if raw.raw.is_empty() => {}
-            Stmt::EmitRaw(raw) => out.push(raw.raw.into()),
+            Stmt::EmitRaw(raw) => out.push(raw.raw.replace('\n', self.newline).into()),
             Stmt::EmitExpr(emit) => self.print(evaluate(&emit.expr)?, out),
             Stmt::IfCond(branch) => {
                 let chosen = if self.is_true(&branch.expr, scope)? { &branch.true_body } else { &branch.false_body };
@@ -72,7 +72,7 @@ impl Render<'_> {
             }
             Stmt::Do(statement) => {
                 let unused = self.call(&statement.call, None, scope)?;
-                self.templar.finish(&unused)?;
+                self.templar.defined(&unused)?;
             }
             Stmt::Block(block) => self.print(self.block(block, scope)?, out),
             Stmt::Include(include) => self.include(include, scope, out)?,

@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2.defaults
 from ansible import constants
+from ansible.errors import AnsibleError
 from ansible.plugins import loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.plugin_docs import get_docstring
@@ -46,6 +47,8 @@ def find(request: Json, _: Link) -> Json:
 
 
 def find_function(plugins: Any, name: str) -> Json:
+    if name == "ansible._protomatter.origin":
+        raise AnsibleError("values come to Python without their origin")
     try:
         plugin, context = plugins.get_with_context(name)
     except KeyError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import uuid
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -18,8 +19,10 @@ from .variables import file_loader, variables_of
 EXPRESSIONS = {
     "filter": "_input | {}(*_positional, **_named)",
     "test": "_input is {}(*_positional, **_named)",
-    "lookup": "query('{}', *_positional, **_named)",
+    "lookup": "query('{}', *_positional, **_named) | map('default', _undefined)",
 }
+# Stands for an undefined item of a lookup's result, which matters only if the rest of the template reads it.
+UNDEFINED = uuid.uuid4().hex
 
 
 def call(request: Json, link: Link) -> Any:
@@ -30,11 +33,15 @@ def call(request: Json, link: Link) -> Any:
     files = file_loader(request, link)
     templar = Templar(loader=files, variables=variables_of("task", request, link, files))
     given = {f"_{part}": decode(request[part]) for part in ("input", "positional", "named")}
+    given["_undefined"] = UNDEFINED
     expression = trust_as_template(EXPRESSIONS[kind].format(name))
     # A library may look around the system while it is imported, so that comes before the guard.
     getattr(loader, f"{kind}_loader").has_plugin(name)
     try:
         with only_reading() if request["is_dry_run"] else contextlib.nullcontext():
-            return encode(templar.evaluate_expression(expression, local_variables=given))
+            result = encode(templar.evaluate_expression(expression, local_variables=given))
     finally:
         files.cleanup_all_tmp_files()
+    if kind == "lookup":
+        return [["undefined", f"{name} gave an undefined item"] if item == UNDEFINED else item for item in result]
+    return result

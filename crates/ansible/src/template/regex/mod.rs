@@ -1,15 +1,20 @@
 //! Regular expressions with the meaning that Python's `re` gives them.
 
+mod syntax;
+
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use fancy_regex::Regex;
 use parking_lot::Mutex;
+pub(super) use syntax::has_late_flags;
 
 use super::budget::checked_size;
 use super::{Result, error};
 
 pub type Captures<'t> = fancy_regex::Captures<'t, str>;
+
+type Cache = LazyLock<Mutex<HashMap<String, Pattern>>>;
 
 #[derive(Clone)]
 pub struct Pattern(Arc<Regex>);
@@ -21,17 +26,18 @@ impl Pattern {
 
     /// `flags` holds letters such as `i`, `m` and `s`.
     pub fn with_flags(pattern: &str, flags: &str) -> Result<Self> {
-        static CACHE: LazyLock<Mutex<HashMap<String, Pattern>>> = LazyLock::new(Mutex::default);
+        static CACHE: Cache = LazyLock::new(Mutex::default);
         let flagged = if flags.is_empty() { pattern.to_owned() } else { format!("(?{flags}){pattern}") };
-        if let Some(known) = CACHE.lock().get(&flagged) {
+        let compiled = Self::cached(&CACHE, flagged, syntax::translate);
+        compiled.map_err(|why| error(format!("bad regular expression {pattern:?}: {why}")))
+    }
+
+    fn cached(cache: &Cache, pattern: String, translate: fn(&str) -> Result<String>) -> Result<Self> {
+        if let Some(known) = cache.lock().get(&pattern) {
             return Ok(known.clone());
         }
-        if pattern.starts_with(['*', '+', '?']) {
-            return Err(error(format!("bad regular expression {pattern:?}: nothing to repeat")));
-        }
-        let regex = Regex::new(&translate(&flagged))
-            .map_err(|fault| error(format!("bad regular expression {pattern:?}: {fault}")))?;
-        Ok(CACHE.lock().entry(flagged).or_insert(Self(Arc::new(regex))).clone())
+        let regex = Regex::new(&translate(&pattern)?).map_err(error)?;
+        Ok(cache.lock().entry(pattern).or_insert(Self(Arc::new(regex))).clone())
     }
 
     pub fn search<'t>(&self, text: &'t str) -> Result<Option<Captures<'t>>> {
@@ -73,11 +79,12 @@ impl Pattern {
 
     /// Only a choice or a lazy repeat can match something at a place where it first matched nothing.
     fn not_empty_at<'t>(&self, text: &'t str, at: usize) -> Result<Option<Captures<'t>>> {
+        static CACHE: Cache = LazyLock::new(Mutex::default);
         let pattern = self.0.as_str();
         if !["|", "*?", "??"].iter().any(|sign| pattern.contains(sign)) {
             return Ok(None);
         }
-        let advancing = Self::new(&format!(r"\G(?:{pattern})(?!\G)"))?;
+        let advancing = Self::cached(&CACHE, pattern.into(), |translated| Ok(format!(r"\G(?:{translated})(?!\G)")))?;
         Ok(advancing.0.captures_from_pos(text, at).map_err(error)?.filter(|found| !span(found).is_empty()))
     }
 
@@ -109,7 +116,10 @@ impl Pattern {
         let mut rest = template;
         while let Some((before, after)) = rest.split_once('\\') {
             out.push_str(before);
-            if let Some((group, after)) = split_group_reference(after) {
+            if let Some((character, after)) = syntax::split_octal(after, false) {
+                out.push(character);
+                rest = after;
+            } else if let Some((group, after)) = split_group_reference(after) {
                 out.push_str(group_text(self.group_number(group)?));
                 rest = after;
             } else {
@@ -133,14 +143,12 @@ impl Pattern {
 fn split_group_reference(text: &str) -> Option<(&str, &str)> {
     match text.bytes().take(2).take_while(u8::is_ascii_digit).count() {
         0 => text.strip_prefix("g<")?.split_once('>'),
-        _ if text.starts_with('0') => None,
         digits => Some(text.split_at(digits)),
     }
 }
 
 fn push_unescaped(out: &mut String, escaped: char) -> Result<()> {
     match escaped {
-        '0' => out.push('\0'),
         'n' => out.push('\n'),
         't' => out.push('\t'),
         'r' => out.push('\r'),
@@ -157,42 +165,6 @@ fn push_unescaped(out: &mut String, escaped: char) -> Result<()> {
 
 pub fn span(found: &Captures<'_>) -> std::ops::Range<usize> {
     found.get(0).map_or(0..0, |whole| whole.range())
-}
-
-/// Rewrites what the two dialects read differently: `$`, `\Z`, `\<`, and `[`, `&` and `~` inside a class.
-fn translate(pattern: &str) -> String {
-    let multiline = sets_multiline(pattern);
-    let mut out = String::new();
-    let mut class_start = None;
-    let mut chars = pattern.chars();
-    while let Some(c) = chars.next() {
-        match (c, class_start) {
-            ('\\', _) => match chars.next() {
-                Some('Z') => out.push_str("\\z"),
-                Some(plain @ ('<' | '>')) => out.push(plain),
-                Some(other) => out.extend(['\\', other]),
-                None => out.push('\\'),
-            },
-            ('$', None) if !multiline => out.push_str("(?=\\n?\\z)"),
-            ('[', None) => {
-                out.push(c);
-                class_start = Some(out.len());
-            }
-            (']', Some(start)) if !matches!(&out[start..], "" | "^") => {
-                out.push(c);
-                class_start = None;
-            }
-            ('[' | ']' | '&' | '~', Some(_)) => out.extend(['\\', c]),
-            _ => out.push(c),
-        }
-    }
-    out
-}
-
-/// Whether there is a group such as `(?m)` or `(?im:...)`.
-fn sets_multiline(pattern: &str) -> bool {
-    let mut groups = pattern.split("(?").skip(1).filter_map(|group| group.split_once([')', ':']));
-    groups.any(|(flags, _)| flags.contains('m') && flags.chars().all(|flag| "aimsux".contains(flag)))
 }
 
 pub fn escape(text: &str, special: &str) -> String {
