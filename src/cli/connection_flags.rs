@@ -53,9 +53,16 @@ impl ConnectionFlags {
     pub fn defaults(&self, settings: &Settings) -> Result<Map> {
         let configured = |setting: &str| Value::from(settings.get(setting).listed().pop());
         let given_or = |given: Value, setting: &str| if given.truthy() { given } else { configured(setting) };
-        let login_password = password(self.ask_pass, self.connection_password_file.as_deref(), "SSH password: ")?;
-        let become_password =
-            password(self.ask_become_pass, self.become_password_file.as_deref(), "BECOME password: ")?;
+        let login_password = password(
+            self.ask_pass || settings.get("DEFAULT_ASK_PASS").truthy(),
+            given_or(self.connection_password_file.clone().into(), "CONNECTION_PASSWORD_FILE").as_str(),
+            "SSH password: ",
+        )?;
+        let become_password = password(
+            self.ask_become_pass || settings.get("DEFAULT_BECOME_ASK_PASS").truthy(),
+            given_or(self.become_password_file.clone().into(), "BECOME_PASSWORD_FILE").as_str(),
+            "BECOME password: ",
+        )?;
         let mut defaults = map! {
             "ansible_connection" => given_or(self.connection.clone().into(), "DEFAULT_TRANSPORT"),
             "ansible_user" => given_or(self.user.clone().into(), "DEFAULT_REMOTE_USER"),

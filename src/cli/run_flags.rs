@@ -171,6 +171,7 @@ impl Flags {
             forks: self.forks.map_or(configured_forks, usize::from),
             tags: TagFilter { only: tags(&self.tags, "TAGS_RUN"), skip: tags(&self.skip_tags, "TAGS_SKIP") },
             limit,
+            limit_as_given: self.limit.clone(),
             start_at: self.start_at_task.clone(),
             force_handlers: self.force_handlers || settings.get("DEFAULT_FORCE_HANDLERS").truthy(),
             flush_cache: self.flush_cache,

@@ -33,7 +33,7 @@ impl VaultFlags {
         ids.extend_from_slice(&self.vault_password_file);
         ids.extend(settings.list("DEFAULT_VAULT_IDENTITY_LIST"));
         ids.extend(settings.list("DEFAULT_VAULT_PASSWORD_FILE"));
-        if self.ask_vault_pass {
+        if self.ask_vault_pass || settings.get("DEFAULT_ASK_VAULT_PASS").truthy() {
             ids.push(PROMPT.into());
         }
         Sources::of(&ids)

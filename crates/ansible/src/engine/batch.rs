@@ -23,11 +23,26 @@ pub struct Batch<'a> {
     /// The outermost frame of every task.
     pub frame: Arc<Frame>,
     pub hosts: PlayHosts<'a>,
-    /// Its strategy lets each host go at its own pace.
-    pub is_free: bool,
+    pub strategy: Strategy,
     /// The answers to `vars_prompt`.
     pub prompted: Map,
     pub loaded: RwLock<LoadedVariables>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strategy {
+    Linear,
+    /// All hosts are under way at once, and take turns at the forks.
+    Free,
+    /// A host keeps its fork until it has finished.
+    HostPinned,
+}
+
+impl Strategy {
+    /// Whether each host goes at its own pace.
+    pub fn is_free(self) -> bool {
+        self != Self::Linear
+    }
 }
 
 /// The variables that a play gains while it runs.
@@ -59,7 +74,7 @@ impl<'a> Batch<'a> {
             play_name: String::new(),
             frame: Frame::of_play(&play.inherited),
             hosts: PlayHosts::new(&run.hosts, Roster::empty(), &[]),
-            is_free: false,
+            strategy: Strategy::Linear,
             prompted: Map::new(),
             loaded: RwLock::new(loaded),
         }

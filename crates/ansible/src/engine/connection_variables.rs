@@ -1,11 +1,11 @@
 //! A task sees the connection in force under each of its names, whichever variable, keyword or flag has set it.
 
-use rackwright_core::value::Value;
+use rackwright_core::value::{Value, map};
 
 use super::batch::{Batch, NO_HOST};
 use super::frame::Frame;
 use crate::playbook::Keyword;
-use crate::template::{Templar, Variables};
+use crate::template::{AllVariables, Templar, Variables};
 
 /// The names of one setting, of which the first outranks the second, and its keyword.
 const SETTINGS: [([&str; 2], Option<Keyword>); 9] = [
@@ -35,6 +35,7 @@ impl WithConnection<'_> {
         let (names, keyword) = SETTINGS.iter().find(|(names, _)| names.contains(&name) && self.host != NO_HOST)?;
         let delegate = if self.is_delegate { None } else { self.keyword(Keyword::DelegateTo) };
         let target = delegate.as_ref().map_or(self.host.to_owned(), Value::to_string);
+        let target = self.batch.run.inventory.read().name_for(&target).to_owned();
         let of_variables =
             |variables: &dyn Variables| self.render(variables, &names.iter().find_map(|name| variables.get(name))?);
         let set = match delegate {
@@ -45,11 +46,21 @@ impl WithConnection<'_> {
         set.or_else(|| self.keyword((*keyword)?))
             .or_else(|| names.iter().find_map(|name| defaults.get(*name).cloned()))
             .or_else(|| match names[1] {
+                "ansible_host" if self.batch.run.inventory.read().is_implicit(&target) => Some("127.0.0.1".into()),
                 "ansible_host" => Some(target.into()),
                 "ansible_pipelining" => Some(false.into()),
-                "ansible_shell_executable" => Some("/bin/sh".into()),
+                "ansible_shell_executable" => Some(self.batch.run.library.settings.get("DEFAULT_EXECUTABLE").clone()),
                 _ => None,
             })
+    }
+
+    fn delegated_variables(&self) -> Option<Value> {
+        let delegate = self.keyword(Keyword::DelegateTo)?.to_string();
+        let variables = match self.written.of_host(&delegate) {
+            Some(_) => Value::object(AllVariables(Some(delegate.clone()))),
+            None => map! { "inventory_hostname" => &delegate }.into(),
+        };
+        Some(map! { delegate => variables }.into())
     }
 
     fn keyword(&self, keyword: Keyword) -> Option<Value> {
@@ -66,6 +77,9 @@ impl WithConnection<'_> {
 
 impl Variables for WithConnection<'_> {
     fn get(&self, name: &str) -> Option<Value> {
+        if name == "ansible_delegated_vars" {
+            return self.delegated_variables();
+        }
         self.written.get(name).or_else(|| self.in_force(name))
     }
 

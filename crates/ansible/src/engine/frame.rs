@@ -109,15 +109,10 @@ impl Frame {
         self.chain().filter_map(|frame| frame.role.as_ref())
     }
 
-    /// The tags as they were written, split at commas.
     pub fn tags(&self, render: impl Fn(&Value) -> Value) -> Vec<String> {
-        let mut tags = Vec::new();
-        for written in self.gathered(|inherited| &inherited.tags) {
-            for text in render(written).listed() {
-                tags.extend(text.to_string().split(',').map(|tag| tag.trim().to_owned()));
-            }
-        }
-        tags
+        let rendered =
+            self.gathered(|inherited| &inherited.tags).into_iter().flat_map(|written| render(written).listed());
+        rendered.map(|tag| tag.to_string()).collect()
     }
 
     /// `position`, then each include or import that led to it.

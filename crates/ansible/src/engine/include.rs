@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rackwright_core::value::{Map, Value, map};
 
-use super::batch::Batch;
+use super::batch::{Batch, NO_HOST};
 use super::frame::{Frame, Part};
+use super::variables::templating;
 use crate::modules::{FREE_FORM, Failure};
 use crate::playbook::{Action, Inherited, Loader, Problem, RoleRequest, Step, Task};
 use crate::template::Templar;
@@ -104,6 +105,23 @@ impl Include {
             return Err(Problem::missing(format!("{} does not hold a list of tasks", path.display()), Some(position)));
         }
         let steps = loader.task_file(&path, &place, Some(position));
+        // To find an import's folder, Ansible renders the name of a looped include again, on no host.
+        if !self.loop_variables.is_empty() && imports_tasks(&steps) {
+            let written = Value::from(task.arguments.get(FREE_FORM).or(task.arguments.get("file")));
+            if let Err(gap) = templating(batch, NO_HOST, &frame, position, |templar| templar.render(&written)) {
+                let message = format!("{gap}: the import in {} cannot use a host's variables", path.display());
+                return Err(Problem::missing(message, Some(position)));
+            }
+        }
         Ok(Loaded { what: path.display().to_string(), steps, frame, loader })
     }
+}
+
+fn imports_tasks(steps: &[Step]) -> bool {
+    steps.iter().any(|step| match step {
+        Step::Block(block) if block.role.is_none() => {
+            block.imported_at.is_some() || block.parts().into_iter().any(imports_tasks)
+        }
+        _ => false,
+    })
 }

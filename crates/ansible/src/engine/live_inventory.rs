@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-use rackwright_core::value::{Map, Value, map};
+use rackwright_core::value::{Map, MapExt, Value, map};
 
 use crate::inventory::{ALL, Inventory};
 use crate::layers::Layers;
@@ -97,11 +97,16 @@ impl LiveInventory {
         let mut inventory = self.inventory.write();
         let variables_before = inventory.hosts.get(host).cloned();
         let groups_before = inventory.groups_of(host);
-        if inventory.is_implicit(host) {
-            inventory.add_host(host, ALL, map! { "ansible_connection" => "local" });
+        if variables_before.is_none() {
+            let mut first = map! { "inventory_file" => Value::Null, "inventory_dir" => Value::Null };
+            if inventory.is_implicit(host) {
+                first.set("ansible_connection", "local");
+            }
+            inventory.add_host(host, ALL, first);
         }
-        for group in groups.iter().map(String::as_str).chain([ALL]) {
-            inventory.add_host(host, group, variables.clone());
+        inventory.hosts[host].extend(variables.clone());
+        for group in groups {
+            inventory.add_host(host, group, Map::new());
         }
         for group in groups {
             for parent in parents {

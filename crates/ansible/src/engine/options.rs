@@ -11,6 +11,8 @@ pub struct Options {
     pub forks: usize,
     pub tags: TagFilter,
     pub limit: Option<String>,
+    /// With each `@file` unread.
+    pub limit_as_given: Option<String>,
     pub start_at: Option<String>,
     pub force_handlers: bool,
     pub flush_cache: bool,

@@ -16,9 +16,41 @@ use crate::modules::Mode;
 use crate::playbook::Role;
 use crate::template::{AllHosts, Overlay, Templar, Variables};
 
-/// The magic variables that show when a host's variables are listed.
-const LISTED_MAGIC: [&str; 6] =
-    ["groups", "playbook_dir", "ansible_facts", "ansible_check_mode", "ansible_diff_mode", "ansible_version"];
+const ALL_FACTS: &str = "ansible_facts";
+/// The magic variables that `hostvars` has too.
+const OF_RUN: [&str; 13] = [
+    "ansible_check_mode",
+    "ansible_config_file",
+    "ansible_diff_mode",
+    "ansible_forks",
+    "ansible_inventory_sources",
+    "ansible_limit",
+    "ansible_playbook_python",
+    "ansible_run_tags",
+    "ansible_skip_tags",
+    "ansible_verbosity",
+    "ansible_version",
+    "groups",
+    "playbook_dir",
+];
+const OF_PLAY: [&str; 16] = [
+    "ansible_collection_name",
+    "ansible_dependent_role_names",
+    "ansible_parent_role_names",
+    "ansible_parent_role_paths",
+    "ansible_play_batch",
+    "ansible_play_hosts",
+    "ansible_play_hosts_all",
+    "ansible_play_name",
+    "ansible_play_role_names",
+    "ansible_role_name",
+    "ansible_role_names",
+    "environment",
+    "play_hosts",
+    "role_name",
+    "role_names",
+    "role_path",
+];
 
 /// Calls `work` with the templar of something at `position`, on `host`.
 pub fn templating<T>(
@@ -60,7 +92,7 @@ enum LayerKind {
 
 impl<'a> Scope<'a> {
     pub fn new(batch: &'a Batch<'a>, host: &str, viewer: Viewer<'a>) -> Self {
-        Self { batch, host: host.to_owned(), viewer }
+        Self { batch, host: batch.run.inventory.read().name_for(host).to_owned(), viewer }
     }
 
     /// Shows `visit` each layer of variables, the strongest first, until it answers.
@@ -173,9 +205,9 @@ impl<'a> Scope<'a> {
         let options = run.options;
         let role = || self.roles().next();
         Some(match name {
+            _ if matches!(self.viewer, Viewer::OtherHost) && OF_PLAY.contains(&name) => return None,
             "groups" => run.inventory.groups(),
             "hostvars" => Value::object(AllHosts),
-            "ansible_facts" => run.hosts.with(&self.host, |host| facts::namespaced(&host.facts)).into(),
             "playbook_dir" => play.dir.as_path().into(),
             "role_path" => role()?.path.as_path().into(),
             "role_name" => role()?.short_name().into(),
@@ -201,7 +233,7 @@ impl<'a> Scope<'a> {
             "ansible_diff_mode" => options.diff.into(),
             "ansible_verbosity" => u32::from(options.verbosity).into(),
             "ansible_forks" => options.forks.into(),
-            "ansible_limit" => options.limit.as_ref()?.into(),
+            "ansible_limit" => options.limit_as_given.as_ref().or(options.limit.as_ref())?.into(),
             "ansible_run_tags" if options.tags.only.is_empty() => vec!["all"].into(),
             "ansible_run_tags" => options.tags.only.iter().collect(),
             "ansible_skip_tags" => options.tags.skip.iter().collect(),
@@ -229,19 +261,24 @@ fn ansible_version() -> Map {
 
 impl Variables for Scope<'_> {
     fn get(&self, name: &str) -> Option<Value> {
-        let in_layer = |layer: &Map, kind: LayerKind| layer.get(name).filter(|_| self.shows(name, kind)).cloned();
+        let in_layer = |layer: &Map, kind: LayerKind| match kind {
+            LayerKind::Facts if name == ALL_FACTS => Some(facts::namespaced(layer).into()),
+            _ => layer.get(name).filter(|_| self.shows(name, kind)).cloned(),
+        };
         self.magic(name)
             .or_else(|| self.search(in_layer).unwrap_or_else(|gap| Some(gap.into())))
             .or_else(|| self.fallback(name))
     }
 
     fn names(&self) -> Vec<String> {
-        let mut names: Vec<String> = LISTED_MAGIC.map(String::from).into();
+        let mut by_layer = vec![vec![ALL_FACTS.to_owned()]];
         let searched = self.search(|layer, kind| {
-            names.extend(layer.keys().map(Value::to_string).filter(|name| self.shows(name, kind)));
+            by_layer.push(layer.keys().map(Value::to_string).filter(|name| self.shows(name, kind)).collect());
             None::<()>
         });
-        if searched.is_ok() { names } else { Vec::new() }
+        let magic = OF_RUN.iter().chain(&OF_PLAY).filter(|name| self.magic(name).or(self.fallback(name)).is_some());
+        let weakest_first = by_layer.into_iter().rev().flatten();
+        if searched.is_ok() { weakest_first.chain(magic.map(ToString::to_string)).collect() } else { Vec::new() }
     }
 
     fn of_host(&self, host: &str) -> Option<Box<dyn Variables + '_>> {

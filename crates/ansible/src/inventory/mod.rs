@@ -7,7 +7,7 @@ mod ini;
 mod kubernetes;
 mod names;
 mod pattern;
-mod python_literal;
+pub(crate) mod python_literal;
 mod script;
 mod sources;
 mod variables;
@@ -15,7 +15,7 @@ mod yaml;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::{IndexMap, IndexSet};
 pub(crate) use kubernetes::ADDED_KINDS;
@@ -27,6 +27,7 @@ use rackwright_core::value::{Dict, Map, Position, coerce};
 pub(crate) const UNREACHABLE_BECAUSE: &str = "rackwright_unreachable_because";
 pub const ALL: &str = "all";
 const UNGROUPED: &str = "ungrouped";
+const PRIORITY: &str = "ansible_group_priority";
 const LOCAL_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +48,8 @@ pub struct Group {
     pub vars: Arc<Dict>,
     pub hosts: IndexSet<String>,
     pub children: IndexSet<String>,
+    /// From `ansible_group_priority`, which is no variable of the hosts.
+    priority: Option<i128>,
 }
 
 #[derive(Clone)]
@@ -60,6 +63,8 @@ pub struct Inventory {
     folders: Vec<PathBuf>,
     /// What it was loaded from, with each path made absolute.
     pub(crate) sources: Vec<String>,
+    /// The name under which a pattern first asked for the implicit localhost.
+    implicit_name: OnceLock<String>,
 }
 
 impl Default for Inventory {
@@ -71,6 +76,7 @@ impl Default for Inventory {
             parents_by_group: HashMap::new(),
             folders: Vec::new(),
             sources: Vec::new(),
+            implicit_name: OnceLock::new(),
         }
     }
 }
@@ -104,6 +110,16 @@ impl Inventory {
     /// Whether `name` is the implicit localhost, which is in no group and is reached without SSH.
     pub fn is_implicit(&self, name: &str) -> bool {
         LOCAL_NAMES.contains(&name) && !self.hosts.contains_key(name)
+    }
+
+    /// The names of this machine all stand for one host: the inventory's first of such a name, or else the implicit one.
+    pub(crate) fn name_for<'a>(&'a self, name: &'a str) -> &'a str {
+        if !self.is_implicit(name) {
+            return name;
+        }
+        let listed =
+            LOCAL_NAMES.iter().filter_map(|local| self.hosts.get_full(*local)).min_by_key(|(index, ..)| *index);
+        listed.map(|(_, host, _)| host).or(self.implicit_name.get()).map_or(name, String::as_str)
     }
 
     pub fn has(&self, host: &str) -> bool {
@@ -179,7 +195,14 @@ impl Inventory {
     }
 
     fn priority(&self, group: &str) -> i128 {
-        self.groups[group].vars.get("ansible_group_priority").and_then(coerce::to_int).unwrap_or(1)
+        self.groups[group].priority.unwrap_or(1)
+    }
+
+    fn take_priorities(&mut self) {
+        for group in self.groups.values_mut().filter(|group| group.vars.contains_key(PRIORITY)) {
+            let given = Arc::<Dict>::make_mut(&mut group.vars).shift_remove(PRIORITY);
+            group.priority = given.as_ref().and_then(coerce::to_int);
+        }
     }
 }
 

@@ -54,8 +54,11 @@ impl Inventory {
 
     /// `name` is that of a host or group, or a glob or regular expression for them.
     fn hosts_named(&self, name: &str) -> Result<Vec<String>, String> {
-        if self.hosts.contains_key(name) || self.is_implicit(name) {
-            return Ok(vec![name.to_owned()]);
+        if self.is_implicit(name) {
+            self.implicit_name.get_or_init(|| name.to_owned());
+        }
+        if self.has(name) {
+            return Ok(vec![self.name_for(name).to_owned()]);
         }
         let regex = name.strip_prefix('~').map(Pattern::new).transpose().map_err(|error| error.to_string())?;
         let glob = glob::Pattern::new(name).ok();
@@ -70,7 +73,7 @@ impl Inventory {
     }
 }
 
-/// `web[1]`, `web[1:3]` or `web[1:]`. A negative index counts from the end.
+/// `web[1]`, `web[-1]`, `web[1:3]`, `web[1:]`, or in the old spelling `web[1-3]`.
 struct Subscript<'a> {
     name: &'a str,
     first: i64,
@@ -81,8 +84,12 @@ struct Subscript<'a> {
 impl<'a> Subscript<'a> {
     fn parse(term: &'a str) -> Option<Self> {
         let (name, range) = term.strip_suffix(']')?.rsplit_once('[').filter(|(name, _)| !name.is_empty())?;
-        let (first, last) = range.split_once(':').unwrap_or((range, range));
-        Some(Self { name, first: first.parse().ok()?, last: if last.is_empty() { -1 } else { last.parse().ok()? } })
+        if let Ok(index) = range.parse() {
+            return Some(Self { name, first: index, last: index });
+        }
+        let bound = |digits: &str| digits.parse::<u32>().ok().map(i64::from);
+        let (first, last) = range.split_once([':', '-'])?;
+        Some(Self { name, first: bound(first)?, last: if last.is_empty() { -1 } else { bound(last)? } })
     }
 
     fn pick_from(&self, hosts: &[String]) -> Option<Vec<String>> {

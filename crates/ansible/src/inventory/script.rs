@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use rackwright_core::value::{Map, Position, Value, json, yaml};
+use indexmap::IndexSet;
+use rackwright_core::value::{Map, Position, Value, json, map, yaml};
 
 use super::{ALL, Error, Inventory, UNGROUPED};
 use crate::connection::{Command, Connection, Local};
@@ -15,35 +16,43 @@ impl Inventory {
         }
         let refuse = |why: String| Error::new(why, Some(&Position::start_of(path)));
         let listing = ask(path, &["--list"]).map_err(refuse)?;
-        let hosts_before = self.hosts.len();
+        let mut listed = IndexSet::new();
         for (name, group) in listing.as_map().into_iter().flatten() {
             if name.as_str() != Some("_meta") {
-                self.read_listed_group(&name.to_string(), group).map_err(refuse)?;
+                listed.extend(self.read_listed_group(&name.to_string(), group).map_err(refuse)?);
             }
         }
-        for (index, (host, vars)) in self.hosts.iter_mut().enumerate() {
+        for host in listed {
             let own = match listing["_meta"].get("hostvars") {
                 Some(of_all) => of_all[host.as_str()].clone(),
-                None if index >= hosts_before => ask(path, &["--host", host]).map_err(refuse)?,
-                None => continue,
+                None => ask(path, &["--host", &host]).map_err(refuse)?,
             };
-            vars.extend(own.as_map().cloned().unwrap_or_default());
+            self.hosts.entry(host).or_default().extend(own.as_map().cloned().unwrap_or_default());
         }
         Ok(())
     }
 
-    /// `group` is a map, or only the list of its hosts.
-    fn read_listed_group(&mut self, name: &str, group: &Value) -> Result<(), String> {
-        self.group_vars(name).extend(group["vars"].as_map().cloned().unwrap_or_default());
-        let hosts = if group.as_list().is_some() { group } else { &group["hosts"] };
+    /// Gives the group's hosts.
+    fn read_listed_group(&mut self, name: &str, listed: &Value) -> Result<Vec<String>, String> {
+        let group = match listed {
+            Value::Map(map) if ["hosts", "vars", "children"].iter().any(|key| map.contains_key(*key)) => listed.clone(),
+            // The variables of a group whose only host has its name.
+            Value::Map(_) => map! { "hosts" => vec![name], "vars" => yaml::as_data(listed) }.into(),
+            hosts => map! { "hosts" => hosts }.into(),
+        };
+        let hosts = group.get("hosts").map_or(Some(&[][..]), Value::as_list);
+        let hosts: Vec<_> =
+            hosts.ok_or(format!("`{name}.hosts` must be a list"))?.iter().map(Value::to_string).collect();
+        let vars = group.get("vars").map_or(Some(Map::new()), |vars| vars.as_map().cloned());
+        self.group_vars(name).extend(vars.ok_or(format!("`{name}.vars` must be a map"))?);
         let joined = if name == ALL { UNGROUPED } else { name };
-        for host in hosts.listed() {
-            self.add_host(&host.to_string(), joined, Map::new());
+        for host in &hosts {
+            self.add_host(host, joined, Map::new());
         }
         for child in group["children"].listed() {
             self.add_child(name, &child.to_string())?;
         }
-        Ok(())
+        Ok(hosts)
     }
 }
 

@@ -21,16 +21,31 @@ impl Inventory {
                 inventory.folders.push(if path.is_dir() { path.clone() } else { files::parent(&path).to_owned() });
                 inventory.read_path(&path, surroundings)?;
             } else if source.contains(',') {
-                for name in source.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-                    inventory.add_hosts(name, UNGROUPED, &Map::new()).map_err(|why| Error::new(why, None))?;
-                }
+                inventory.read_list(source)?;
             } else {
                 let message =
                     format!("the inventory {source} does not exist. A single host needs a comma: -i {source},");
                 return Err(Error::new(message, None));
             }
         }
+        inventory.take_priorities();
         Ok(inventory)
+    }
+
+    fn read_list(&mut self, list: &str) -> Result<(), Error> {
+        let hosts_before = self.hosts.len();
+        for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+            self.add_hosts(name, UNGROUPED, &Map::new()).map_err(|why| Error::new(why, None))?;
+        }
+        // Ansible makes text of the folder that a list does not have.
+        self.note_source(hosts_before, &map! { "inventory_file" => list, "inventory_dir" => "None" });
+        Ok(())
+    }
+
+    fn note_source(&mut self, hosts_before: usize, source: &Map) {
+        for vars in self.hosts.values_mut().skip(hosts_before) {
+            vars.extend(source.clone());
+        }
     }
 
     fn read_path(&mut self, path: &Path, surroundings: &Surroundings) -> Result<(), Error> {
@@ -52,9 +67,7 @@ impl Inventory {
         } else {
             self.read_text(&files::read_text(path).map_err(unreadable)?, path, surroundings)?;
         }
-        for vars in self.hosts.values_mut().skip(hosts_before) {
-            vars.extend(map! { "inventory_file" => path, "inventory_dir" => files::parent(path) });
-        }
+        self.note_source(hosts_before, &map! { "inventory_file" => path, "inventory_dir" => files::parent(path) });
         Ok(())
     }
 

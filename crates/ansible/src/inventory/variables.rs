@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rackwright_core::files;
 use rackwright_core::value::{Dict, Map, map};
 
-use super::{ALL, Inventory};
+use super::{ALL, Group, Inventory, PRIORITY};
 use crate::layers::Layers;
 
 /// Reads one file of variables.
@@ -50,7 +50,10 @@ impl Inventory {
     /// Without what the group has from its parents.
     pub fn set_at_group<E>(&self, group: &str, playbook_dir: Option<&Path>, read: Reader<'_, E>) -> Result<Layers, E> {
         let mut variables = Layers::default();
-        variables.add(self.groups.get(group).map(|group| group.vars.clone()).unwrap_or_default());
+        if let Some(Group { vars, priority, .. }) = self.groups.get(group) {
+            variables.add(vars.clone());
+            variables.add(Arc::new(priority.map(|priority| map! { PRIORITY => priority }).unwrap_or_default().into()));
+        }
         variables.add_all(self.in_files("group_vars", &[group.to_owned()], playbook_dir, read)?);
         Ok(variables)
     }

@@ -12,7 +12,7 @@ use sha1::{Digest, Sha1};
 
 use super::{ModuleCall, Result};
 use crate::template::Syntax;
-use crate::text_encoding::{Codec, lossless, to_bytes, utf8};
+use crate::text_encoding::{Codec, to_bytes, utf8};
 
 /// Ansible's own limit for showing a file's difference.
 pub const LARGEST_SHOWN: u64 = 104_448;
@@ -25,8 +25,6 @@ pub fn checksum(content: &[u8]) -> String {
 #[derive(Deserialize, JsonSchema)]
 pub struct Template {
     src: String,
-    /// `\n`, `\r` or `\r\n`. Default: the first, but on Windows the last.
-    newline_sequence: Option<String>,
     #[serde(default = "utf8")]
     output_encoding: String,
 }
@@ -62,17 +60,13 @@ impl Source {
     pub fn of_template(call: &ModuleCall<'_>, destination: &str, usual_newline: &str) -> Result<Self> {
         let template: Template = call.parse()?;
         let path = files::find_or_explain(call.templar.search_path, "templates", &template.src)?;
-        let syntax: Syntax = call.parse()?;
-        let rendered = call.templar.render_file(&path, &syntax, &map! { "template_destpath" => destination })?;
-        let content = if rendered.is_null() { "".into() } else { rendered };
-        let mut source = Self::of_content(&content)?;
-        let newline =
-            template.newline_sequence.unwrap_or(usual_newline.into()).replace("\\r", "\r").replace("\\n", "\n");
-        if !["\n", "\r", "\r\n"].contains(&newline.as_str()) {
-            return Err(r"newline_sequence needs to be one of: \n, \r or \r\n".into());
-        }
-        let text = lossless(&source.bytes).replace('\n', &newline);
-        source.bytes = Codec::named(&template.output_encoding)?.encode(&text)?;
+        let syntax = call.parse::<Syntax>()?.with_usual_newline(usual_newline);
+        let about = map! { "template_path" => &template.src, "template_destpath" => destination };
+        let rendered = call.templar.render_file(&path, &syntax, &about)?;
+        // Unlike `content`, a list or dict is written as Python prints it.
+        let text = if rendered.is_null() { String::new() } else { rendered.to_string() };
+        let source =
+            Self { bytes: Codec::named(&template.output_encoding)?.encode(&text)?, ..Self::of_content(&rendered)? };
         Ok(Self { name: files::file_name(&path).to_owned(), mode: local_mode(&path), ..source })
     }
 }

@@ -11,7 +11,7 @@ use rackwright_core::event::Event;
 use rackwright_core::runtime;
 pub use selection::name_and_hosts;
 
-use super::batch::{Batch, NO_HOST};
+use super::batch::{Batch, NO_HOST, Strategy};
 use super::play_hosts::PlayHosts;
 use super::roster::Roster;
 use super::run_state::RunState;
@@ -23,7 +23,11 @@ use crate::playbook::{Play, Problem};
 /// Says whether the run goes on to the next play.
 pub fn run(state: &RunState<'_>, play: &Play) -> Result<ControlFlow<()>, Problem> {
     let mut unstarted = Batch::unstarted(state, play);
-    unstarted.prompted = prompts::ask_all(&unstarted)?;
+    // A prompt may use these variables, and a file's name may use an answer.
+    if !play.prompts.is_empty() {
+        load_vars_files(&unstarted, NO_HOST, Strictness::Lenient)?;
+        unstarted.prompted = prompts::ask_all(&unstarted)?;
+    }
     load_vars_files(&unstarted, NO_HOST, Strictness::Lenient)?;
     let name = selection::name(&unstarted);
     selection::check_pattern(&unstarted)?;
@@ -32,9 +36,9 @@ pub fn run(state: &RunState<'_>, play: &Play) -> Result<ControlFlow<()>, Problem
         state.tell(&Event::PlayStarted(&name));
         state.tell(&Event::NoHostsMatched);
     }
-    let is_free = has_free_strategy(&unstarted)?;
+    let strategy = strategy(&unstarted)?;
     let mut most_failed = keywords::percentage(&unstarted, "max_fail_percentage")?;
-    if is_free && most_failed.take().is_some() {
+    if strategy.is_free() && most_failed.take().is_some() {
         state.warn("as in Ansible, `max_fail_percentage` has no effect under a free strategy");
     }
     let ordered = selection::in_order(&unstarted, all.clone())?;
@@ -55,7 +59,7 @@ pub fn run(state: &RunState<'_>, play: &Play) -> Result<ControlFlow<()>, Problem
         let batch = Batch {
             play_name: name.clone(),
             hosts: PlayHosts::new(&state.hosts, &roster, hosts_of_batch),
-            is_free,
+            strategy,
             prompted: unstarted.prompted.clone(),
             ..Batch::unstarted(state, play)
         };
@@ -71,12 +75,13 @@ pub fn run(state: &RunState<'_>, play: &Play) -> Result<ControlFlow<()>, Problem
     Ok(if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
 }
 
-fn has_free_strategy(batch: &Batch<'_>) -> Result<bool, Problem> {
+fn strategy(batch: &Batch<'_>) -> Result<Strategy, Problem> {
     let own = keywords::option(batch, "strategy")?;
     let strategy = if own.truthy() { &own } else { batch.run.library.settings.get("DEFAULT_STRATEGY") };
     match short_name(&strategy.to_string()) {
-        "linear" => Ok(false),
-        "free" | "host_pinned" => Ok(true),
+        "linear" => Ok(Strategy::Linear),
+        "free" => Ok(Strategy::Free),
+        "host_pinned" => Ok(Strategy::HostPinned),
         other => {
             let message = format!("the strategy `{other}` is not supported");
             Err(Problem::unsupported("keyword", other, message, Some(&batch.play.position)))

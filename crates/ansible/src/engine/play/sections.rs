@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rackwright_core::runtime;
 
 use super::keywords::flag;
-use crate::engine::batch::{Batch, NO_HOST};
+use crate::engine::batch::{Batch, NO_HOST, Strategy};
 use crate::engine::frame::Frame;
 use crate::engine::steps::{StepRunner, Stop};
 use crate::engine::task::HostTask;
@@ -31,10 +31,11 @@ pub fn run(runner: &StepRunner<'_>) -> Result<(), Problem> {
         gathering: Gathering::of(batch)?,
         force_handlers: flag(batch, "force_handlers")?.unwrap_or(batch.run.options.force_handlers),
     };
-    if batch.is_free {
-        runtime::in_parallel(&hosts, batch.run.options.forks, |host| sections.run_in_lockstep(vec![host.clone()]));
-    } else {
-        sections.run_in_lockstep(hosts);
+    let run_alone = |host: &String| sections.run_in_lockstep(vec![host.clone()]);
+    match batch.strategy {
+        Strategy::Linear => sections.run_in_lockstep(hosts),
+        Strategy::Free => drop(runtime::in_parallel(&hosts, hosts.len(), run_alone)),
+        Strategy::HostPinned => drop(runtime::in_parallel(&hosts, batch.run.options.forks, run_alone)),
     }
     Ok(())
 }

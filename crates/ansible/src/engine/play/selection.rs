@@ -20,7 +20,11 @@ pub fn name_and_hosts(run: &RunState<'_>, play: &Play) -> Result<(String, Vec<St
 }
 
 pub fn name(batch: &Batch<'_>) -> String {
-    keywords::render(batch, &batch.play.name).unwrap_or(batch.play.name.clone()).to_string()
+    let rendered = |written: &Value| keywords::render(batch, written).unwrap_or(written.clone());
+    if batch.play.name.truthy() {
+        return rendered(&batch.play.name).to_string();
+    }
+    rendered(&batch.play.hosts).listed().iter().map(Value::to_string).collect::<Vec<_>>().join(",")
 }
 
 fn pattern(batch: &Batch<'_>) -> Result<String, Problem> {

@@ -56,7 +56,7 @@ impl<'a> StepRunner<'a> {
             failures: Failures::new(&batch.hosts),
             most_failed,
             role_runs: RoleRuns::default(),
-            throttle: Throttle::default(),
+            throttle: Throttle::new(batch.run.options.forks),
             stop: Mutex::default(),
         }
     }

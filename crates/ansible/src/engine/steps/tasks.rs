@@ -37,7 +37,7 @@ impl SharedKeywords {
         let mut run_once = run_once.to_bool().unwrap_or(run_once.truthy());
         let mut any_errors_fatal =
             lenient(Keyword::AnyErrorsFatal).unwrap_or(run.library.settings.get("ANY_ERRORS_FATAL").truthy());
-        if first.batch.is_free {
+        if first.batch.strategy.is_free() {
             if is_for_all {
                 return Err(Gap::Error(format!("`{}` cannot run under a free strategy", &*first.task.action_name)));
             }
@@ -96,7 +96,10 @@ impl StepRunner<'_> {
         let included = self.load_includes(task, outer, &done, &mut progress);
         let culprits = progress.failed.clone();
         let is_any_lost = !culprits.is_empty() || done.iter().any(Done::is_unreachable);
-        if is_any_lost && (keywords.any_errors_fatal || keywords.is_on_first_only) && !keywords.ignore_errors {
+        // `ignore_unreachable` does not disarm `any_errors_fatal`.
+        let is_any_unreached = done.iter().any(|done| done.report.status == Status::Unreachable);
+        let is_fatal = keywords.any_errors_fatal && (is_any_lost || is_any_unreached);
+        if (is_fatal || (is_any_lost && keywords.is_on_first_only)) && !keywords.ignore_errors {
             self.failures.spread(&culprits, keywords.any_errors_fatal);
             self.failures.catch_up(&mut progress, &frame);
         }
@@ -133,11 +136,12 @@ impl StepRunner<'_> {
             })
             .collect();
         let most_at_once = keywords.throttle.unwrap_or(forks).min(forks);
-        let done = runtime::in_parallel(&executions, most_at_once, |execution| match keywords.throttle {
-            Some(most) if self.batch.is_free => {
-                self.throttle.in_turn(first.task, most, || self.execute(execution, name))
+        let done = runtime::in_parallel(&executions, most_at_once, |execution| {
+            if self.batch.strategy.is_free() {
+                self.throttle.in_turn(first.task, keywords.throttle, || self.execute(execution, name))
+            } else {
+                self.execute(execution, name)
             }
-            _ => self.execute(execution, name),
         });
         for (execution, done) in executions.iter().zip(&done) {
             execution.hand_over(done);

@@ -1,30 +1,60 @@
-//! `throttle` under a free strategy, where hosts come to a task one by one.
+//! `forks` and `throttle` under a free strategy, where hosts come to a task one by one.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{FairMutex, Mutex};
 
 use crate::playbook::Task;
 
-#[derive(Default)]
 pub struct Throttle {
-    /// How many hosts are in each task, by its position: each host reads an included file for itself.
-    inside: Mutex<HashMap<String, usize>>,
-    has_room: Condvar,
+    forks: Places,
+    /// By a task's position: each host reads an included file for itself.
+    of_tasks: Mutex<HashMap<String, Arc<Places>>>,
 }
 
 impl Throttle {
-    /// Waits until fewer than `most` hosts are in the task.
-    pub fn in_turn<T>(&self, task: &Task, most: usize, work: impl FnOnce() -> T) -> T {
+    pub fn new(forks: usize) -> Self {
+        Self { forks: Places::new(forks), of_tasks: Mutex::default() }
+    }
+
+    /// Waits until a fork is free, and fewer than `most` hosts are in the task.
+    pub fn in_turn<T>(&self, task: &Task, most: Option<usize>, work: impl FnOnce() -> T) -> T {
+        let Some(most) = most else { return self.forks.in_turn(work) };
         let key = task.position.to_string();
-        let mut inside = self.inside.lock();
-        self.has_room.wait_while(&mut inside, |inside| inside.get(&key).is_some_and(|count| *count >= most));
-        *inside.entry(key.clone()).or_default() += 1;
-        drop(inside);
+        let of_task = self.of_tasks.lock().entry(key).or_insert_with(|| Arc::new(Places::new(most))).clone();
+        of_task.in_turn(|| self.forks.in_turn(work))
+    }
+}
+
+/// They go to those who have waited longest.
+struct Places {
+    queue: FairMutex<Queue>,
+    give_back: Sender<()>,
+}
+
+struct Queue {
+    never_taken: usize,
+    given_back: Receiver<()>,
+}
+
+impl Places {
+    fn new(count: usize) -> Self {
+        let (give_back, given_back) = channel();
+        Self { queue: FairMutex::new(Queue { never_taken: count.max(1), given_back }), give_back }
+    }
+
+    fn in_turn<T>(&self, work: impl FnOnce() -> T) -> T {
+        let mut queue = self.queue.lock();
+        match queue.never_taken.checked_sub(1) {
+            Some(left) => queue.never_taken = left,
+            None => queue.given_back.recv().expect("`self` holds the sender"),
+        }
+        drop(queue);
 
         let done = work();
-        self.inside.lock().entry(key).and_modify(|count| *count -= 1);
-        self.has_room.notify_all();
+        self.give_back.send(()).expect("`self` holds the receiver");
         done
     }
 }

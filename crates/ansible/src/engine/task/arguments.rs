@@ -1,6 +1,6 @@
 //! The arguments that a task gives its module.
 
-use rackwright_core::value::{Gap, Map, Value, secret};
+use rackwright_core::value::{Map, Value, secret};
 
 use super::bridged::takes_defaults_of;
 use super::host_task::HostTask;
@@ -66,7 +66,7 @@ pub fn rendered(module: &Module, written: &Map, templar: &Templar<'_>) -> Result
                 .render(value)
                 .map_err(|gap| format!("Task failed: Error while resolving value for '{label}': {gap}"))?
         };
-        if value.as_gap() != Some(&Gap::Omit) {
+        if !value.is_omit() {
             arguments.insert(name.clone(), secret::mark_by_name(&key, &value));
         }
     }

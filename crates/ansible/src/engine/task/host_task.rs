@@ -9,6 +9,7 @@ use crate::engine::batch::Batch;
 use crate::engine::frame::{Frame, Part};
 use crate::engine::variables::templating;
 use crate::modules::short_name;
+use crate::playbook::Keyword;
 use crate::playbook::Task;
 use crate::template::Templar;
 
@@ -86,14 +87,21 @@ impl HostTask<'_> {
             return;
         }
         let name = self.task.name.as_ref().map(|written| self.try_render(written).unwrap_or(yaml::as_data(written)));
-        let failed_task = map! {
+        let mut failed_task = map! {
             "name" => name.unwrap_or("".into()),
             "action" => self.task.action_name.clone(),
             "args" => self.task.arguments.clone(),
             "tags" => self.frame.tags(|written| self.try_render(written).unwrap_or_default()),
             "register" => self.task.register.clone(),
             "delegate_to" => report.delegate.clone(),
+            "vars" => self.task.inherited.vars.clone(),
+            "when" => self.frame.gathered(|inherited| &inherited.when),
+            "changed_when" => self.task.changed_when.clone(),
+            "failed_when" => self.task.failed_when.clone(),
         };
+        for (name, keyword) in Keyword::NAMED {
+            failed_task.entry(name.into()).or_insert_with(|| self.frame.keyword(keyword).next().into());
+        }
         self.batch.run.hosts.with(self.host, |host| {
             host.set.set("ansible_failed_task", failed_task);
             host.set.set("ansible_failed_result", report.registered());

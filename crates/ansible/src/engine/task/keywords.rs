@@ -27,7 +27,7 @@ impl<'a> Keywords<'a> {
     pub fn value(&self, keyword: Keyword) -> Result<Value, Gap> {
         for written in self.frame.keyword(keyword) {
             match self.templar.render(written) {
-                Ok(value) if value.as_gap() == Some(&Gap::Omit) => {}
+                Ok(value) if value.is_omit() => {}
                 Ok(value) => return value.waits_on().map_or(Ok(value.clone()), |why| Err(Gap::Unknown(why.into()))),
                 Err(gap @ Gap::Unknown(_)) => return Err(gap),
                 Err(gap) => return Err(bad_keyword(keyword.name(), gap)),
@@ -116,7 +116,7 @@ impl<'a> Keywords<'a> {
                     Value::Map(variables) => {
                         environment.extend(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
                     }
-                    Value::Gap(gap) if *gap == Gap::Omit => {}
+                    omitted if omitted.is_omit() => {}
                     Value::Gap(gap) => return Err((*gap).clone().into()),
                     other => {
                         let kind = other.type_name();

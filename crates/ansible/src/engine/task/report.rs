@@ -43,8 +43,9 @@ impl ReportExt for Report {
         self.is_worth_retrying = failure.is_worth_retrying();
         let mut result = *failure.result;
         result.entry("msg".into()).or_insert(failure.message.into());
-        result.entry("changed".into()).or_insert((!self.changes.is_empty()).into());
-        let status_key = if failure.kind == FailureKind::Unreachable { "unreachable" } else { "failed" };
+        let is_unreachable = failure.kind == FailureKind::Unreachable;
+        result.entry("changed".into()).or_insert((!self.changes.is_empty() && !is_unreachable).into());
+        let status_key = if is_unreachable { "unreachable" } else { "failed" };
         result.set(status_key, true);
         self.conclude(result);
     }

@@ -78,7 +78,7 @@ fn first_false<'a>(call: &ModuleCall<'_>, conditions: &'a [Value]) -> Result<Opt
 
 fn message(call: &ModuleCall<'_>, given: &Option<Value>, default: &str) -> Result<Value> {
     let rendered = call.templar.render(&given.clone().into())?;
-    Ok(if rendered.is_null() || rendered.as_gap() == Some(&Gap::Omit) { default.into() } else { rendered })
+    Ok(if rendered.is_null() || rendered.is_omit() { default.into() } else { rendered })
 }
 
 /// `that` may also be one template that gives the list of conditions.

@@ -52,7 +52,7 @@ fn load(call: &ModuleCall<'_>) -> Result<Map> {
     let locate = |name: &str| files::find_or_explain(call.templar.search_path, "vars", name.trim());
     let paths = match (&include.file, &include.dir) {
         (Some(file), None) => vec![locate(file)?],
-        (None, Some(dir)) => include.files_in(&locate(dir)?)?,
+        (None, Some(dir)) => include.files_in(&folder_named(call, dir)?)?,
         (None, None) => return Err("Could not find file: neither `file` nor `dir` names one".into()),
         _ => return Err("give either `file` or `dir`".into()),
     };
@@ -75,6 +75,21 @@ fn load(call: &ModuleCall<'_>) -> Result<Map> {
     call.journal.report(Effect::IncludeVars(variables.clone()));
     let included: Value = paths.iter().map(PathBuf::as_path).collect();
     Ok(map! { "ansible_included_var_files" => included, "ansible_facts" => Value::Map(variables) })
+}
+
+/// A folder is not searched for: it is in the role's `vars`, or outside a role beside the task.
+fn folder_named(call: &ModuleCall<'_>, name: &str) -> Result<PathBuf> {
+    let base = match call.templar.variables.get("role_path").map(|role| PathBuf::from(role.to_string())) {
+        Some(role) if name.split('/').next() == Some("vars") => role,
+        Some(role) => role.join("vars"),
+        None => call.templar.search_path.first().cloned().unwrap_or_default(),
+    };
+    let folder = base.join(name);
+    if files::is_dir(&folder) {
+        Ok(folder)
+    } else {
+        Err(format!("{} directory does not exist", folder.display()).into())
+    }
 }
 
 /// Each file's text when it was last read, and its variables, which all hosts share.

@@ -77,8 +77,5 @@ pub static MODULES: &[Module] = &[
 
 /// Whether a module renders this argument itself, or reads it as a condition.
 pub fn is_rendered_late(module: &str, argument: &str) -> bool {
-    matches!(
-        (module, argument),
-        ("assert", "that" | "msg" | "fail_msg" | "success_msg") | ("validate_argument_spec", "argument_spec")
-    )
+    module == "assert" && ["that", "msg", "fail_msg", "success_msg"].contains(&argument)
 }

@@ -1,5 +1,6 @@
 //! Commands that the author wrote.
 
+use rackwright_clients::cache;
 use rackwright_core::value::python::UNKNOWN;
 use rackwright_core::value::words::shell_quote;
 use rackwright_core::value::{Map, MapExt, Value, map};
@@ -18,7 +19,7 @@ use crate::modules::{Effect, Failure, FailureKind, Mode, ModuleCall, Result, win
 pub struct Run {
     #[serde(alias = "_raw_params")]
     cmd: Option<String>,
-    argv: Option<Vec<String>>,
+    argv: Option<Vec<Option<String>>>,
     chdir: Option<String>,
     /// Do not run if this file, or glob, exists.
     creates: Option<String>,
@@ -37,7 +38,7 @@ pub struct Run {
 /// Runs a line or script in a shell.
 #[derive(Deserialize, JsonSchema)]
 pub struct Shell {
-    /// Default `/bin/sh`. `command` only warns of it.
+    /// Default: `ansible_shell_executable`. `command` only warns of it.
     executable: Option<String>,
 }
 
@@ -82,6 +83,13 @@ impl Launch {
             Err(connection::Error::Failed(why)) => return Err(failure(&why, 2)),
             output => output?,
         };
+        let is_strict =
+            call.templar.surroundings.settings.get("MODULE_STRICT_UTF8_RESPONSE").is_some_and(Value::truthy);
+        if is_strict && [&output.stdout, &output.stderr].iter().any(|printed| str::from_utf8(printed).is_err()) {
+            cache::outdate_reads();
+            let message = "The command ran, but printed what is not UTF-8. Set `module_strict_utf8_response = false`";
+            return Err(Failure::with(message, map! { "changed" => false }));
+        }
         let mut result = timing_since(&start);
         result.set("cmd", self.shown);
         finished(&output, self.strips_ends, result)
@@ -109,7 +117,7 @@ pub fn command_through(call: &ModuleCall<'_>, launcher: Launcher<'_>) -> Result<
     }
     let words = match run.given()? {
         Given::Line(line) => split_words(line).ok_or("a quote in the command is never closed")?,
-        Given::Words(words) => words.to_vec(),
+        Given::Words(words) => words,
     };
     let expands = run.expand_argument_vars && call.mode == Mode::Apply && words.iter().any(|word| is_expandable(word));
     let argv = if expands { expand(call, &words)? } else { words.clone() };
@@ -160,9 +168,11 @@ pub fn shell_through(call: &ModuleCall<'_>, launcher: Launcher<'_>) -> Result<Ma
     }
     let shown = match run.given()? {
         Given::Line(line) => Value::from(line),
-        Given::Words(words) => words.to_vec().into(),
+        Given::Words(words) => words.into(),
     };
-    let shell = call.parse::<Shell>()?.executable.filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh".into());
+    let shell = call.parse::<Shell>()?.executable.filter(|shell| !shell.is_empty());
+    let usual_shell = call.templar.variable("ansible_shell_executable")?.filter(Value::truthy);
+    let shell = shell.or(usual_shell.map(|usual| usual.to_string())).unwrap_or("/bin/sh".into());
     let argv = vec![shell, "-c".into(), line_of(&shown)];
     run.execute(call, shown, argv, launcher)
 }
@@ -172,6 +182,9 @@ pub fn raw(call: &ModuleCall<'_>) -> Result<Map> {
         Err(failure) => return not_yet_known(call, failure),
         Ok(raw) => raw,
     };
+    if call.mode == Mode::Check {
+        return Ok(map! { "skipped" => true });
+    }
     if let Some(result) = held_back(call, &line, Map::new())? {
         return Ok(result);
     }
@@ -218,7 +231,7 @@ fn plan_nested(call: &ModuleCall<'_>, words: &[String], directory: &Option<Strin
 
 enum Given<'a> {
     Line(&'a str),
-    Words(&'a [String]),
+    Words(Vec<String>),
 }
 
 impl Run {
@@ -226,7 +239,9 @@ impl Run {
         match (&self.cmd, &self.argv) {
             (Some(_), Some(_)) => Err("parameters are mutually exclusive: _raw_params|cmd|argv".into()),
             (Some(line), None) if !line.trim().is_empty() => Ok(Given::Line(line)),
-            (None, Some(words)) if !words.is_empty() => Ok(Given::Words(words)),
+            (None, Some(words)) if !words.is_empty() => {
+                Ok(Given::Words(words.iter().map(|word| word.clone().unwrap_or_default()).collect()))
+            }
             _ => Err("one of the following is required: _raw_params, cmd, argv".into()),
         }
     }

@@ -86,6 +86,9 @@ const FLAG_NAMES: [(char, &str); 20] = [
 
 pub fn stat(call: &ModuleCall<'_>) -> Result<Map> {
     let stat: Stat = call.parse()?;
+    if stat.path.is_empty() {
+        return Ok(map! { "stat" => map! { "exists" => false } });
+    }
     let detail = if stat.get_checksum { Detail::Checksum } else { Detail::Attributes };
     let filesystem = Filesystem::with_detail(call, detail);
     let given = filesystem.expand(&stat.path)?;

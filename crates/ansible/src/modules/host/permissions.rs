@@ -15,6 +15,9 @@ pub fn parse_mode(mode: &Value, entry: &Entry) -> Result<u32> {
 
 pub fn parse_mode_under(umask: u32, mode: &Value, entry: &Entry) -> Result<u32> {
     let text = mode.to_string();
+    if text.is_empty() {
+        return Ok(entry.mode());
+    }
     let number = match mode.as_int() {
         Some(int) => int.try_into().ok(),
         None => u32::from_str_radix(text.trim_start_matches("0o"), 8).ok(),

@@ -8,6 +8,7 @@ use super::entry::Entry;
 use super::filesystem::{Detail, Filesystem};
 use crate::connection::Command;
 use crate::modules::{Change, Mode, ModuleCall, Result};
+use crate::template::filters::random_text;
 
 /// Makes a temporary file or folder that only its owner can read.
 #[derive(Deserialize, JsonSchema)]
@@ -39,6 +40,7 @@ pub fn tempfile(call: &ModuleCall<'_>) -> Result<Map> {
         r#"set -eC; umask 077; p=$(cd -- "${1:-${TMPDIR:-/tmp}}" && pwd)/$2; "#,
         r#"if [ "$3" = file ]; then : > "$p"; else mkdir -- "$p"; fi; printf %s "$p""#
     );
+    const NAME_CHARACTERS: &str = "abcdefghijklmnopqrstuvwxyz0123456789_";
     let temporary: Tempfile = call.parse()?;
     let kind = if temporary.state == TempKind::File { "file" } else { "directory" };
     let prefix = &temporary.prefix;
@@ -55,7 +57,7 @@ pub fn tempfile(call: &ModuleCall<'_>) -> Result<Map> {
     if call.mode == Mode::Plan {
         return Ok(map! { "path" => Value::unknown(format!("the name of a temporary {kind}")), "state" => kind });
     }
-    let name = format!("{prefix}{:012x}{}", rand::random::<u64>() >> 16, temporary.suffix);
+    let name = format!("{prefix}{}{}", random_text(NAME_CHARACTERS, 8)?, temporary.suffix);
     let folder = match &temporary.path {
         Some(path) => Filesystem::new(call).expand(path)?,
         None => String::new(),

@@ -247,9 +247,10 @@ impl Uri {
         let cookies = reply.cookies();
         let by_name: Map = cookies.iter().map(|(name, value)| (name.into(), value.into())).collect();
         let as_sent: Vec<_> = cookies.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let is_redirected = url::Url::parse(endpoint.url.trim()).is_ok_and(|asked| asked.as_str() != reply.url);
         result.extend(map! {
-            "url" => &reply.url,
-            "redirected" => url::Url::parse(endpoint.url.trim()).is_ok_and(|asked| asked.as_str() != reply.url),
+            "url" => if is_redirected { &reply.url } else { &endpoint.url },
+            "redirected" => is_redirected,
             "msg" => status_message(reply),
             "cookies" => secret::mark(&by_name.into()),
             "cookies_string" => as_sent.join("; "),

@@ -16,8 +16,8 @@ const COMMANDS: [&str; 8] = [
     "ansible.windows.win_command",
     "ansible.windows.win_shell",
 ];
-const COMMAND_ARGUMENTS: [&str; 7] =
-    ["creates", "removes", "chdir", "executable", "stdin", "stdin_add_newline", "strip_empty_ends"];
+const COMMAND_ARGUMENTS: [&str; 8] =
+    ["creates", "removes", "chdir", "executable", "stdin", "stdin_add_newline", "strip_empty_ends", "warn"];
 const OTHERS_THAT_TAKE_TEXT: [&str; 4] = ["include_tasks", "import_tasks", "include_vars", "meta"];
 
 pub struct Arguments {

@@ -25,7 +25,7 @@ impl Loader<'_> {
     fn read_keyword(&mut self, key: &Value, value: &Value, inherited: &mut Inherited) -> bool {
         match key.as_str().unwrap_or_default() {
             "when" => inherited.when = value.listed(),
-            "tags" => inherited.tags = value.listed(),
+            "tags" => inherited.tags = tags_in(value),
             "environment" => inherited.environment = value.listed(),
             "module_defaults" => {
                 inherited.module_defaults = value.listed();
@@ -100,4 +100,12 @@ pub fn entries_of(value: &Value, what: &str) -> Result<Map, Problem> {
     value.as_map().cloned().ok_or_else(|| {
         Problem::invalid(format!("a {what} must be a map, not a {}", value.type_name()), value.position())
     })
+}
+
+/// Only plain text is split at commas: an item of a list, or what a template gives, is one tag.
+fn tags_in(written: &Value) -> Vec<Value> {
+    match written {
+        Value::Text(text) if !text.is_template() => text.split(',').map(|tag| text.part(tag.trim()).into()).collect(),
+        other => other.listed(),
+    }
 }

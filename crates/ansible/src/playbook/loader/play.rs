@@ -128,7 +128,7 @@ impl Loader<'_> {
         let mut roles = mem::take(&mut self.roles);
         roles.sort_by_key(|role| role.origin != RoleOrigin::Listed);
         Ok(Play {
-            name: if name.truthy() { name } else { name_after(&hosts) },
+            name,
             position,
             dir: place.playbook_dir,
             hosts,
@@ -230,11 +230,6 @@ fn check_parts(parts: &Value) -> Result<(), String> {
 
 fn take_all(entries: &mut Map, keys: &[&str]) -> Map {
     keys.iter().filter_map(|key| entries.shift_remove_entry(*key)).collect()
-}
-
-fn name_after(hosts: &Value) -> Value {
-    let patterns: Vec<_> = hosts.listed().iter().map(Value::to_string).collect();
-    patterns.join(",").into()
 }
 
 fn gathering_task(options: Map, of_play: &Inherited, position: &Position) -> Value {

@@ -177,7 +177,7 @@ fn identity(request: &RoleRequest, folder: &RoleFolder, inherited: &Inherited) -
         sorted.sort_by_cached_key(|name, _| name.to_string());
         Value::from(sorted)
     };
-    let mut circumstances = vec![sorted(&request.params), sorted(&request.vars)];
+    let mut circumstances = vec![Value::from(&request.name), sorted(&request.params), sorted(&request.vars)];
     if request.origin == RoleOrigin::Task {
         let files = [&request.tasks_from, &request.vars_from, &request.defaults_from, &request.handlers_from];
         circumstances.extend(files.map(|name| Value::from(name.clone())));
@@ -212,7 +212,7 @@ fn validation_task(role: &Role, entry_point: &str, specifications: &Value) -> Op
         "path" => role.path.as_path(),
     };
     let arguments = map! {
-        "argument_spec" => specification["options"].as_map().cloned().unwrap_or_default(),
+        "argument_spec" => specification.get("options").filter(|options| options.truthy()).cloned().unwrap_or(Map::new().into()),
         "provided_arguments" => role.params.clone(),
         "validate_args_context" => context,
     };

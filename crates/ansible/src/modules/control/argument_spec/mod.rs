@@ -1,8 +1,11 @@
 //! Checks variables against a role's argument specification.
 
+mod conversion;
+
 use std::collections::BTreeSet;
 
-use rackwright_core::value::{Map, Value, coerce, map, python, secret};
+use conversion::{converted, is_among, why_not};
+use rackwright_core::value::{Map, Value, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -19,11 +22,7 @@ pub struct Validate {
 
 pub fn validate(call: &ModuleCall<'_>) -> Result<Map> {
     let validate: Validate = call.parse()?;
-    let specification = if validate.argument_spec.as_str().is_some() {
-        call.templar.render(&validate.argument_spec)?
-    } else {
-        validate.argument_spec
-    };
+    let specification = validate.argument_spec;
     let options = specification.as_map().ok_or("`argument_spec` must be a map")?;
     let mut given = Map::new();
     for name in options.keys() {
@@ -36,7 +35,7 @@ pub fn validate(call: &ModuleCall<'_>) -> Result<Map> {
     }
     let mut errors = Vec::new();
     check_options(options, &given, &[], &mut errors);
-    let context = Value::from(validate.validate_args_context);
+    let context = validate.validate_args_context.unwrap_or(Map::new().into());
     if errors.is_empty() {
         return Ok(map! { "msg" => "The arg spec validation passed", "validate_args_context" => context });
     }
@@ -59,9 +58,16 @@ fn check_options(options: &Map, given: &Map, within: &[String], errors: &mut Vec
         errors.push(format!("missing required arguments: {missing}{}", found_in(within)));
     }
     for (name, option) in options {
-        let Some(value) = value_of(name, option) else { continue };
-        let is_left_out = value.is_null() && !option["required"].truthy() && option["default"].is_null();
-        if value.as_gap().is_none() && !is_left_out {
+        let default = &option["default"];
+        if option["required"].truthy() && !default.is_null() {
+            errors.push(format!("internal error: required and default are mutually exclusive for {name}"));
+        }
+        let value = value_of(name, option).unwrap_or(default);
+        if value.is_null() && option["apply_defaults"].truthy() {
+            check_inner_options(name, option, &Map::new(), within, errors);
+        }
+        let is_null_checked = value_of(name, option).is_some() && (option["required"].truthy() || !default.is_null());
+        if value.as_gap().is_none() && (is_null_checked || !value.is_null()) {
             check_value(name, option, value, within, errors);
         }
     }
@@ -85,31 +91,32 @@ fn found_in(within: &[String]) -> String {
 
 fn check_value(name: &Value, option: &Value, value: &Value, within: &[String], errors: &mut Vec<String>) {
     let place = found_in(within);
-    let kind = option["type"].as_str().unwrap_or("str");
-    let member_kind = if kind == "list" { option["elements"].as_str().unwrap_or("raw") } else { kind };
-    let members = match converted_members(value, kind, member_kind) {
+    let members = match converted_members(option, value) {
         Ok(members) => members,
         Err((stray, kind)) => {
-            let (found, why) = (stray.type_name(), why_not(&stray, kind));
-            let start = format!("argument '{name}' is of type {found}{place}");
-            return errors.push(format!("{start} and we were unable to convert to {kind}: {why}"));
+            let start = format!("argument '{name}' is of type {}{place}", stray.type_name());
+            return errors.push(format!("{start} and we were unable to convert to {kind}: {}", why_not(&stray, kind)));
         }
     };
     for member in members {
-        let is_choice = |choice: &Value| *choice == member || converted(choice, member_kind).as_ref() == Some(&member);
         if let Some(choices) = option["choices"].as_list()
-            && !choices.iter().any(is_choice)
+            && !is_among(&member, choices)
         {
             let choices: Vec<_> = choices.iter().map(Value::to_string).collect();
             errors.push(format!("value of {name} must be one of: {}, got: {member}{place}", choices.join(", ")));
         }
-        if let Some(inner_options) = option["options"].as_map()
-            && let Some(inner_given) = member.as_map()
-        {
-            let within = [within, &[name.to_string()]].concat();
-            check_options(inner_options, inner_given, &within, errors);
-            check_combinations(option, inner_given, &found_in(&within), errors);
+        if let Some(inner_given) = member.as_map() {
+            check_inner_options(name, option, inner_given, within, errors);
         }
+    }
+}
+
+fn check_inner_options(name: &Value, option: &Value, given: &Map, within: &[String], errors: &mut Vec<String>) {
+    let holds_dicts = [&option["type"], &option["elements"]].iter().any(|kind| kind.as_str() == Some("dict"));
+    if let Some(inner_options) = option["options"].as_map().filter(|_| holds_dicts) {
+        let within = [within, &[name.to_string()]].concat();
+        check_options(inner_options, given, &within, errors);
+        check_combinations(option, given, &found_in(&within), errors);
     }
 }
 
@@ -142,39 +149,14 @@ fn check_combinations(option: &Value, given: &Map, place: &str, errors: &mut Vec
 }
 
 /// The known members of a list, or any other value as the only member. Fails with what does not convert, and to what.
-fn converted_members<'a>(
-    value: &Value,
-    kind: &'a str,
-    member_kind: &'a str,
-) -> std::result::Result<Vec<Value>, (Value, &'a str)> {
-    let members: Vec<Value> = match value {
-        Value::Null | Value::Map(_) if kind == "list" => return Err((value.clone(), kind)),
-        _ if kind == "list" => coerce::from_value(value).map_err(|_| (value.clone(), kind))?,
-        _ => vec![value.clone()],
+fn converted_members<'a>(option: &'a Value, value: &Value) -> std::result::Result<Vec<Value>, (Value, &'a str)> {
+    let convert = |value: &Value, kind: &'a str| converted(value, kind).ok_or((value.clone(), kind));
+    let whole = convert(value, option["type"].as_str().unwrap_or("str"))?;
+    let members = match (whole.as_list(), option["elements"].as_str()) {
+        (Some(members), _) => members,
+        (None, None) => return Ok(vec![whole]),
+        (None, Some(_)) => return Err((whole, "list")),
     };
-    let known = members.into_iter().filter(|member| member.as_gap().is_none());
-    known.map(|member| converted(&member, member_kind).ok_or((member, member_kind))).collect()
-}
-
-fn why_not(value: &Value, kind: &str) -> String {
-    match kind {
-        "int" => format!("\"{}\" cannot be converted to an int", python::repr(&secret::hide(value))),
-        _ => format!("<class '{}'> cannot be converted to a {kind}", value.type_name()),
-    }
-}
-
-fn converted(value: &Value, kind: &str) -> Option<Value> {
-    match kind {
-        "int" => coerce::to_int(value).map(Value::from),
-        "float" => coerce::to_float(value).map(Value::from),
-        "bool" => value.to_bool().map(Value::from),
-        "dict" => coerce::to_map(value).map(Value::from),
-        "str" | "path" if value.is_null() => Some("".into()),
-        "str" | "path" => Some(value.to_string().into()),
-        "json" | "jsonarg" => matches!(value, Value::Text(_) | Value::List(_) | Value::Map(_)).then(|| value.clone()),
-        "bytes" | "bits" => {
-            value.to_string().trim_start().starts_with(|c: char| c.is_ascii_digit()).then(|| value.clone())
-        }
-        _ => Some(value.clone()),
-    }
+    let known = members.iter().filter(|member| member.as_gap().is_none());
+    known.map(|member| convert(member, option["elements"].as_str().unwrap_or("raw"))).collect()
 }

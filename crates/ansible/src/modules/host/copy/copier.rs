@@ -44,6 +44,11 @@ pub fn joined(folder: &str, name: impl AsRef<Path>) -> String {
     Path::new(folder).join(name).to_string_lossy().into_owned()
 }
 
+/// Whether `src` stands for what is in the folder, and not for the folder.
+pub fn means_content(src: &str) -> bool {
+    src.ends_with('/') || src.rsplit('/').next() == Some(".")
+}
+
 impl<'a> Copier<'a> {
     pub fn new(call: &'a ModuleCall<'a>, directory_mode: Option<Value>) -> Result<Self> {
         let filesystem = Filesystem::new(call);
@@ -87,7 +92,9 @@ impl<'a> Copier<'a> {
     }
 
     fn followed(&self, path: &str) -> Result<String> {
-        if self.destination.follow { self.filesystem.resolve(path) } else { Ok(path.to_owned()) }
+        // A link that leads nowhere is replaced.
+        let follows = self.destination.follow && self.filesystem.look_through_link(path)?.is_some();
+        if follows { self.filesystem.resolve(path) } else { Ok(path.to_owned()) }
     }
 
     /// With `remote_src`, a file that is replaced does not hand its attributes on: the new one has its source's mode,

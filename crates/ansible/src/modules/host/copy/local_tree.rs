@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rackwright_core::files;
 use rackwright_core::value::{Map, map};
 
-use super::copier::{Copier, joined};
+use super::copier::{Copier, joined, means_content};
 use crate::modules::Result;
 use crate::modules::file_source::Source;
 use crate::modules::host::goal::Attributes;
@@ -21,7 +21,7 @@ impl Tree<'_> {
     /// `src` is the folder as the task spells it.
     pub fn copy(&self, src: &str, folder: &Path) -> Result<Map> {
         let dest = joined(&self.copier.destination.dest, "");
-        let root = if src.ends_with('/') { dest.clone() } else { joined(&dest, files::file_name(folder)) };
+        let root = if means_content(src) { dest.clone() } else { joined(&dest, files::file_name(folder)) };
         let entries = files::list(folder)?;
         if !entries.is_empty() {
             self.copier.make_directory(&root)?;

@@ -54,7 +54,8 @@ pub fn copy(call: &ModuleCall<'_>) -> Result<Map> {
     let source = match (src, &copy.content) {
         (None, None) => return Err("src (or content) is required".into()),
         (Some(_), Some(_)) => return Err("src and content are mutually exclusive".into()),
-        (None, Some(content)) => Source::of_content(content)?,
+        // With `mode: preserve`, it has the mode of Ansible's temporary file.
+        (None, Some(content)) => Source { mode: Some(0o600), ..Source::of_content(content)? },
         (Some(src), None) if copy.remote_src => {
             let src = copier.filesystem.expand(src)?;
             let entry = copier.filesystem.look_through_link(&src)?.ok_or_else(|| format!("Source {src} not found"))?;

@@ -3,7 +3,7 @@
 use rackwright_core::files;
 use rackwright_core::value::{Map, Value, map};
 
-use super::copier::{Copier, joined};
+use super::copier::{Copier, joined, means_content};
 use crate::modules::Result;
 use crate::modules::file_source::checksum;
 use crate::modules::host::entry::{Entry, Kind};
@@ -25,7 +25,7 @@ struct Tree<'a> {
 pub fn copy(copier: &Copier<'_>, src: &str, follows_links: Option<bool>) -> Result<Map> {
     let Copier { filesystem, destination, attributes, .. } = copier;
     let dest = &destination.dest;
-    let root = joined(dest, if src.ends_with('/') { "" } else { files::file_name(src.as_ref()) });
+    let root = joined(dest, if means_content(src) { "" } else { files::file_name(src.as_ref()) });
     if !destination.force && filesystem.look(&root)?.is_some() {
         return Ok(map! { "msg" => "file already exists", "src" => src, "dest" => root });
     }

@@ -1,0 +1,4 @@
+argument_specs:
+  main:
+    options:
+      x: {choices: "{{ allowed }}"}
