@@ -106,6 +106,21 @@ fn service_facts_tell_what_systemd_runs() {
 }
 
 #[test]
+fn service_takes_the_defaults_of_systemd() {
+    let client = Folder::new();
+    let host = Host::start_with(&client, Setup { with_systemd: true, ..Setup::default() });
+    client.write("hosts", format!("node ansible_private_key_file=id {}", host.variables("root")));
+    let play = client.playbook_on(
+        "node",
+        "
+        - {command: systemctl is-active host.target, register: up, until: up.rc == 0, retries: 300, delay: 0.1}
+        - {service: {name: sleeper}, module_defaults: {systemd: {name: '{{ unused }}', state: started}}}
+        - command: systemctl is-active sleeper",
+    );
+    client.rackwright(&["run", play, "-i", "hosts"]).succeeds();
+}
+
+#[test]
 fn adhoc_runs_a_job_in_the_background() {
     let folder = Folder::new();
     let adhoc = |flags: &[&str]| folder.rackwright(&[&["adhoc", "localhost"], flags].concat());

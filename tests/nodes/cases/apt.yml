@@ -39,3 +39,4 @@ steps:
     run: {apt: {name: rw-app, state: absent}}
   - run: {apt: {autoremove: true, purge: true}}
   - run: {apt: {name: "*", state: latest}}
+  - run: {package: {name: rw-app}, module_defaults: {apt: {install_recommends: false}, dnf: {enablerepo: elsewhere}}}

@@ -19,6 +19,8 @@ pub struct ModuleCall<'a> {
     pub arguments: Map,
     /// The arguments as they were written.
     pub written: &'a Map,
+    /// For each of [`Module::choices`](super::Module::choices), its `module_defaults` or why they cannot be had.
+    pub defaults_of_choices: &'a Map,
     pub templar: &'a Templar<'a>,
     pub mode: Mode,
     pub verbosity: u8,
@@ -39,6 +41,23 @@ impl ModuleCall<'_> {
                 Some(why) => Gap::Unknown(why.to_owned()).into(),
                 None => format!("bad argument: {message}").into(),
             }
+        })
+    }
+
+    /// This call as the chosen module gets it.
+    pub fn handed_on_to(&self, choice: &str) -> Result<Self> {
+        let defaults = Value::from(self.defaults_of_choices.get(choice));
+        if let Some(gap) = defaults.as_gap() {
+            return Err(gap.clone().into());
+        }
+        let mut arguments = defaults.as_map().cloned().unwrap_or_default();
+        arguments.extend(self.arguments.clone());
+        Ok(Self {
+            arguments,
+            host: self.host.clone(),
+            gate: self.gate.clone(),
+            rehearsal: self.rehearsal.clone(),
+            ..*self
         })
     }
 

@@ -62,6 +62,15 @@ impl Module {
         }
     }
 
+    /// The modules that this one hands its work on to, whose `module_defaults` then count too.
+    pub fn choices(&self) -> &'static [&'static str] {
+        match self.name() {
+            "package" => &["apt", "dnf"],
+            "service" => &["systemd"],
+            _ => &[],
+        }
+    }
+
     fn argument_names(&self) -> impl Iterator<Item = &'static str> {
         self.arguments.iter().flat_map(|arguments| (arguments.names)()).copied()
     }

@@ -24,6 +24,7 @@ pub struct Invocation<'a> {
     templar: &'a Templar<'a>,
     written: Map,
     rendered: Map,
+    defaults_of_choices: Map,
     turn: Turn,
 }
 
@@ -39,7 +40,8 @@ impl<'a> Invocation<'a> {
         // A plugin may hang while the arguments are rendered. A bad `timeout` is told of when the module is called.
         let limit = time_limit(host_task, templar).unwrap_or_default();
         let rendered = runtime::with_time_limit(limit, || arguments::rendered(module, &written, templar))?;
-        Ok(Self { host_task: *host_task, module, templar, written, rendered, turn: Turn::next() })
+        let defaults_of_choices = arguments::defaults_of_choices(host_task, module, &rendered, templar);
+        Ok(Self { host_task: *host_task, module, templar, written, rendered, defaults_of_choices, turn: Turn::next() })
     }
 
     /// Concludes `report` with the module's result. Gives the effects that count only if the task does not fail.
@@ -128,6 +130,7 @@ impl<'a> Invocation<'a> {
         let call = ModuleCall {
             arguments: self.rendered.clone(),
             written: &self.written,
+            defaults_of_choices: &self.defaults_of_choices,
             templar: self.templar,
             mode,
             verbosity: run.options.verbosity,

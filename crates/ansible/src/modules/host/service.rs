@@ -91,7 +91,7 @@ pub fn service(call: &ModuleCall<'_>) -> Result<Map> {
             call.journal.warn(format!("Ignoring \"{name}\" as it is not used in \"systemd\""));
         }
     }
-    systemd(call)
+    systemd(&call.handed_on_to("systemd")?)
 }
 
 pub fn systemd(call: &ModuleCall<'_>) -> Result<Map> {

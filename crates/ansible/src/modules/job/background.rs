@@ -26,6 +26,7 @@ impl Background {
         let name = call.host.name.to_owned();
         let environment = call.host.environment.clone();
         let arguments = call.arguments.clone();
+        let defaults_of_choices = call.defaults_of_choices.clone();
         let search_path = call.templar.search_path.to_vec();
         let verbosity = call.verbosity;
         let mut surroundings = call.templar.surroundings.offline();
@@ -37,6 +38,7 @@ impl Background {
                 wants_diff: false,
                 arguments: arguments.clone(),
                 written: &arguments,
+                defaults_of_choices: &defaults_of_choices,
                 templar: &Templar::new(&no_variables, &surroundings, &search_path),
                 mode: Mode::Apply,
                 verbosity,

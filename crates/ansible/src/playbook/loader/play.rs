@@ -238,6 +238,6 @@ fn gathering_task(options: Map, of_play: &Inherited, position: &Position) -> Val
         heading.set("tags", "always");
     }
     let mut task = yaml::authored(&heading.into(), position).as_map().cloned().unwrap_or_default();
-    task.set("ansible.builtin.setup", options);
+    task.set("ansible.builtin.gather_facts", options);
     task.into()
 }

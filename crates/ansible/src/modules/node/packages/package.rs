@@ -39,11 +39,11 @@ pub fn package(call: &ModuleCall<'_>) -> Result<Map> {
     match short_name(&manager) {
         "apt" => {
             check_arguments(coerce::field_names::<Apt>())?;
-            apt(call)
+            apt(&call.handed_on_to("apt")?)
         }
         "dnf" | "dnf4" | "dnf5" | "yum" => {
             check_arguments(coerce::field_names::<Dnf>())?;
-            dnf(call)
+            dnf(&call.handed_on_to("dnf")?)
         }
         other => Err(format!("`package` knows apt and dnf: for {other}, use that manager's own module").into()),
     }
