@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::host::{Host, PASSWORD, sh};
+use crate::support::host::{Host, Namespace, PASSWORD, Setup, sh};
 use crate::support::process::wait_until;
 use crate::support::{Folder, project};
 
@@ -97,6 +97,28 @@ fn modules_run_on_the_host_with_become_and_their_code_crosses_once() {
     assert_eq!(host.logins(), 2);
     let libraries = client.read("libraries");
     wait_until("the host to clear up", || !libraries.split(' ').any(|path| std::path::Path::new(path).exists()));
+}
+
+#[test]
+fn a_download_is_asked_for_by_the_host_or_else_with_a_warning() {
+    let mut client = with_plugins();
+    let namespace = Namespace::new();
+    let host = Host::start_with(&client, Setup { namespace: Some(&namespace), ..Setup::default() });
+    client.write("hosts", format!("node ansible_private_key_file=id {}", host.variables("root")));
+    let tasks = r#"
+        - {get_url: {url: "http://127.0.0.1:{{ ansible_port }}", dest: /run/got}, register: got, ignore_errors: true}
+        - debug: {msg: "{{ got.msg }}"}
+    "#;
+    let arguments = ["run", client.playbook_on("node", tasks), "-i", "hosts"];
+    client.rackwright(&arguments).succeeds().says("SSH-2.0").never_says("sends its request from this machine");
+    client.set("RACKWRIGHT_PYTHON", "none");
+    client.rackwright(&arguments).succeeds().says("`get_url` sends its request from this machine, not from node");
+}
+
+#[test]
+fn no_tag_excuses_a_module_that_ansible_lacks_too() {
+    let tasks = "- {comand: id, tags: rare}\n- {debug: {}, tags: usual}";
+    with_plugins().run_tasks(tasks, &["--tags", "usual"]).exits(4).says("`comand`").never_says("TASK");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-# Where Ansible's modules do what nobody asked for, and ours do not. docs/nodes.md lists these.
+# Where Ansible's modules do what nobody asked for, and ours do not. docs/ansible.md lists these.
 - hosts: localhost
   gather_facts: false
   tasks:

@@ -6,6 +6,7 @@ use rackwright_core::value::Map;
 use super::host_task::HostTask;
 use super::keywords::Keywords;
 use crate::bridge::Kind;
+use crate::connection::Command;
 use crate::engine::variables::{Scope, Viewer};
 use crate::modules::bridged::{self, is_bridged, works_only_locally};
 use crate::modules::job::Job;
@@ -15,6 +16,7 @@ use crate::template::Variables;
 
 /// For a Windows host, Ansible has these in PowerShell.
 const ALSO_FOR_WINDOWS: [&str; 2] = ["async_status", "slurp"];
+const HAS_PYTHON: &str = "command -v python3 || [ -x /usr/libexec/platform-python ]";
 
 pub fn run(
     host_task: &HostTask<'_>,
@@ -51,13 +53,27 @@ fn needs_python(module: &Module, call: &ModuleCall<'_>) -> Result<bool, Failure>
     if ALSO_FOR_WINDOWS.contains(&module.name()) {
         return Ok((call.host.connect)()?.is_windows());
     }
+    if module.name() == "get_url" && !(call.host.connect)()?.is_local() {
+        return can_download_on_host(module, call);
+    }
     if !works_only_locally(module) || (call.host.connect)()?.is_local() {
         return Ok(false);
     }
     match call.templar.surroundings.bridge().find(Kind::Module, module.names[0], &[]) {
         Ok(_) => Ok(true),
-        Err(why) => call.host.require_local().map(|()| false).map_err(|lack| format!("{}. {why}", lack.message).into()),
+        Err(why) => call.host.require_local().map(|()| false).map_err(|lack| why.after(lack.message).into()),
     }
+}
+
+/// Ansible's `get_url` sends its request from the host. Where that cannot run, ours sends it from here, and says so.
+fn can_download_on_host(module: &Module, call: &ModuleCall<'_>) -> Result<bool, Failure> {
+    let is_at_hand = call.templar.surroundings.bridge().find(Kind::Module, module.names[0], &[]).is_ok();
+    if is_at_hand && call.host.run(Command::script(HAS_PYTHON, &[]))?.status == 0 {
+        return Ok(true);
+    }
+    let lacking = if is_at_hand { "the host has no Python" } else { "this machine has no ansible-core" };
+    call.journal.warn(format!("`get_url` sends its request from this machine, not from {}: {lacking}", call.host.name));
+    Ok(false)
 }
 
 /// Whether `key` of `module_defaults`, a module's name or `group/<name>`, is meant for the task's bridged module.

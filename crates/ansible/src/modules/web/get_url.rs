@@ -18,7 +18,7 @@ use crate::modules::{Failure, ModuleCall, Result};
 /// In seconds, for a server that keeps sending.
 const LONGEST_DOWNLOAD: f64 = 6.0 * 3600.0;
 
-/// Downloads a file. The request is sent from the machine that runs the playbook, and the file is put on the host.
+/// Downloads a file. Unless Python can do that on a remote host, this machine sends the request.
 #[derive(Deserialize, JsonSchema)]
 pub struct GetUrl {
     dest: String,

@@ -10,7 +10,7 @@ use super::action::WrittenAction;
 use super::arguments::Arguments;
 use super::keywords::entries_of;
 use super::role_request::RoleRequest;
-use crate::bridge::Kind;
+use crate::bridge::{Kind, Lack};
 use crate::modules::control::variable_name;
 use crate::modules::{self, FREE_FORM, Module, bridged};
 use crate::playbook::place::Place;
@@ -98,8 +98,19 @@ impl Loader<'_> {
                 !matches!(problem.kind, ProblemKind::Invalid | ProblemKind::Missing | ProblemKind::MissingEntry)
             };
             task.lacks = self.problems.extract_if(problems_before.., is_lack).collect();
+            // As in Ansible, no tag excuses it.
+            if self.has_misspelt_module(task, &place) {
+                self.problems.extend(task.lacks.clone());
+            }
         }
         Ok(step)
+    }
+
+    fn has_misspelt_module(&self, task: &Task, place: &Place) -> bool {
+        let bridge = self.library.surroundings.bridge();
+        matches!(task.action, Action::Unresolved)
+            && !task.action_name.is_template()
+            && matches!(bridge.find(Kind::Module, &task.action_name, &place.collections), Err(Lack::Plugin))
     }
 
     pub(super) fn handler_file(&mut self, path: &Path, place: &Place, wanted_at: Option<&Position>) -> Vec<Step> {
