@@ -82,7 +82,7 @@ fn host_label(report: &Report) -> String {
 
 fn item_label(report: &Report) -> Option<String> {
     let item = report.item.as_ref()?;
-    let shown = if report.no_log { Value::Null } else { secret::hide(item) };
+    let shown = if report.no_log { "(censored due to no_log)".into() } else { secret::hide(item) };
     Some(format!("(item={shown})"))
 }
 

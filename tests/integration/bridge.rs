@@ -39,7 +39,7 @@ fn every_kind_of_plugin_runs_in_one_worker_and_marks_survive() {
         - {uri: {url: "http://localhost", creates: /, use_gssapi: false}, register: with_rare_argument}
         - assert:
             that:
-              - noted_once.mirrored == outside and noted_once.word == 'a b' and noted and ansible_host == 'localhost'
+              - noted_once.mirrored == outside and noted_once.word == 'a b' and noted and ansible_host == '127.0.0.1'
               - relayed.mirrored | mirrored == outside and outside | length == 11
               - pinged.ping == 'from the role' and [echoed.first, echoed.second] == ['a', 'b']
               - odd | same == odd
@@ -104,7 +104,8 @@ fn a_download_is_asked_for_by_the_host_or_else_with_a_warning() {
     let mut client = with_plugins();
     let namespace = Namespace::new();
     let host = Host::start_with(&client, Setup { namespace: Some(&namespace), ..Setup::default() });
-    client.write("hosts", format!("node ansible_private_key_file=id {}", host.variables("root")));
+    let settings = "ansible_private_key_file=id ansible_python_interpreter=/usr/bin/python3";
+    client.write("hosts", format!("node {settings} {}", host.variables("root")));
     let tasks = r#"
         - {get_url: {url: "http://127.0.0.1:{{ ansible_port }}", dest: /run/got}, register: got, ignore_errors: true}
         - debug: {msg: "{{ got.msg }}"}

@@ -53,7 +53,7 @@ pub fn run_module(
             report.status = Status::Changed;
             verdicts.apply(report);
         }
-        if retries == 0 || report.status == Status::Skipped {
+        if retries == 0 {
             break;
         }
         match verdicts.is_until_met(report) {

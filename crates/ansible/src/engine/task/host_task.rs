@@ -9,8 +9,7 @@ use crate::engine::batch::Batch;
 use crate::engine::frame::{Frame, Part};
 use crate::engine::variables::templating;
 use crate::modules::short_name;
-use crate::playbook::Keyword;
-use crate::playbook::Task;
+use crate::playbook::{Action, Keyword, Task};
 use crate::template::Templar;
 
 #[derive(Clone, Copy)]
@@ -37,6 +36,14 @@ impl HostTask<'_> {
             Some(written) => secret::hide(self.try_render(written).as_ref().unwrap_or(written)).to_string(),
             None => self.task.action_name.to_string(),
         };
+        // An `include_role` goes by the role that it includes, not by the one that it stands in.
+        if let Action::IncludeRole(_) = self.task.action {
+            let included = self.task.arguments.get("name").or(self.task.arguments.get("role"));
+            return match included.filter(|_| self.task.name.is_none()) {
+                Some(role) => format!("{own} : {role}"),
+                None => own.trim().to_owned(),
+            };
+        }
         match self.frame.roles().next() {
             Some(role) => format!("{} : {}", role.name, own.trim()),
             None => own.trim().to_owned(),

@@ -14,7 +14,7 @@ use super::operation::Operation;
 use super::permissions::parse_mode_under;
 use super::times::Time;
 use crate::modules::resource::yes;
-use crate::modules::{Failure, ModuleCall, Result};
+use crate::modules::{Failure, Mode, ModuleCall, Result};
 
 /// Makes or removes a folder, link or empty file, and sets attributes.
 #[derive(Deserialize, JsonSchema)]
@@ -133,6 +133,7 @@ impl File {
         match now.map(|entry| entry.kind) {
             Some(Kind::Directory) => State::Directory,
             Some(Kind::Link) => State::Link,
+            Some(Kind::File) if now.is_some_and(|entry| entry.links > 1) => State::Hard,
             None if self.recurse => State::Directory,
             _ => State::File,
         }
@@ -173,6 +174,9 @@ impl Work<'_> {
 
     fn touch(&self, path: &str) -> Result<Map> {
         let target = self.followed(path)?;
+        if target != path && self.call.mode != Mode::Check && self.filesystem.look(&target)?.is_none() {
+            return Err(refusal(path, format!("{path} leads to {target}, which does not exist")));
+        }
         let mut result = self.reach(&target, Operation::Touch, "dest")?;
         if target != path {
             result.extend(self.filesystem.look(path)?.as_ref().map(Entry::summary).unwrap_or_default());

@@ -105,6 +105,19 @@ impl<'a> Filesystem<'a> {
         Ok(self.look_through_link(path)?.is_some_and(|entry| entry.kind == Kind::Directory))
     }
 
+    /// Fails if the nearest thing above an absent path is no folder.
+    pub fn refuse_below_file(&self, path: &str) -> Result<()> {
+        let ancestors = Path::new(path).ancestors().skip(1).map(Path::to_string_lossy);
+        for above in ancestors.filter(|above| !above.is_empty()) {
+            match self.look_through_link(&above)? {
+                None => continue,
+                Some(entry) if entry.kind == Kind::Directory => break,
+                Some(_) => return Err(format!("Not a directory: {above}").into()),
+            }
+        }
+        Ok(())
+    }
+
     /// The path that a link leads to, or the path itself.
     pub fn resolve(&self, path: &str) -> Result<String> {
         match self.look(path)? {

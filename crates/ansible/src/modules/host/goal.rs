@@ -110,6 +110,29 @@ impl<'a> Goal<'a> {
         Ok((after, is_needed))
     }
 
+    fn predict_ownership(&self, entry: &mut Entry, exists: bool) {
+        const SET_USER: u32 = 0o4000;
+        const SET_GROUP: u32 = 0o2000;
+        const GROUP_MAY_RUN: u32 = 0o010;
+        // An owner or group may be given by its number.
+        let if_other = |wanted: &Option<String>, name: &str, id: u64| {
+            wanted.clone().filter(|wanted| wanted != name && !(exists && *wanted == id.to_string()))
+        };
+        let owner = if_other(&self.attributes.owner, &entry.owner, entry.uid);
+        let group = if_other(&self.attributes.group, &entry.group, entry.gid);
+        // The system takes the set-id bits from a program that changes hands.
+        if entry.kind == Kind::File && (owner.is_some() || group.is_some()) {
+            let lost = if entry.raw_mode & GROUP_MAY_RUN == 0 { SET_USER } else { SET_USER | SET_GROUP };
+            entry.raw_mode &= !lost;
+        }
+        if let Some(owner) = owner {
+            entry.owner = owner;
+        }
+        if let Some(group) = group {
+            entry.group = group;
+        }
+    }
+
     /// The state to show for an operation whose effect no later look can tell.
     fn unseen_effect(&self) -> Option<String> {
         match &self.operation {
@@ -166,23 +189,12 @@ impl Resource for Goal<'_> {
 
     fn diff(&self, now: &Option<Entry>) -> Result<Vec<(Change, Step)>> {
         let (mut after, is_needed) = self.predict(now.as_ref())?;
+        self.predict_ownership(&mut after, now.is_some());
         let mode = match &self.attributes.mode {
             Some(mode) if after.kind != Kind::Link => Some(parse_mode_under(self.filesystem.umask(), mode, &after)?),
             _ => None,
         };
         after.raw_mode = mode.unwrap_or(after.raw_mode);
-        // An owner or group may be given by its number.
-        let has_id = |wanted: &str, id: u64| now.is_some() && wanted == id.to_string();
-        if let Some(owner) = &self.attributes.owner
-            && !has_id(owner, after.uid)
-        {
-            after.owner = owner.clone();
-        }
-        if let Some(group) = &self.attributes.group
-            && !has_id(group, after.gid)
-        {
-            after.group = group.clone();
-        }
         if let Time::At(seconds) = self.attributes.accessed {
             after.accessed = seconds as f64;
         }
@@ -229,6 +241,10 @@ pub struct Content {
     /// A command with `%s` for the new file.
     pub validate: Option<String>,
     pub backup: bool,
+    /// The path that the backup is named after, if that is not the file's own.
+    pub backup_beside: Option<String>,
+    /// A file of the host whose times the new one gets.
+    pub times_of: Option<String>,
 }
 
 /// Makes `path` hold `content`, atomically.
@@ -241,10 +257,14 @@ pub fn write_file<'a>(
 ) -> Result<Map> {
     let sum = checksum(&content.bytes);
     let before = filesystem.look(path)?;
+    // A real write finds this out by itself.
+    if before.is_none() && call.rehearsal.is_some() {
+        filesystem.refuse_below_file(path)?;
+    }
     let differs = before.as_ref().is_none_or(|now| now.checksum != sum);
     let is_backed_up =
         content.backup && differs && call.mode != Mode::Check && filesystem.look_through_link(path)?.is_some();
-    let backup = is_backed_up.then(|| backup_name(path));
+    let backup = is_backed_up.then(|| backup_name(content.backup_beside.as_deref().unwrap_or(path)));
     let validate = content.validate.as_deref().filter(|line| !line.is_empty()).map(validating_line).transpose()?;
     let mut result = map! { "dest" => path, "checksum" => sum };
     if call.wants_diff && differs {
@@ -255,7 +275,8 @@ pub fn write_file<'a>(
         result.set("backup_file", backup);
     }
     let may_overwrite = attributes.unsafe_writes;
-    let operation = Operation::Write { content: content.bytes, validate, backup, may_overwrite };
+    let times_of = content.times_of;
+    let operation = Operation::Write { content: content.bytes, validate, backup, may_overwrite, times_of };
     let goal = Goal { is_secret: content.is_secret, ..Goal::new(call, filesystem, path, operation, attributes) };
     result.extend(goal.reach()?);
     Ok(result)

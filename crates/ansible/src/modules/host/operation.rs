@@ -12,11 +12,17 @@ use crate::modules::file_source::checksum;
 macro_rules! then_describe {
     ($($script:literal),*) => {
         concat!(
-            r#"set -e; p=$1 limit=$2 mode=$3 owner=$4${5:+:$5} accessed=$6 modified=$7; shift 7
+            r#"set -e; p=$1 limit=$2 mode=$3 user=$4 group=$5 owner=$4${5:+:$5} accessed=$6 modified=$7; shift 7
 has_selinux() { [ -e /sys/fs/selinux/enforce ]; }
 stamp() { case $2 in "") ;; now) touch -c "$1" -- "$3";; *) touch -c "$1" -d "@$2" -- "$3";; esac; }
+is_owned() {
+  set -- $(stat -c '%u %U %g %G' -- "$1")
+  case $user in ""|"$1"|"$2") ;; *) return 1;; esac; case $group in ""|"$3"|"$4") ;; *) return 1;; esac
+}
+# Even a chown to the same owner clears the set-id bits.
+keeps_set_id() { { [ -u "$1" ] || [ -g "$1" ]; } && is_owned "$1"; }
 dress() {
-  [ -z "$owner" ] || chown -h -- "$owner" "$1"; [ -z "$mode" ] || chmod -- "$mode" "$1"
+  [ -z "$owner" ] || keeps_set_id "$1" || chown -h -- "$owner" "$1"; [ -z "$mode" ] || chmod -- "$mode" "$1"
   stamp -a "$accessed" "$1"; stamp -m "$modified" "$1"
 }
 "#,
@@ -44,7 +50,7 @@ const REFUSED: i32 = 9;
 
 /// The new content gets its owner and mode, and is validated, before it takes the file's name.
 const WRITE: &str = then_describe!(
-    r#"sum=$1 validate=$2 backup=$3 in_place=$4 is_new=
+    r#"sum=$1 validate=$2 backup=$3 in_place=$4 original=$5 is_new=
 case $p in */*) d=${p%/*}; d=${d:-/};; *) d=.;; esac
 [ -d "$d" ] || { echo "Destination directory $d does not exist" >&2; exit 1; }
 if [ -w "$d" ]; then t=$(mktemp -- "$d/.rackwright-XXXXXX"); elif [ -n "$in_place" ]; then t=$(mktemp)
@@ -56,6 +62,7 @@ if [ -f "$p" ] && [ ! -L "$p" ]; then
   cp --attributes-only --preserve=mode,xattr -- "$p" "$t" 2>/dev/null || chmod -- "${o#* }" "$t"
   if has_selinux; then chcon --reference="$p" -- "$t" 2>/dev/null || :; fi
 else is_new=yes; [ -n "$mode" ] || chmod -- =rw "$t"; fi
+[ -z "$original" ] || touch -r "$original" -- "$t"
 dress "$t"
 if [ -n "$validate" ]; then
   case ${p##*/} in ?*.*) mv -f -- "$t" "$t.${p##*.}"; t=$t.${p##*.};; esac
@@ -93,6 +100,8 @@ pub enum Operation {
         backup: Option<String>,
         /// Overwrite the file itself if it cannot be replaced, as a mounted one cannot.
         may_overwrite: bool,
+        /// A file of the host whose times the new one gets.
+        times_of: Option<String>,
     },
     MakeDirectory,
     Link {
@@ -120,9 +129,9 @@ impl Operation {
     pub fn script(&self) -> (&'static str, Vec<String>) {
         let text = |given: &Option<String>| given.clone().unwrap_or_default();
         match self {
-            Self::Write { content, validate, backup, may_overwrite } => {
+            Self::Write { content, validate, backup, may_overwrite, times_of } => {
                 let in_place = if *may_overwrite { "yes" } else { "" };
-                (WRITE, vec![checksum(content), text(validate), text(backup), in_place.into()])
+                (WRITE, vec![checksum(content), text(validate), text(backup), in_place.into(), text(times_of)])
             }
             Self::MakeDirectory => (MAKE_DIRECTORY, Vec::new()),
             Self::Link { target, symbolic } => {

@@ -146,7 +146,7 @@ pub fn fetch(call: &ModuleCall<'_>) -> Result<Map> {
     let folder = local.resolve(&files::parent(&path).to_string_lossy())?;
     Goal::new(&here, &local, &folder, Operation::MakeDirectory, &attributes).reach()?;
     let content = Content { bytes, ..Content::default() };
-    let written = write_file(&here, &local, &path.to_string_lossy(), content, &attributes)?;
+    let written = write_file(&here, &local, &local.resolve(&path.to_string_lossy())?, content, &attributes)?;
     Ok(map! {
         "dest" => path.as_path(),
         "file" => src,

@@ -1,6 +1,7 @@
 //! One file made of the files in a folder.
 
 use rackwright_core::files;
+use rackwright_core::value::words::unescape;
 use rackwright_core::value::{Map, MapExt, digest};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,7 +9,7 @@ use serde::Deserialize;
 use crate::modules::file_source::Source;
 use crate::modules::host::entry::Kind;
 use crate::modules::host::filesystem::Filesystem;
-use crate::modules::host::goal::{Content, write_file};
+use crate::modules::host::goal::{Attributes, Content, write_file};
 use crate::modules::resource::yes;
 use crate::modules::{ModuleCall, Result};
 use crate::template::regex::Pattern;
@@ -42,8 +43,18 @@ pub fn assemble(call: &ModuleCall<'_>) -> Result<Map> {
     let bytes = wanted.joined(&fragments);
     let md5 = digest("md5", &bytes)?;
     let is_secret = fragments.iter().any(|fragment| fragment.is_secret);
-    let content = Content { bytes, is_secret, validate: wanted.validate, backup: wanted.backup };
-    let mut result = write_file(call, &filesystem, &filesystem.expand(&wanted.dest)?, content, &call.parse()?)?;
+    let content = Content { bytes, is_secret, validate: wanted.validate, backup: wanted.backup, ..Content::default() };
+    let dest = filesystem.expand(&wanted.dest)?;
+    let mut attributes: Attributes = call.parse()?;
+    // A file that replaces a link is as private as the one that the link led to.
+    if filesystem.resolve(&dest)? != dest
+        && let Some(linked) = filesystem.look_through_link(&dest)?
+    {
+        attributes.mode.get_or_insert(linked.mode().into());
+        attributes.owner.get_or_insert(linked.owner);
+        attributes.group.get_or_insert(linked.group);
+    }
+    let mut result = write_file(call, &filesystem, &dest, content, &attributes)?;
     if let Some(diff) = result.get_mut("diff") {
         *diff = diff.listed().first().into();
     }
@@ -95,8 +106,10 @@ impl Assemble {
 
     /// Each fragment and each delimiter starts on a new line.
     fn joined(&self, fragments: &[Source]) -> Vec<u8> {
-        let mut delimiter = self.delimiter.clone().unwrap_or_default().replace("\\n", "\n").replace("\\t", "\t");
-        if !delimiter.is_empty() && !delimiter.ends_with('\n') {
+        let mut delimiter = unescape(self.delimiter.as_deref().unwrap_or_default());
+        // With local files, Ansible adds a line end even to a delimiter that has one.
+        let is_ended = self.remote_src && delimiter.ends_with('\n');
+        if !delimiter.is_empty() && !is_ended {
             delimiter.push('\n');
         }
         let mut whole = Vec::new();

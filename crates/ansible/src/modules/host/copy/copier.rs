@@ -37,6 +37,8 @@ pub struct Copier<'a> {
     pub filesystem: Filesystem<'a>,
     pub destination: Destination,
     pub attributes: Attributes,
+    /// The file of the host that is copied, with `remote_src`.
+    pub remote_original: Option<String>,
     directory_mode: Option<Value>,
 }
 
@@ -54,7 +56,7 @@ impl<'a> Copier<'a> {
         let filesystem = Filesystem::new(call);
         let mut destination: Destination = call.parse()?;
         destination.dest = filesystem.expand(&destination.dest)?;
-        Ok(Self { call, filesystem, destination, attributes: call.parse()?, directory_mode })
+        Ok(Self { call, filesystem, destination, attributes: call.parse()?, remote_original: None, directory_mode })
     }
 
     pub fn reach(&self, path: &str, operation: Operation, attributes: &Attributes) -> Result<Map> {
@@ -117,16 +119,26 @@ impl<'a> Copier<'a> {
         let Destination { force, backup, validate, .. } = &self.destination;
         let path = self.followed(path)?;
         let before = self.filesystem.look(&path)?;
-        if !force && before.is_some() {
-            return Ok(map! { "dest" => path });
+        if !force && let Some(before) = &before {
+            let mut result = map! { "dest" => path };
+            if self.remote_original.is_some() {
+                result.extend(before.summary());
+            }
+            return Ok(result);
         }
         let mut attributes = self.attributes.clone();
         if attributes.mode == Some("preserve".into()) {
             attributes.mode = source.mode.map(Value::from);
         }
         let md5 = hex::encode(Md5::digest(&source.bytes));
-        let content =
-            Content { bytes: source.bytes, is_secret: source.is_secret, validate: validate.clone(), backup: *backup };
+        let content = Content {
+            bytes: source.bytes,
+            is_secret: source.is_secret,
+            validate: validate.clone(),
+            backup: *backup,
+            backup_beside: None,
+            times_of: self.remote_original.clone(),
+        };
         let mut result = write_file(self.call, &self.filesystem, &path, content, &attributes)?;
         result.set("md5sum", md5);
         if before.is_some_and(|before| result.get("checksum") == Some(&before.checksum.into())) {

@@ -17,11 +17,20 @@ pub struct Tree<'a> {
     pub decrypts: bool,
 }
 
+/// What is to be at a path of the copy.
+enum Part {
+    Folder,
+    Link { target: String },
+    File { original: PathBuf },
+}
+
 impl Tree<'_> {
     /// `src` is the folder as the task spells it.
     pub fn copy(&self, src: &str, folder: &Path) -> Result<Map> {
         let dest = joined(&self.copier.destination.dest, "");
         let root = if means_content(src) { dest.clone() } else { joined(&dest, files::file_name(folder)) };
+        // All is listed first, since the copy may be inside the folder.
+        let parts = self.parts_of(folder, &root, &[])?;
         let entries = files::list(folder)?;
         if !entries.is_empty() {
             self.copier.make_directory(&root)?;
@@ -32,7 +41,9 @@ impl Tree<'_> {
         {
             return self.copy_file(only, &joined(&root, files::file_name(only)));
         }
-        self.copy_content(folder, &root, &[])?;
+        for (path, part) in parts {
+            self.put(&path, part)?;
+        }
         Ok(map! { "dest" => dest, "src" => folder })
     }
 
@@ -40,22 +51,34 @@ impl Tree<'_> {
         self.copier.write(target, Source::of_file(self.copier.call, path, self.decrypts)?)
     }
 
-    /// `outer` holds the folders on the way here.
-    fn copy_content(&self, folder: &Path, target_folder: &str, outer: &[PathBuf]) -> Result<()> {
-        let on_the_way = [outer, folder.canonicalize().ok().as_slice()].concat();
-        for path in files::list(folder)? {
-            let target = joined(target_folder, files::file_name(&path));
-            if let Some(link) = self.link_to_keep(&path, &on_the_way) {
+    fn put(&self, path: &str, part: Part) -> Result<()> {
+        match part {
+            Part::Folder => self.copier.settle_directory(path),
+            Part::File { original } => self.copy_file(&original, path).map(drop),
+            Part::Link { target } => {
                 let attributes = Attributes { mode: None, ..self.copier.attributes.clone() };
-                self.copier.reach(&target, Operation::Link { target: link, symbolic: true }, &attributes)?;
-            } else if files::is_dir(&path) {
-                self.copier.settle_directory(&target)?;
-                self.copy_content(&path, &target, &on_the_way)?;
-            } else {
-                self.copy_file(&path, &target)?;
+                self.copier.reach(path, Operation::Link { target, symbolic: true }, &attributes).map(drop)
             }
         }
-        Ok(())
+    }
+
+    /// Each with its path in the copy, a folder before its content. `outer` holds the folders on the way here.
+    fn parts_of(&self, folder: &Path, target_folder: &str, outer: &[PathBuf]) -> Result<Vec<(String, Part)>> {
+        let on_the_way = [outer, folder.canonicalize().ok().as_slice()].concat();
+        let mut parts = Vec::new();
+        for path in files::list(folder)? {
+            let in_copy = joined(target_folder, files::file_name(&path));
+            if let Some(target) = self.link_to_keep(&path, &on_the_way) {
+                parts.push((in_copy, Part::Link { target }));
+            } else if files::is_dir(&path) {
+                let content = self.parts_of(&path, &in_copy, &on_the_way)?;
+                parts.push((in_copy, Part::Folder));
+                parts.extend(content);
+            } else {
+                parts.push((in_copy, Part::File { original: path }));
+            }
+        }
+        Ok(parts)
     }
 
     /// A link that leads nowhere, or back up, cannot be followed.

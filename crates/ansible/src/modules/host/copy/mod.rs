@@ -61,7 +61,10 @@ pub fn copy(call: &ModuleCall<'_>) -> Result<Map> {
             let entry = copier.filesystem.look_through_link(&src)?.ok_or_else(|| format!("Source {src} not found"))?;
             match entry.kind {
                 Kind::Directory => return remote_tree::copy(&copier, &src, copy.local_follow),
-                Kind::File => copier.remote_source(&src, &entry)?,
+                Kind::File => {
+                    copier.remote_original = Some(src.clone());
+                    copier.remote_source(&src, &entry)?
+                }
                 _ => return Err(format!("Cannot copy invalid source '{src}': not a file").into()),
             }
         }
@@ -80,7 +83,7 @@ pub fn copy(call: &ModuleCall<'_>) -> Result<Map> {
         return Err(Failure::with("Copied file does not match the expected checksum. Transfer failed.", sums));
     }
     let path = copier.path_for(&source.name)?;
-    if copy.remote_src && src.is_some() {
+    if copier.remote_original.is_some() {
         copier.replace_attributes_too(&path, &source)?;
     }
     let mut result = copier.write(&path, source)?;

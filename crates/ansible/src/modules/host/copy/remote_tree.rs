@@ -4,15 +4,15 @@ use rackwright_core::files;
 use rackwright_core::value::{Map, Value, map};
 
 use super::copier::{Copier, joined, means_content};
-use crate::modules::Result;
 use crate::modules::file_source::checksum;
 use crate::modules::host::entry::{Entry, Kind};
 use crate::modules::host::goal::{Attributes, Content, write_file};
 use crate::modules::host::operation::Operation;
-use crate::modules::host::times::Time;
+use crate::modules::{Mode, Result};
 
 /// Deeper than this, links must have formed a circle.
 const DEEPEST: usize = 64;
+const SET_ID: u32 = 0o6000;
 
 struct Tree<'a> {
     copier: &'a Copier<'a>,
@@ -26,11 +26,19 @@ pub fn copy(copier: &Copier<'_>, src: &str, follows_links: Option<bool>) -> Resu
     let Copier { filesystem, destination, attributes, .. } = copier;
     let dest = &destination.dest;
     let root = joined(dest, if means_content(src) { "" } else { files::file_name(src.as_ref()) });
-    if !destination.force && filesystem.look(&root)?.is_some() {
-        return Ok(map! { "msg" => "file already exists", "src" => src, "dest" => root });
+    if !destination.force
+        && let Some(present) = filesystem.look(&root)?
+    {
+        let mut result = present.summary();
+        result.extend(map! { "msg" => "file already exists", "src" => src, "dest" => root });
+        return Ok(result);
     }
     if dest.ends_with('/') {
         copier.make_directory(dest)?;
+    }
+    let above = files::normalize(files::parent(dest.as_ref())).to_string_lossy().into_owned();
+    if copier.call.mode != Mode::Check && !filesystem.is_folder(&above)? {
+        return Err(format!("Destination directory {above} does not exist").into());
     }
     let top = if filesystem.is_folder(dest)? { &root } else { dest };
     let original = filesystem.look_through_link(src)?.unwrap_or_default();
@@ -107,9 +115,13 @@ impl Tree<'_> {
         if filesystem.look_through_link(target)?.is_some_and(|now| now.checksum == checksum(&bytes)) {
             return Ok(());
         }
-        let modified = if keeps_time { Time::At(original.modified as i64) } else { Time::Preserved };
-        let attributes = Attributes { modified, ..self.with_mode(original.mode()) };
-        write_file(call, filesystem, target, Content { bytes, ..Content::default() }, &attributes).map(drop)
+        let mut attributes = self.with_mode(original.mode());
+        // Such a file is handed over afterwards, so that a new owner does not get its set-id bits.
+        if original.mode() & SET_ID != 0 {
+            attributes = Attributes { owner: None, group: None, ..attributes };
+        }
+        let content = Content { bytes, times_of: keeps_time.then(|| path.to_owned()), ..Content::default() };
+        write_file(call, filesystem, target, content, &attributes).map(drop)
     }
 
     /// The owner and group go for all that is in the copy, also what was there before.

@@ -72,7 +72,13 @@ impl<'a> TextFile<'a> {
         let changes_before = call.journal.change_count();
         if differs {
             let Edited { validate, backup, .. } = &self.arguments;
-            let content = Content { bytes: new, validate: validate.clone(), backup: *backup, is_secret: false };
+            let content = Content {
+                bytes: new,
+                validate: validate.clone(),
+                backup: *backup,
+                backup_beside: Some(self.name.clone()),
+                ..Content::default()
+            };
             let written = write_file(call, filesystem, path, content, &attributes).map_err(with_verdict)?;
             result.extend(written.into_iter().filter(|(key, _)| key.as_str() == Some("backup_file")));
         } else {
