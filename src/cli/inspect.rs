@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rackwright_ansible::engine::Frame;
-use rackwright_ansible::playbook::{Play, Step};
+use rackwright_ansible::playbook::{Action, Play, Step};
 use rackwright_core::Environment;
 use rackwright_core::value::Value;
 
@@ -49,7 +49,12 @@ fn list_play(play: &Play, number: usize, flags: &ListingFlags, execution: &Execu
         }
     }
     let mut tasks: Vec<_> = play.sections.iter().flat_map(|steps| tasks_in(steps, &frame)).collect();
-    tasks.retain(|task| execution.options.tags.admits(&task.tags));
+    let mut filter = execution.options.tags.clone();
+    // Unless some are asked for, the list of tags has those that never run by themselves too.
+    if flags.list_tags && filter.only.is_empty() {
+        filter.only = vec!["all".into(), "never".into()];
+    }
+    tasks.retain(|task| filter.admits(&task.tags));
     if flags.list_tasks {
         out("    tasks:");
         for task in &tasks {
@@ -75,7 +80,8 @@ fn tasks_in(steps: &[Step], frame: &Arc<Frame>) -> Vec<ListedTask> {
         match step {
             Step::Block(block) => tasks.extend(tasks_in(&block.body, &frame.of_block(block))),
             Step::Task(task) => {
-                let role = frame.roles().next().map(|role| format!("{} : ", role.name)).unwrap_or_default();
+                let role = frame.roles().next().filter(|_| !matches!(task.action, Action::IncludeRole(_)));
+                let role = role.map(|role| format!("{} : ", role.name)).unwrap_or_default();
                 let name = match &task.name {
                     Some(name) => format!("{role}{name}"),
                     None => task.action_name.to_string(),

@@ -144,6 +144,30 @@ fn lists_and_starts_at_tasks() {
 }
 
 #[test]
+fn the_list_of_tags_has_those_that_never_run() {
+    let folder = Folder::new();
+    let tasks = "- {debug: {}, tags: usual}\n- {debug: {}, tags: [never, wipe]}";
+    folder.run_tasks(tasks, &["--list-tags"]).succeeds().says("TASK TAGS: [never, usual, wipe]");
+    folder.run_tasks(tasks, &["--list-tags", "--tags", "usual"]).succeeds().says("TASK TAGS: [usual]");
+    folder.run_tasks(tasks, &["--list-tasks"]).succeeds().never_says("wipe");
+}
+
+#[test]
+fn an_unnamed_include_goes_by_its_role() {
+    let folder = Folder::new();
+    folder.write("roles/rack/tasks/main.yml", "- debug: {msg: in the role}");
+    let tasks = "- fail: {}\n- include_role: {name: rack}";
+    folder.run_tasks(tasks, &["--start-at-task", "include_role : rack"]).succeeds().says("in the role");
+}
+
+#[test]
+fn a_number_is_no_host_name() {
+    let folder = Folder::new();
+    folder.write("hosts.yml", "all:\n  hosts:\n    010:\n");
+    folder.run_tasks("- debug: {}", &["-i", "hosts.yml"]).exits(1).says("needs quotes").says("hosts.yml:2");
+}
+
+#[test]
 fn shows_an_inventory_however_it_was_saved() {
     let folder = Folder::new();
     let hosts = concat!(

@@ -12,7 +12,7 @@ const SETTINGS: [([&str; 2], Option<Keyword>); 9] = [
     (["ansible_connection"; 2], Some(Keyword::Connection)),
     (["ansible_ssh_host", "ansible_host"], None),
     (["ansible_ssh_user", "ansible_user"], Some(Keyword::RemoteUser)),
-    (["ansible_ssh_port", "ansible_port"], Some(Keyword::Port)),
+    (["ansible_ssh_port", "ansible_port"], None),
     (["ansible_ssh_pass", "ansible_password"], None),
     (["ansible_ssh_timeout", "ansible_timeout"], None),
     (["ansible_ssh_pipelining", "ansible_pipelining"], None),

@@ -112,7 +112,7 @@ impl Inventory {
         LOCAL_NAMES.contains(&name) && !self.hosts.contains_key(name)
     }
 
-    /// The names of this machine all stand for one host: the inventory's first of such a name, or else the implicit one.
+    /// This machine's names all stand for one host: the inventory's first of such a name, or else the implicit one.
     pub(crate) fn name_for<'a>(&'a self, name: &'a str) -> &'a str {
         if !self.is_implicit(name) {
             return name;

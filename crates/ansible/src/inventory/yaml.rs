@@ -14,7 +14,10 @@ impl Inventory {
                 Some("vars") => self.group_vars(&group).extend(entries(&key, &value)?),
                 Some("hosts") => {
                     for (host, vars) in entries(&key, &value)? {
-                        self.add_hosts(&host.to_string(), &group, &entries(&host, &vars)?).map_err(refuse)?;
+                        // `010` would be the host 8.
+                        let unquoted = || Error::new(format!("the host name {host} needs quotes"), key.position());
+                        self.add_hosts(host.as_str().ok_or_else(unquoted)?, &group, &entries(&host, &vars)?)
+                            .map_err(refuse)?;
                     }
                 }
                 Some("children") => {

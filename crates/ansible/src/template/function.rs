@@ -3,7 +3,6 @@
 use rackwright_core::value::{Gap, Map, MapExt, Sequence, Value, coerce, secret, suggestion};
 
 use super::budget::checked_count;
-use super::comparison::Comparison;
 use super::failure::usable;
 use super::regex::{Pattern, has_late_flags};
 use super::{Result, Templar, error};
@@ -242,10 +241,6 @@ impl FunctionCall<'_> {
             items.iter().try_for_each(usable)?;
         }
         Ok(items)
-    }
-
-    pub(super) fn comparison(&self) -> Comparison<'_> {
-        Comparison::of_function(self.templar)
     }
 
     /// Fails as unknown in a dry run, for what the real run will draw anew.

@@ -14,7 +14,7 @@ use super::operation::Operation;
 use super::permissions::parse_mode_under;
 use super::times::Time;
 use crate::modules::resource::yes;
-use crate::modules::{Failure, Mode, ModuleCall, Result};
+use crate::modules::{Failure, ModuleCall, Result};
 
 /// Makes or removes a folder, link or empty file, and sets attributes.
 #[derive(Deserialize, JsonSchema)]
@@ -174,7 +174,7 @@ impl Work<'_> {
 
     fn touch(&self, path: &str) -> Result<Map> {
         let target = self.followed(path)?;
-        if target != path && self.call.mode != Mode::Check && self.filesystem.look(&target)?.is_none() {
+        if target != path && self.call.rehearsal.is_none() && self.filesystem.look(&target)?.is_none() {
             return Err(refusal(path, format!("{path} leads to {target}, which does not exist")));
         }
         let mut result = self.reach(&target, Operation::Touch, "dest")?;

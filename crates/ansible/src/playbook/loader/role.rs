@@ -211,8 +211,9 @@ fn validation_task(role: &Role, entry_point: &str, specifications: &Value) -> Op
         "argument_spec_name" => entry_point,
         "path" => role.path.as_path(),
     };
+    let options = specification.get("options").filter(|options| options.truthy());
     let arguments = map! {
-        "argument_spec" => specification.get("options").filter(|options| options.truthy()).cloned().unwrap_or(Map::new().into()),
+        "argument_spec" => options.cloned().unwrap_or(Map::new().into()),
         "provided_arguments" => role.params.clone(),
         "validate_args_context" => context,
     };

@@ -7,6 +7,7 @@ use rackwright_core::value::{Dict, Gap, List, Map, Sequence, Value, map};
 
 use super::json_query::json_query;
 use super::lists::{case_folded, flatten};
+use crate::template::comparison::Comparison;
 use crate::template::failure::{hashable, usable};
 use crate::template::function::{Function, FunctionCall, lenient, shallow, strict};
 use crate::template::{Result, error};
@@ -137,7 +138,9 @@ pub fn to_items(map: &Map, key_name: &str, value_name: &str) -> Vec<Map> {
 
 fn merge(call: &FunctionCall<'_>, base: &Arc<Dict>, over: &Arc<Dict>) -> Result<Arc<Dict>> {
     // Ansible does not append a dict's lists to those of an equal one.
-    if base.is_empty() || call.comparison().equal(&Value::Map(base.clone()), &Value::Map(over.clone()))? {
+    if base.is_empty()
+        || Comparison::of_function(call.templar).equal(&Value::Map(base.clone()), &Value::Map(over.clone()))?
+    {
         return Ok(over.clone());
     }
     let mut changes = Map::new();

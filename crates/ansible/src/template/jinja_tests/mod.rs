@@ -16,6 +16,7 @@ use super::filters::Url;
 use super::function::{self, Function, FunctionCall, lenient, shallow, strict};
 use super::objects::{Callable, Macro, NoElse};
 use super::{Result, error, methods, network, operators};
+use crate::template::comparison::Comparison;
 
 pub fn find(name: &str) -> Result<&'static Function> {
     function::find("test", [TESTS, network::TESTS].into_iter(), name)
@@ -52,8 +53,12 @@ pub static TESTS: &[Function] = &[
     shallow("le <=", "other", |call| operate(call, Op::Lte)),
     shallow("gt greaterthan >", "other", |call| operate(call, Op::Gt)),
     shallow("ge >=", "other", |call| operate(call, Op::Gte)),
-    shallow("in", "seq", |call| call.comparison().contains(call.need("seq")?, &call.input).map(Value::from)),
-    shallow("contains", "value", |call| call.comparison().contains(&call.input, call.need("value")?).map(Value::from)),
+    shallow("in", "seq", |call| {
+        Comparison::of_function(call.templar).contains(call.need("seq")?, &call.input).map(Value::from)
+    }),
+    shallow("contains", "value", |call| {
+        Comparison::of_function(call.templar).contains(&call.input, call.need("value")?).map(Value::from)
+    }),
     shallow("sameas", "other", is_same_as),
     shallow("any", "", |call| has_item(call, true).map(Value::from)),
     shallow("all", "", |call| has_item(call, false).map(|found| (!found).into())),
@@ -99,7 +104,9 @@ fn is_callable(call: &FunctionCall<'_>) -> Result {
 
 fn is_same_as(call: &FunctionCall<'_>) -> Result {
     let other = call.need("other")?;
-    Ok((other.type_name() == call.input.type_name() && call.comparison().equal(other, &call.input)?).into())
+    Ok((other.type_name() == call.input.type_name()
+        && Comparison::of_function(call.templar).equal(other, &call.input)?)
+    .into())
 }
 
 /// The items after the first of that truth need not be defined.
@@ -128,7 +135,7 @@ fn is_truthy(call: &FunctionCall<'_>) -> bool {
 }
 
 fn operate(call: &FunctionCall<'_>, op: Op) -> Result {
-    operators::compared(&call.comparison(), op, &call.input, call.need("other")?).map(Value::from)
+    operators::compared(&Comparison::of_function(call.templar), op, &call.input, call.need("other")?).map(Value::from)
 }
 
 fn leaves(call: &FunctionCall<'_>, divisor: &Value, remainder: i32) -> Result {

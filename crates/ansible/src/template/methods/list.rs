@@ -25,7 +25,7 @@ pub static METHODS: &[Function] = &[
 
 fn position(call: &FunctionCall<'_>) -> Result<usize> {
     let wanted = call.need("item")?;
-    let found = call.comparison().position(&call.items()?, wanted)?;
+    let found = Comparison::of_function(call.templar).position(&call.items()?, wanted)?;
     found.ok_or_else(|| error(format!("{wanted:?} is not in list")))
 }
 

@@ -4,11 +4,11 @@ use rackwright_core::files;
 use rackwright_core::value::{Map, Value, map};
 
 use super::copier::{Copier, joined, means_content};
+use crate::modules::Result;
 use crate::modules::file_source::checksum;
 use crate::modules::host::entry::{Entry, Kind};
 use crate::modules::host::goal::{Attributes, Content, write_file};
 use crate::modules::host::operation::Operation;
-use crate::modules::{Mode, Result};
 
 /// Deeper than this, links must have formed a circle.
 const DEEPEST: usize = 64;
@@ -37,7 +37,7 @@ pub fn copy(copier: &Copier<'_>, src: &str, follows_links: Option<bool>) -> Resu
         copier.make_directory(dest)?;
     }
     let above = files::normalize(files::parent(dest.as_ref())).to_string_lossy().into_owned();
-    if copier.call.mode != Mode::Check && !filesystem.is_folder(&above)? {
+    if copier.call.rehearsal.is_none() && !filesystem.is_folder(&above)? {
         return Err(format!("Destination directory {above} does not exist").into());
     }
     let top = if filesystem.is_folder(dest)? { &root } else { dest };
