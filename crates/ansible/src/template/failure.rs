@@ -29,7 +29,11 @@ pub fn hashable(value: &Value) -> Result<&Value> {
     Ok(value)
 }
 
-/// Ansible makes a list of each tuple that leaves a template, and a list is no key.
+/// Ansible makes a list of each tuple that leaves a template, and a list is no key. Nor is `omit`.
 pub fn check_keys(value: &Value) -> Result<()> {
-    if value.holds_special(Value::has_tuple_key) { Err(error("a tuple cannot be a key in a result")) } else { Ok(()) }
+    if value.holds_special(Value::has_unfit_key) {
+        Err(error("neither a tuple nor `omit` can be a key in a result"))
+    } else {
+        Ok(())
+    }
 }

@@ -199,10 +199,6 @@ impl FunctionCall<'_> {
         if has_late_flags(pattern) {
             return Err(error(format!("bad regular expression {pattern:?}: global flags not at the start")));
         }
-        self.with_flags(pattern)
-    }
-
-    pub(super) fn with_flags(&self, pattern: &str) -> Result<Pattern> {
         let letter = |option, letter| if self.flag(option) { letter } else { "" };
         let flags = [letter("ignorecase", "i"), letter("multiline", "m")].concat();
         Pattern::with_flags(pattern, &flags)

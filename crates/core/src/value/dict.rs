@@ -88,12 +88,12 @@ impl Amendment {
 
 fn is_plain(entries: &Map) -> bool {
     entries.values().all(|item| !item.holds_special(|_| true))
-        && !has_tuple_key(entries)
+        && !has_unfit_key(entries)
         && !secret::has_entry_given_away(entries)
 }
 
-pub fn has_tuple_key(entries: &Map) -> bool {
-    entries.keys().any(|key| key.as_list().is_some())
+pub fn has_unfit_key(entries: &Map) -> bool {
+    entries.keys().any(|key| key.as_list().is_some() || key.is_omit())
 }
 
 impl From<Map> for Dict {

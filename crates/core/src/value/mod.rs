@@ -249,13 +249,13 @@ impl Value {
         }
     }
 
-    /// Whether it is a map with a tuple among its keys, which only a template can make.
-    pub fn has_tuple_key(&self) -> bool {
-        matches!(self, Self::Map(map) if !map.is_large_and_plain() && dict::has_tuple_key(map))
+    /// Whether it is a map with a tuple or `omit` among its keys, which only a template can make.
+    pub fn has_unfit_key(&self) -> bool {
+        matches!(self, Self::Map(map) if !map.is_large_and_plain() && dict::has_unfit_key(map))
     }
 
-    /// The first answer that `probe` gives for a template, a secret text, a gap, an object, a tuple or a map with a
-    /// tuple for a key, at any depth.
+    /// The first answer that `probe` gives for a template, a secret text, a gap, an object, a tuple or a map with an
+    /// unfit key, at any depth.
     fn find_special<'a, T>(&'a self, probe: &impl Fn(&'a Value) -> Option<T>) -> Option<T> {
         match self {
             Self::List(items) if items.kind() != Sequence::List => {
@@ -263,7 +263,7 @@ impl Value {
             }
             Self::List(items) if !items.is_plain() => items.iter().find_map(|item| item.find_special(probe)),
             Self::Map(map) if !map.is_large_and_plain() => {
-                let own = if dict::has_tuple_key(map) { probe(self) } else { None };
+                let own = if dict::has_unfit_key(map) { probe(self) } else { None };
                 own.or_else(|| map.values().find_map(|item| item.find_special(probe)))
             }
             // The probe goes first, as it is cheaper than looking for a template.

@@ -87,7 +87,7 @@ fn combine(call: &FunctionCall<'_>) -> Result {
 fn as_dict(value: &Value) -> Result<&Arc<Dict>> {
     match value {
         Value::Map(dict) => Ok(dict),
-        Value::Gap(gap) => Err(Gap::clone(gap)),
+        Value::Gap(gap) if !value.is_omit() => Err(Gap::clone(gap)),
         other => Err(error(format!("failed to combine variables, expected dicts but got '{}'", other.type_name()))),
     }
 }

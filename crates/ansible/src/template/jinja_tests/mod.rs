@@ -157,7 +157,7 @@ fn matches(call: &FunctionCall<'_>, how: &str) -> Result {
     let is_match = match how {
         "search" => pattern.is_found_in(&text)?,
         "match" => pattern.matches_start_of(&text)?,
-        "fullmatch" => call.with_flags(&format!(r"\A(?:{})\Z", call.string("pattern")?))?.is_found_in(&text)?,
+        "fullmatch" => pattern.matches_all_of(&text)?,
         other => return Err(error(format!("there is no match type `{other}`"))),
     };
     Ok(is_match.into())

@@ -57,6 +57,13 @@ impl Pattern {
         Ok(self.search(text)?.is_some_and(|found| span(&found).start == 0))
     }
 
+    /// Python's `re.fullmatch`.
+    pub fn matches_all_of(&self, text: &str) -> Result<bool> {
+        static CACHE: Cache = LazyLock::new(Mutex::default);
+        let anchored = |translated: &str| Ok(format!(r"\A(?:{translated})\z"));
+        Self::cached(&CACHE, self.0.as_str().into(), anchored)?.is_found_in(text)
+    }
+
     /// Every match, with an empty one right after another, as Python finds them.
     pub fn find_all<'t>(&self, text: &'t str) -> Result<Vec<Captures<'t>>> {
         let mut all = Vec::new();
