@@ -90,7 +90,9 @@ fn filesizeformat(call: &FunctionCall<'_>) -> Result {
         return Ok(format!("{} Byte{}", size as i64, if size == 1.0 { "" } else { "s" }).into());
     }
     let prefix = &SIZE_PREFIXES[power..=power];
-    Ok(format!("{:.1} {prefix}{unit}", size / base.powi(power as i32)).replace("KB", "kB").into())
+    // Scaled up first, as in Jinja, since that decides the last digit.
+    let next_unit = (base as u128).pow(power as u32 + 1) as f64;
+    Ok(format!("{:.1} {prefix}{unit}", base * size / next_unit).replace("KB", "kB").into())
 }
 
 fn human_readable(call: &FunctionCall<'_>) -> Result {
@@ -141,6 +143,7 @@ fn round(call: &FunctionCall<'_>) -> Result {
     let precision = call.integer_or("precision", 0)?.clamp(-300, 300) as i32;
     let scale = 10_f64.powf(precision.into());
     let rounded = match call.text_or("method", "common").as_str() {
+        "ceil" | "floor" if precision >= 0 && call.input.as_int().is_some() => number,
         "ceil" => return Ok(((number * scale).ceil() / scale + 0.0).into()),
         "floor" => return Ok(((number * scale).floor() / scale + 0.0).into()),
         "common" if let Some(int) = call.input.as_int() => return round_integer(int, precision),
