@@ -71,9 +71,19 @@ impl Templar<'_> {
 
     /// Follows `a.b.0`, as the `attribute` argument of filters does.
     pub(super) fn path(&self, owner: &Value, path: &Value) -> Value {
-        let Some(path) = path.as_str() else { return self.item(owner, path) };
+        self.path_or(owner, path, None)
+    }
+
+    /// As in Jinja, `default` stands in for each step that is missing, and the rest of the path is followed in it.
+    pub(super) fn path_or(&self, owner: &Value, path: &Value, default: Option<&Value>) -> Value {
+        let step = |owner: &Value, key: &Value| {
+            let found = self.item(owner, key);
+            let is_missing = matches!(found.as_gap(), Some(Gap::Undefined(_)));
+            default.filter(|_| is_missing).cloned().unwrap_or(found)
+        };
+        let Some(path) = path.as_str() else { return step(owner, path) };
         let keys = path.split('.').map(|step| step.parse::<u64>().map_or_else(|_| step.into(), Value::from));
-        keys.fold(owner.clone(), |owner, key| self.item(&owner, &key))
+        keys.fold(owner.clone(), |owner, key| step(&owner, &key))
     }
 
     /// The keys of `hostvars`, of one of its entries or of `vars`.

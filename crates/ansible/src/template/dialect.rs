@@ -118,10 +118,27 @@ fn unary_pluses(tag: &Tag<'_>) -> Vec<Edit> {
     (0..tag.len()).filter(|index| is_unary(*index)).map(|index| (tag[index].1.clone(), " - -".into())).collect()
 }
 
-/// Python has `\a` and `\v`, and keeps the backslash of `\/`.
+/// Python has `\a`, `\v` and `\U`, and keeps the backslash of `\/`.
 fn python_escapes(tag: &Tag<'_>, source: &str) -> Vec<Edit> {
-    let respelt = |part: &str| part.replace(r"\a", r"\x07").replace(r"\v", r"\x0b").replace(r"\/", r"\\/");
+    let respelt =
+        |part: &str| without_long_escapes(part).replace(r"\a", r"\x07").replace(r"\v", r"\x0b").replace(r"\/", r"\\/");
     let escaped = tag.iter().filter(|(token, _)| matches!(token, Token::String(_)));
     let edit = |span: &Range<usize>| source[span.clone()].split(r"\\").map(respelt).collect::<Vec<_>>().join(r"\\");
     escaped.map(|(_, span)| (span.clone(), edit(span))).collect()
+}
+
+/// Spells each `\U` with `\u`. A faulty one stays faulty, so that the parser refuses it.
+fn without_long_escapes(literal: &str) -> String {
+    let mut pieces = literal.split(r"\U");
+    let mut respelt = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let number = piece.get(..8).and_then(|digits| u32::from_str_radix(digits, 16).ok());
+        let Some(character) = number.and_then(char::from_u32) else {
+            respelt.extend([r"\u?", piece]);
+            continue;
+        };
+        respelt.extend(character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\u{unit:04x}")));
+        respelt.push_str(&piece[8..]);
+    }
+    respelt
 }

@@ -12,12 +12,13 @@
     - assemble: {src: parts, dest: assembled}
     - fetch: {src: parts/1, dest: to-fetched, flat: true}
     - {copy: {content: a, dest: ./real/below}, check_mode: true, register: below, ignore_errors: true}
+    - {copy: {src: parts, dest: ./real}, check_mode: true, register: onto, ignore_errors: true}
     - stat: {path: "{{ item }}"}
       loop: [gone, assembled, fetched, to-fetched]
       register: seen
     - copy:
         dest: "{{ lookup('env', 'OUT_DIR') }}/out.json"
         content: >-
-          {{ {'hard': [hard.dest, hard.state], 'failed': [touched.failed, below.failed],
+          {{ {'hard': [hard.dest, hard.state], 'failed': [touched.failed, below.failed, onto.failed],
            'backups': [block.backup_file, replaced.backup_file, line.backup] | map('basename') | map('split', '.') | map('first'),
            'modes': seen.results | map(attribute='stat.mode', default='-')} | to_json }}

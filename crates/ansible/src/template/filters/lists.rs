@@ -156,8 +156,7 @@ fn empty(which: &str) -> Gap {
 
 fn attribute_of(call: &FunctionCall<'_>, item: &Value) -> Value {
     let Some(path) = call.get("attribute") else { return item.clone() };
-    let found = call.templar.path(item, path);
-    call.get("default").filter(|_| matches!(found.as_gap(), Some(Gap::Undefined(_)))).cloned().unwrap_or(found)
+    call.templar.path_or(item, path, call.get("default"))
 }
 
 struct Keyed {

@@ -77,7 +77,13 @@ impl<'a> Copier<'a> {
 
     /// Leaves one that is there as it is.
     pub fn make_directory(&self, path: &str) -> Result<()> {
-        if self.filesystem.look(path)?.is_none() { self.settle_directory(path) } else { Ok(()) }
+        if self.filesystem.look(path)?.is_some() {
+            return Ok(());
+        }
+        if self.call.rehearsal.is_some() {
+            self.filesystem.refuse_below_file(path)?;
+        }
+        self.settle_directory(path)
     }
 
     /// Where a file of this name goes. Text has no name.
