@@ -66,8 +66,10 @@ else is_new=yes; [ -n "$mode" ] || chmod -- =rw "$t"; fi
 dress "$t"
 if [ -n "$validate" ]; then
   case ${p##*/} in ?*.*) mv -f -- "$t" "$t.${p##*.}"; t=$t.${p##*.};; esac
+  own_mode=$(stat -c %a -- "$t")
   said=$(set +e; (eval "$validate") < /dev/null; echo " $?")
   [ "${said##* }" = 0 ] || { printf %s "$said"; exit 9; }
+  chmod -- "$own_mode" "$t"
 fi
 [ -z "$backup" ] || cp -p -- "$p" "$backup"
 if [ -z "$in_place" ]; then mv -f -- "$t" "$p"

@@ -35,7 +35,7 @@ pub static FILTERS: &[Function] = &[
     shallow("slice", "slices fill_with", slice),
     shallow("flatten", "levels skip_nulls", flatten_input),
     strict("union", "b", |call| sets(call, |a, b| a.union(b).collect())),
-    strict("intersect", "b", |call| sets(call, |a, b| a.intersection(b).collect())),
+    strict("intersect", "b", intersect),
     strict("difference", "b", |call| sets(call, |a, b| a.difference(b).collect())),
     strict("symmetric_difference", "b", |call| sets(call, |a, b| a.symmetric_difference(b).collect())),
     shallow("zip", "* strict", zip_shortest),
@@ -264,6 +264,14 @@ fn sets(call: &FunctionCall<'_>, combine: fn(&IndexSet<Value>, &IndexSet<Value>)
     let own = call.items()?.into_iter().collect();
     let other = call.templar.iterate(call.need("b")?)?.into_iter().collect();
     Ok(combine(&own, &other))
+}
+
+fn intersect(call: &FunctionCall<'_>) -> Result {
+    // Python looks for such items in the text itself, which it cannot.
+    if call.need("b")?.as_str().is_some() {
+        call.items()?.iter().try_for_each(|item| hashable(item).map(drop))?;
+    }
+    sets(call, |a, b| a.intersection(b).collect())
 }
 
 fn sequences(call: &FunctionCall<'_>) -> Result<Vec<Vec<Value>>> {

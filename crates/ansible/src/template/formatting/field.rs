@@ -56,6 +56,8 @@ impl Field {
             return Err(error(format!("the precision is more than {MOST_DECIMALS}, the limit")));
         }
         let text = match kind.map(|kind| kind.to_ascii_lowercase()) {
+            Some('%') if size.is_nan() => "nan%".into(),
+            Some('%') if size.is_infinite() => "inf%".into(),
             _ if !size.is_finite() => size.to_string().to_lowercase(),
             Some('e') => scientific(size, precision),
             Some('f') => format!("{size:.precision$}"),
