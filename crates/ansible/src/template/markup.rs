@@ -2,8 +2,7 @@
 
 use rackwright_core::value::{Text, Value};
 
-pub const HTML_ESCAPES: [(&str, &str); 5] =
-    [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&#34;"), ("'", "&#39;")];
+const HTML_ESCAPES: [(&str, &str); 5] = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&#34;"), ("'", "&#39;")];
 
 pub fn escape_html(text: &str) -> String {
     HTML_ESCAPES.iter().fold(text.to_owned(), |text, (plain, escaped)| text.replace(plain, escaped))

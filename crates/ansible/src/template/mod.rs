@@ -244,9 +244,9 @@ impl<'a> Templar<'a> {
 
     /// Turns a template's result into plain data: drops what is omitted, and fails on what is undefined.
     fn finish(&self, value: &Value) -> Result {
-        let defined = self.defined(value)?;
-        failure::check_keys(&defined)?;
-        without_omitted(&defined)
+        let kept = without_omitted(&self.defined(value)?)?;
+        failure::check_keys(&kept)?;
+        Ok(kept)
     }
 
     /// The value for something that reads all of it, so all must be defined and known. `omit` is a value until the end.

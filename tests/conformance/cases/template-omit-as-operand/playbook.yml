@@ -8,3 +8,6 @@
     - copy:
         dest: "{{ lookup('env', 'OUT_DIR') }}/out.json"
         content: "{{ [sliced, combined, formatted, by_name] | map(attribute='failed') | to_json }}"
+    - copy:
+        dest: "{{ lookup('env', 'OUT_DIR') }}/out-pair.json"
+        content: "{{ dict([[omit, omit], ['a', 1]]) }}"

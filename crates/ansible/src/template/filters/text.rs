@@ -7,7 +7,7 @@ use super::layout::{comment, indent, pprint, truncate};
 use super::wrap::wordwrap;
 use crate::template::formatting::printf;
 use crate::template::function::{Function, FunctionCall, shallow, strict};
-use crate::template::markup::{HTML_ESCAPES, as_html, escape_html, like, markup};
+use crate::template::markup::{as_html, escape_html, like, markup};
 use crate::template::regex::{self, Captures, Pattern};
 use crate::template::{Result, error, methods};
 
@@ -64,8 +64,7 @@ fn quote(call: &FunctionCall<'_>) -> Result {
 fn striptags(call: &FunctionCall<'_>) -> Result {
     let (text, _) = Pattern::new(r"(?s)<!--.*?-->|<[^>]*>")?.replace(&call.input_text(), "", 0)?;
     let words: Vec<_> = text.split_whitespace().collect();
-    let text = words.join(" ").replace("&quot;", "\"");
-    Ok(HTML_ESCAPES.iter().rev().fold(text, |text, (plain, escaped)| text.replace(escaped, plain)).into())
+    Ok(htmlize::unescape(words.join(" ")).into_owned().into())
 }
 
 fn xmlattr(call: &FunctionCall<'_>) -> Result {

@@ -1,7 +1,7 @@
 //! `'{:05d}'.format(7)`.
 
 use rackwright_core::value::python::repr;
-use rackwright_core::value::{BigInteger, Map, Value};
+use rackwright_core::value::{BigInteger, Gap, Map, Value};
 
 use super::field::{Field, width_of};
 use crate::template::budget::checked_size;
@@ -65,7 +65,12 @@ impl Formatter<'_> {
         };
         let mut value = found.cloned().ok_or_else(|| error(format!("there is no argument for {{{name}}}")))?;
         for step in path.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
-            value = self.templar.path(&value, &step.into());
+            let inner = self.templar.path(&value, &step.into());
+            // Python itself follows the path, so what is missing is an error, which no `default` catches.
+            if let (None, Some(Gap::Undefined(why))) = (value.as_gap(), inner.as_gap()) {
+                return Err(error(why));
+            }
+            value = inner;
         }
         self.templar.complete(&value)
     }
