@@ -79,7 +79,12 @@ fn to_datetime(call: &FunctionCall<'_>) -> Result {
     };
     let parsed = strtime::parse(&layout, text)
         .or_else(|fault| strtime::parse(layout.replace("%z", "%:z"), text).or_else(|_| in_utc()).or(Err(fault)));
-    parsed.and_then(|parsed| with_defaults(&parsed)).map(Value::object).map_err(error)
+    let parsed = parsed.map_err(error)?;
+    // Our library would take `24-01-15` for a day of the year 24.
+    if layout.contains("%Y") && parsed.year().is_some_and(|year| year < 1 || !text.contains(&format!("{year:04}"))) {
+        return Err(error(format!("`%Y` needs a year of four digits, which {text:?} lacks")));
+    }
+    with_defaults(&parsed).map(Value::object).map_err(error)
 }
 
 /// Python reads fewer directives than it writes. A week is read here only beside the day, which outranks it.

@@ -283,6 +283,8 @@ fn zip_shortest(call: &FunctionCall<'_>) -> Result {
     let sequences = given.map(|sequence| call.templar.iterate(sequence)).collect::<Result<Vec<_>>>()?;
     let rows = sequences.iter().map(Vec::len).min().unwrap_or(0);
     sequences.iter().flat_map(|items| &items[..rows]).try_for_each(usable)?;
+    // Python finds the end only after it has taken one more item from each sequence before the shortest.
+    sequences.iter().map_while(|items| items.get(rows)).try_for_each(usable)?;
     if call.flag("strict") && sequences.windows(2).any(|pair| pair[0].len() != pair[1].len()) {
         return Err(error("the lists differ in length"));
     }

@@ -147,6 +147,7 @@ fn round(call: &FunctionCall<'_>) -> Result {
         "ceil" => return Ok(((number * scale).ceil() / scale + 0.0).into()),
         "floor" => return Ok(((number * scale).floor() / scale + 0.0).into()),
         "common" if let Some(int) = call.input.as_int() => return round_integer(int, precision),
+        "common" if precision >= 0 && BigInteger::of(&call.input).is_some() => return Ok(call.input.clone()),
         // Formatting rounds the exact binary value, as Python does; scaling first would not.
         "common" if precision >= 0 => format!("{number:.*}", precision as usize).parse().map_err(error)?,
         "common" => (number / 10_f64.powi(-precision)).round_ties_even() * 10_f64.powi(-precision),
