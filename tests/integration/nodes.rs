@@ -87,37 +87,35 @@ fn ansibles_accidents_are_not_repeated() {
     on_throwaway_root(&case_folder(), "rackwright run differences.yml").succeeds();
 }
 
-#[test]
-fn service_facts_tell_what_systemd_runs() {
+fn passes_under_systemd(tasks: &str) {
     let client = Folder::new();
     let host = Host::start_with(&client, Setup { with_systemd: true, ..Setup::default() });
     client.write("hosts", format!("node ansible_private_key_file=id {}", host.variables("root")));
-    let play = client.playbook_on(
-        "node",
+    let wait = "
+        - {command: systemctl is-active host.target, register: up, until: up.rc == 0, retries: 300, delay: 0.1}";
+    let play = client.playbook_on("node", &format!("{wait}{tasks}"));
+    client.rackwright(&["run", play, "-i", "hosts"]).succeeds();
+}
+
+#[test]
+fn service_facts_tell_what_systemd_runs() {
+    passes_under_systemd(
         "
-        - {command: systemctl is-active host.target, register: up, until: up.rc == 0, retries: 300, delay: 0.1}
         - service_facts:
         - assert: {that: \"services['sleeper.service'].state != 'running'\"}
         - systemd: {name: sleeper, state: started}
         - service_facts:
         - assert: {that: \"ansible_facts.services['sleeper.service'].state == 'running'\"}",
     );
-    client.rackwright(&["run", play, "-i", "hosts"]).succeeds();
 }
 
 #[test]
 fn service_takes_the_defaults_of_systemd() {
-    let client = Folder::new();
-    let host = Host::start_with(&client, Setup { with_systemd: true, ..Setup::default() });
-    client.write("hosts", format!("node ansible_private_key_file=id {}", host.variables("root")));
-    let play = client.playbook_on(
-        "node",
+    passes_under_systemd(
         "
-        - {command: systemctl is-active host.target, register: up, until: up.rc == 0, retries: 300, delay: 0.1}
         - {service: {name: sleeper}, module_defaults: {systemd: {name: '{{ unused }}', state: started}}}
         - command: systemctl is-active sleeper",
     );
-    client.rackwright(&["run", play, "-i", "hosts"]).succeeds();
 }
 
 #[test]

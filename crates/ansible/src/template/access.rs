@@ -26,8 +26,8 @@ impl Templar<'_> {
         let at = |length: usize| usize::try_from(slice::from_start(key.as_int()?, length)).ok();
         let name = key.as_str().unwrap_or_default();
         let found = match (owner, key) {
-            (Value::Gap(_), _) if !owner.is_omit() => Some(owner.clone()),
-            (_, Value::Gap(_)) if !key.is_omit() => Some(key.clone()),
+            _ if owner.is_lacking() => Some(owner.clone()),
+            _ if key.is_lacking() => Some(key.clone()),
             _ if NoElse::is(owner) => Some(error("an `if` was false, and has no `else`").into()),
             (Value::Map(map), _) => map.get(key).map(|item| marked_entry(map, name, item)),
             (Value::List(items), Value::Text(_)) if items.kind() == Sequence::Group => {

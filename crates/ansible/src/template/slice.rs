@@ -26,7 +26,7 @@ impl Slice {
                 let part: String = self.indices(chars.len()).map(|index| chars[index]).collect();
                 Ok(secret::derive(part.into(), [value]))
             }
-            Value::Gap(_) if !value.is_omit() => Ok(value.clone()),
+            _ if value.is_lacking() => Ok(value.clone()),
             other => Err(error(format!("object of type '{}' cannot be sliced", other.type_name()))),
         }
     }

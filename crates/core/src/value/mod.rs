@@ -125,6 +125,11 @@ impl Value {
         self.as_gap() == Some(&Gap::Omit)
     }
 
+    /// Whether it is undefined, failed or unknown. `omit` is a value until a template ends.
+    pub fn is_lacking(&self) -> bool {
+        self.as_gap().is_some() && !self.is_omit()
+    }
+
     /// A boolean is none.
     fn is_number(&self) -> bool {
         matches!(self, Self::Int(_) | Self::Float(_))

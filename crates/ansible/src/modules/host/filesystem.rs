@@ -105,8 +105,11 @@ impl<'a> Filesystem<'a> {
         Ok(self.look_through_link(path)?.is_some_and(|entry| entry.kind == Kind::Directory))
     }
 
-    /// Fails if the nearest thing above an absent path is no folder.
+    /// Fails a dry run if the nearest thing above an absent path is no folder. A real write finds that out by itself.
     pub fn refuse_below_file(&self, path: &str) -> Result<()> {
+        if self.call.rehearsal.is_none() {
+            return Ok(());
+        }
         let ancestors = Path::new(path).ancestors().skip(1).map(Path::to_string_lossy);
         for above in ancestors.filter(|above| !above.is_empty()) {
             match self.look_through_link(&above)? {

@@ -257,8 +257,7 @@ pub fn write_file<'a>(
 ) -> Result<Map> {
     let sum = checksum(&content.bytes);
     let before = filesystem.look(path)?;
-    // A real write finds this out by itself.
-    if before.is_none() && call.rehearsal.is_some() {
+    if before.is_none() {
         filesystem.refuse_below_file(path)?;
     }
     let differs = before.as_ref().is_none_or(|now| now.checksum != sum);

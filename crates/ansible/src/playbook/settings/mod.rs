@@ -130,8 +130,8 @@ fn trusted_file_in(folder: &Path) -> Option<PathBuf> {
 
 fn convert(text: &str, kind: Kind, base: &Path) -> Option<Value> {
     let parts = |separator| text.split(separator).map(str::trim).filter(|part| !part.is_empty());
-    let here = files::absolute(Path::new(".")).display().to_string();
     let path = |part: &str| {
+        let here = files::absolute(Path::new(".")).display().to_string();
         Value::from(files::absolute(&base.join(files::expand_home(&part.replace("{{CWD}}", &here)))).as_path())
     };
     Some(match kind {

@@ -49,7 +49,7 @@ fn type_debug(call: &FunctionCall<'_>) -> Result {
 }
 
 fn ternary(call: &FunctionCall<'_>) -> Result {
-    if call.input.as_gap().is_some() && !call.input.is_omit() {
+    if call.input.is_lacking() {
         return Ok(call.input.clone());
     }
     if call.input.is_null()

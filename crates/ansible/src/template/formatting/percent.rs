@@ -33,7 +33,7 @@ pub fn printf(templar: &Templar<'_>, format: &str, given: &Value) -> Result {
         let precision = part("precision").map(&mut number).transpose()?;
         let value = match part("key") {
             Some(key) => {
-                let found = given.get(key).or((given.as_gap().is_some() && !given.is_omit()).then_some(given));
+                let found = given.get(key).or(given.is_lacking().then_some(given));
                 templar.complete(found.ok_or_else(|| error(format!("the format needs a dict with `{key}`")))?)?
             }
             None => next()?,
@@ -44,8 +44,7 @@ pub fn printf(templar: &Templar<'_>, format: &str, given: &Value) -> Result {
         checked_size(out.len() as i128)?;
     }
     // Python asks nothing of what it could look keys up in.
-    let may_stay_unused =
-        !is_tuple && !given.is_omit() && matches!(given, Value::Map(_) | Value::List(_) | Value::Gap(_));
+    let may_stay_unused = !is_tuple && (given.is_lacking() || matches!(given, Value::Map(_) | Value::List(_)));
     if values.next().is_some() && !may_stay_unused {
         return Err(error("not all arguments converted during string formatting"));
     }

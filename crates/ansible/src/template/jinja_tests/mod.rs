@@ -11,12 +11,12 @@ use rackwright_core::value::vault::Vault;
 use rackwright_core::value::{Gap, Value};
 use version::version;
 
+use super::comparison::Comparison;
 use super::failure::hashable;
 use super::filters::Url;
 use super::function::{self, Function, FunctionCall, lenient, shallow, strict};
 use super::objects::{Callable, Macro, NoElse};
 use super::{Result, error, methods, network, operators};
-use crate::template::comparison::Comparison;
 
 pub fn find(name: &str) -> Result<&'static Function> {
     function::find("test", [TESTS, network::TESTS].into_iter(), name)

@@ -80,9 +80,7 @@ impl<'a> Copier<'a> {
         if self.filesystem.look(path)?.is_some() {
             return Ok(());
         }
-        if self.call.rehearsal.is_some() {
-            self.filesystem.refuse_below_file(path)?;
-        }
+        self.filesystem.refuse_below_file(path)?;
         self.settle_directory(path)
     }
 

@@ -31,15 +31,13 @@ impl Tree<'_> {
         let root = if means_content(src) { dest.clone() } else { joined(&dest, files::file_name(folder)) };
         // All is listed first, since the copy may be inside the folder.
         let parts = self.parts_of(folder, &root, &[])?;
-        let entries = files::list(folder)?;
-        if !entries.is_empty() {
+        if !parts.is_empty() {
             self.copier.make_directory(&root)?;
         }
-        if let [only] = &entries[..]
-            && files::is_file(only)
-            && !only.is_symlink()
+        if let [(path, Part::File { original })] = &parts[..]
+            && !original.is_symlink()
         {
-            return self.copy_file(only, &joined(&root, files::file_name(only)));
+            return self.copy_file(original, path);
         }
         for (path, part) in parts {
             self.put(&path, part)?;
