@@ -1,5 +1,6 @@
 //! The running site as a whole, and the thread that lets its controllers work.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
@@ -68,11 +69,7 @@ impl World {
     pub fn settle(&mut self) {
         for round in 1..=MOST_ROUNDS {
             let instances = self.instances();
-            let has_written = match &mut self.controllers {
-                Some(controllers) => controllers.reconcile(&instances),
-                None => Ok(false),
-            };
-            match has_written {
+            match self.reconcile() {
                 Ok(false) if instances == self.instances() => return,
                 // An error is most often a job that deleted something meanwhile.
                 Err(error) if round == MOST_ROUNDS && !self.runtime.is_stopping() => {
@@ -80,6 +77,22 @@ impl World {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// Gives each controller one turn, and tells whether any wrote to the hub.
+    fn reconcile(&mut self) -> io::Result<bool> {
+        self.set_machines_registering(true);
+        let instances = self.instances();
+        let booted = self.controllers.as_mut().map(|controllers| controllers.boot_machines(&instances));
+        self.set_machines_registering(false);
+        booted.transpose()?;
+        self.controllers.as_mut().map_or(Ok(false), Controllers::reconcile)
+    }
+
+    fn set_machines_registering(&self, are_registering: bool) {
+        if let Some(store) = &self.nico {
+            store.lock().machines_are_registering = are_registering;
         }
     }
 

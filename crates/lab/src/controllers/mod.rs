@@ -46,9 +46,13 @@ impl Controllers {
         }
     }
 
-    /// Gives each controller one turn, and tells whether any wrote to the hub. `instances` are NICo's.
-    pub fn reconcile(&mut self, instances: &[Value]) -> io::Result<bool> {
-        self.machines.boot(&self.hub, instances)?;
+    /// `instances` are NICo's.
+    pub fn boot_machines(&mut self, instances: &[Value]) -> io::Result<()> {
+        self.machines.boot(&self.hub, instances)
+    }
+
+    /// Gives each of the others one turn, and tells whether any controller wrote to the hub.
+    pub fn reconcile(&mut self) -> io::Result<bool> {
         self.images.build(&self.hub)?;
         self.hypershift.host_clusters(&self.hub)?;
         metallb::assign_addresses(&self.hub)?;

@@ -28,6 +28,8 @@ pub struct Store {
     now: f64,
     /// The real time at `now`.
     looked_at: Instant,
+    /// While set, no instance disappears: a machine that is gone cannot register.
+    pub machines_are_registering: bool,
 }
 
 struct Record {
@@ -80,6 +82,7 @@ impl Store {
             failures_left: site.behaviour.failing_instances,
             now: 0.0,
             looked_at: Instant::now(),
+            machines_are_registering: false,
         };
         for kind in Kind::ALL {
             for given in given_objects(site, kind) {
@@ -111,7 +114,11 @@ impl Store {
     }
 
     fn report(&mut self, at: f64) {
-        self.records.retain(|record| !matches!(record.object["status"].as_str(), Some("Deleting" | "Terminating")));
+        self.records.retain(|record| match record.object["status"].as_str() {
+            Some("Deleting") => false,
+            Some("Terminating") => self.machines_are_registering,
+            _ => true,
+        });
         let has_settled = |record: &&mut Record| record.kind == Kind::Instance && record.changed_at + SETTLING <= at;
         for Record { object, .. } in self.records.iter_mut().filter(has_settled) {
             *object = match object["status"].as_str() {

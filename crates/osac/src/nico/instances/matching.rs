@@ -20,8 +20,12 @@ pub fn agent_of<'a>(instance: &Value, agents: &'a [Value]) -> Option<&'a Value> 
     agents.iter().find(|agent| instance_id_of(agent).is_null() && shares_an_address(agent))
 }
 
-fn instance_id_of(agent: &Value) -> &Value {
+pub fn instance_id_of(agent: &Value) -> &Value {
     &agent["metadata"]["labels"][INSTANCE_LABEL]
+}
+
+pub fn has_mac_address(instance: &Value) -> bool {
+    instance["interfaces"].listed().iter().any(|interface| interface["macAddress"].truthy())
 }
 
 fn mac_addresses(interfaces: &Value) -> Vec<String> {

@@ -4,10 +4,11 @@ mod batch;
 mod boot_script;
 mod matching;
 mod names;
+mod shrinking;
 
 use batch::Batch;
 use boot_script::BootScript;
-use matching::{INSTANCE_LABEL, agent_of};
+use matching::{INSTANCE_LABEL, agent_of, has_mac_address};
 use names::{Naming, host_name};
 use rackwright_ansible::modules::kubernetes::{ClusterAccess, Object};
 use rackwright_ansible::modules::resource::{Presence, converge};
@@ -15,7 +16,7 @@ use rackwright_ansible::modules::{ModuleCall, Result};
 use rackwright_clients::kubernetes::{Collection, Selector, Waited};
 use rackwright_clients::nico::status_of;
 use rackwright_core::runtime::seconds;
-use rackwright_core::value::{Gap, Map, MapExt, Value, json, map};
+use rackwright_core::value::{Map, MapExt, Value, json, map};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -80,48 +81,13 @@ impl Fleet<'_> {
         self.call.waiter().waited(what, self.wanted.timeout, outcome)
     }
 
-    fn wait_for_instances<T>(&self, what: &str, check: impl Fn(Vec<Value>) -> Result<Waited<T>>) -> Result<Option<T>> {
+    fn wait_for_instances<T>(
+        &self,
+        what: &str,
+        mut check: impl FnMut(Vec<Value>) -> Result<Waited<T>>,
+    ) -> Result<Option<T>> {
         let outcome = self.call.waiter().poll(self.wanted.timeout, POLL_SECONDS, || check(self.record.instances()?))?;
         self.call.waiter().waited(what, self.wanted.timeout, outcome)
-    }
-
-    fn shrink(&self) -> Result<()> {
-        let instances = self.record.instances()?;
-        let surplus = |agents: &[Value]| matching::surplus(&instances, agents, &self.wanted.node_requests);
-        let leaving = match self.wait_for_agents("HyperShift to let go of the surplus nodes", surplus)? {
-            Some(leaving) => leaving,
-            None if self.wanted.node_requests.is_empty() => instances.clone(),
-            None => return Err(Gap::Unknown("which nodes HyperShift lets go of".into()).into()),
-        };
-        let agents = self.agents()?;
-        let present = agents.list(&Selector::default())?;
-        let ids: Vec<_> = leaving.iter().map(|instance| instance["id"].clone()).collect();
-        converge(self.call, &Batch::deleting(self.call, &self.record, &ids))?;
-
-        // The Agents go second: a machine that still runs would register again.
-        let kept: Vec<_> = instances.iter().map(|instance| &instance["id"]).filter(|id| !ids.contains(id)).collect();
-        let recorded = self.record.instance_ids()?;
-        for agent in &present {
-            let labels = &agent["metadata"]["labels"];
-            let instance_id = &labels[INSTANCE_LABEL];
-            let is_ours =
-                labels[ORDER_LABEL].as_str() == Some(&self.record.of.cluster) || recorded.contains(instance_id);
-            let is_orphan = is_ours && instance_id.truthy() && !kept.contains(&instance_id);
-            if is_orphan || leaving.iter().any(|instance| agent_of(instance, &present) == Some(agent)) {
-                Object::remove(self.call, &agents, &agent["metadata"]["name"].to_string())?;
-            }
-        }
-        if ids.is_empty() {
-            return Ok(());
-        }
-        self.wait_for_instances("the instances to be gone", |mut left| {
-            left.retain(|instance| ids.contains(&instance["id"]));
-            Ok(match left.first() {
-                Some(first) => Err(format!("{} are left; {} is {}", left.len(), first["name"], status_of(first))),
-                None => Ok(()),
-            })
-        })?;
-        Ok(())
     }
 
     fn grow(&self, types: &[Value]) -> Result<()> {
@@ -241,8 +207,7 @@ fn all_ready(instances: Vec<Value>) -> Result<Waited<Vec<Value>>> {
     let mut waiting = Vec::new();
     for instance in &instances {
         let name = &instance["name"];
-        let has_address = instance["interfaces"].listed().iter().any(|interface| interface["macAddress"].truthy());
-        if !is_ready(instance, &format!("the instance {name}"))? || !has_address {
+        if !is_ready(instance, &format!("the instance {name}"))? || !has_mac_address(instance) {
             let status = if instance["id"].waits_on().is_some() { "not made yet".into() } else { status_of(instance) };
             waiting.push(format!("{name} is {status}"));
         }
