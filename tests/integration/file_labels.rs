@@ -1,4 +1,5 @@
-//! SELinux contexts, with the real `chcon` and `stat`. No policy is loaded: the files that say so are stand-ins.
+//! What only root can do to a file: its owner, and its SELinux context, with the real `chcon` and `stat`. No policy is
+//! loaded: the files that say so are stand-ins.
 
 use crate::support::{BINARY, Folder, Ran};
 
@@ -38,4 +39,18 @@ fn a_host_without_selinux_passes_over_a_context() {
     let without = r#"mount -t tmpfs none /sys/fs && exec "$@""#;
     let arguments = ["--mount", "sh", "-c", without, "sh", BINARY, "run", play];
     Ran::of(&mut folder.command("unshare", &arguments)).succeeds().says("changed=0");
+}
+
+/// The modes are those that ansible-core 2.19.15 left. No recorded case has this, since it takes root.
+#[test]
+fn a_new_owner_clears_the_set_id_bits_unless_the_mode_has_them() {
+    let tasks = r#"
+        - shell: for name in owned edited with-mode; do echo a > $name; chmod 6755 $name; done
+        - file: {path: owned, owner: "65534"}
+        - lineinfile: {path: edited, line: b, group: "65534"}
+        - file: {path: with-mode, owner: "65534", mode: "6755"}
+        - {command: stat -c %a owned edited with-mode, register: modes}
+        - debug: {msg: "left {{ modes.stdout_lines | join(' ') }}"}
+    "#;
+    Folder::new().run_tasks(tasks, &[]).succeeds().says("left 755 755 6755");
 }
