@@ -69,8 +69,6 @@ get_url:
   - use_gssapi
 group:
   - local
-group_by:
-  - parents states no default
 hostname:
   - use=alpine
   - use=darwin

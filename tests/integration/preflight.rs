@@ -53,3 +53,14 @@ fn it_refuses_nothing_on_a_guess() {
     folder.write("roles/app/templates/page.tmpl", "{{ .Title }}");
     folder.rackwright(&["preflight", "roles"]).succeeds().says("1 not checked");
 }
+
+#[test]
+fn it_finds_a_tag_whose_extension_is_not_switched_on() {
+    let mut folder = Folder::new();
+    folder.write("templates/list.j2", "{% for n in [1] %}{% break %}{% endfor %}");
+    let playbook = folder.playbook("- debug: {msg: '{% do [].append(1) %}'}\n- template: {src: list.j2, dest: made}");
+    let ran = folder.rackwright(&["preflight", playbook]).exits(4);
+    ran.says("jinja2_extensions = jinja2.ext.do").says("list.j2:1").says("jinja2.ext.loopcontrols");
+    folder.set("ANSIBLE_JINJA2_EXTENSIONS", "jinja2.ext.do,jinja2.ext.loopcontrols");
+    folder.rackwright(&["preflight", playbook]).succeeds().never_says("jinja2.ext");
+}

@@ -39,6 +39,21 @@ fn a_secret_stays_hidden_through_templates_filters_commands_and_diffs() {
 }
 
 #[test]
+fn the_arguments_of_a_registered_loop_are_printed_only_when_asked_for_and_without_secrets() {
+    let folder = Folder::new();
+    let looped = r#"
+        - uri: {url: "http://127.0.0.1:1/", method: POST, body: private-body, url_password: written-in-the-task}
+          loop: [1]
+          register: sent
+          ignore_errors: true"#;
+    let shown = format!("{looped}\n        - debug: {{var: sent}}");
+    for format in ["--diff", "--json-events"] {
+        folder.run_tasks(looped, &["-vvv", format]).succeeds().never_says("module_args");
+        folder.run_tasks(&shown, &[format]).succeeds().says("module_args").never_says(r#"written-in-the-task""#);
+    }
+}
+
+#[test]
 fn secrets_of_everyday_names_and_shapes_are_hidden_in_a_run_and_in_a_served_job() {
     let given = json!({
         "db_password": 739_184_265, "admin_pwd": "/first-test-only", "db_secret": "second-test-only",

@@ -12,6 +12,7 @@ pub mod inventory;
 mod layers;
 pub mod modules;
 pub mod playbook;
+mod python_literal;
 pub mod template;
 mod text_encoding;
 

@@ -16,7 +16,7 @@
   when: [network_attachment.address is defined, inventory_hostname == 'localhost', _server not in groups.all]
   changed_when: false
   add_host:
-    name: "{{ _server }}"
+    name: "{{ _server | string }}"
     ansible_host: "{{ network_attachment.ssh_address | default(_server) }}"
   args: "{{ _server_login }}"
 

@@ -4,7 +4,7 @@
     - include_vars: {file: "{{ agentless_net_inventory_file }}", name: _site}
 
     - name: Add the network nodes
-      add_host: "{{ _site.all.vars | default({}) | combine(_nodes.vars | default({}), item.value or {}, {'name': item.key, 'groups': 'net_nodes'}) }}"
+      add_host: "{{ _site.all.vars | default({}) | combine(_nodes.vars | default({}), item.value or {}, {'name': item.key | string, 'groups': 'net_nodes'}) }}"
       loop: "{{ _nodes.hosts | dict2items }}"
       loop_control: {label: "{{ item.key }}"}
       changed_when: false

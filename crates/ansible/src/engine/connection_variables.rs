@@ -94,4 +94,8 @@ impl Variables for WithConnection<'_> {
     fn hosts_matching(&self, pattern: &str) -> Vec<String> {
         self.written.hosts_matching(pattern)
     }
+
+    fn before_task(&self) -> Option<&dyn Variables> {
+        Some(self.written)
+    }
 }

@@ -4,6 +4,9 @@ use rackwright_core::value::{Map, Value};
 
 use crate::playbook::Settings;
 
+/// The fact that `gather_facts` adds to those of `setup`.
+pub const GATHERED: &str = "_ansible_facts_gathered";
+
 /// A host must not choose how it is reached or what it is called, nor what runs on the controller.
 const CONNECTION_FACTS: [&str; 12] = [
     "connection",
@@ -32,7 +35,8 @@ pub fn namespaced(facts: &Map) -> Map {
 
 /// Whether a fact of this name is a variable too.
 pub fn is_injected(name: &str, settings: &Settings) -> bool {
-    name == "ansible_local" || (settings.get("INJECT_FACTS_AS_VARS").truthy() && !steers_connection(name))
+    let is_withheld = name.starts_with("_ansible_") || steers_connection(name);
+    name == "ansible_local" || (settings.get("INJECT_FACTS_AS_VARS").truthy() && !is_withheld)
 }
 
 fn steers_connection(name: &str) -> bool {

@@ -7,6 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use rackwright_core::event::Tally;
 use rackwright_core::value::Map;
 
+use super::facts::GATHERED;
 use crate::layers::Layers;
 
 #[derive(Default)]
@@ -26,8 +27,14 @@ pub struct HostState {
 }
 
 impl HostState {
-    pub fn has_gathered_facts(&self) -> bool {
+    /// By `setup` or `gather_facts`, without a filter.
+    pub fn has_setup_facts(&self) -> bool {
         self.facts.contains_key("module_setup")
+    }
+
+    /// By `gather_facts`, even with a filter. Only this spares a host `gathering = smart`.
+    pub fn has_gathered_facts(&self) -> bool {
+        self.facts.contains_key(GATHERED)
     }
 }
 

@@ -67,6 +67,20 @@ impl<'a> PlayHosts<'a> {
         lists.listed_of_batch.get_or_insert_with(|| self.listed_among(self.of_batch.iter(), unlisted)).clone()
     }
 
+    /// `ansible_current_hosts`, which unlike `ansible_play_batch` keeps a host that `end_host` has ended.
+    pub fn current(&self) -> Value {
+        self.of_batch_where(|host| !host.has_failed && !host.is_written_off && !host.is_unreachable)
+    }
+
+    /// `ansible_failed_hosts`.
+    pub fn failed(&self) -> Value {
+        self.of_batch_where(|host| host.has_failed || host.is_written_off)
+    }
+
+    fn of_batch_where(&self, test: fn(&HostState) -> bool) -> Value {
+        self.starting().into_iter().filter(|host| self.states.with(host, |host| test(host))).collect()
+    }
+
     fn listed_among<'h>(&self, hosts: impl Iterator<Item = &'h String>, unlisted: &HashSet<String>) -> Value {
         hosts.filter(|host| !self.roster.is_lost(host) && !unlisted.contains(*host)).collect()
     }

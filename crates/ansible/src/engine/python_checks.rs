@@ -1,9 +1,10 @@
-//! Holding the filters, tests and lookups that are not native against what Python has.
+//! Holding what a template needs, and is not always there, against what Python has and the settings allow.
 
 use std::path::PathBuf;
 
 use crate::bridge::{Bridge, Kind, Lack};
 use crate::playbook::{Problem, ProblemKind};
+use crate::template::check_extension;
 
 /// From a role's file up to the folder that holds `roles`, where its playbook usually is.
 const FOLDERS_UP_TO_PLAYBOOK: usize = 5;
@@ -12,6 +13,8 @@ const KINDS: [Kind; 3] = [Kind::Filter, Kind::Test, Kind::Lookup];
 pub enum Judged {
     /// Python has what was lacking. Holds what that is, as in "filter to_toml".
     Bridged(String),
+    /// A setting switches on what was lacking.
+    Enabled,
     Stands(Problem),
 }
 
@@ -20,6 +23,10 @@ pub fn judge(problem: Problem, bridge: Bridge<'_>, folders: &[PathBuf]) -> Judge
     let (ProblemKind::Unsupported { what, name } | ProblemKind::UnknownName { what, name }) = &problem.kind else {
         return Judged::Stands(problem);
     };
+    if *what == "extension" {
+        let Err(fault) = check_extension(name, bridge.settings) else { return Judged::Enabled };
+        return Judged::Stands(Problem { kind: ProblemKind::FailsIfReached, message: fault.to_string(), ..problem });
+    }
     if *what == "argument" {
         return judge_argument(name, &problem.message, bridge).unwrap_or(Judged::Stands(problem));
     }

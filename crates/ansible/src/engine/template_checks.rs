@@ -141,7 +141,7 @@ fn problem(found: Unsupported, start: &Position) -> Problem {
 
 /// Folded text has lost its line breaks, so the name is looked for in the file.
 fn line_of(found: &Unsupported, start: &Position) -> Option<usize> {
-    if found.kind == "syntax" {
+    if ["syntax", "extension"].contains(&found.kind) {
         return None;
     }
     let last_word = found.name.rsplit(' ').next().unwrap_or_default();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rackwright_core::value::{Gap, Map, Position, Value, map};
+use uuid::Uuid;
 
 use super::batch::{Batch, NO_HOST};
 use super::connection_variables::WithConnection;
@@ -33,7 +34,7 @@ const OF_RUN: [&str; 13] = [
     "groups",
     "playbook_dir",
 ];
-const OF_PLAY: [&str; 16] = [
+const OF_PLAY: [&str; 17] = [
     "ansible_collection_name",
     "ansible_dependent_role_names",
     "ansible_parent_role_names",
@@ -50,6 +51,7 @@ const OF_PLAY: [&str; 16] = [
     "role_name",
     "role_names",
     "role_path",
+    "role_uuid",
 ];
 
 /// Calls `work` with the templar of something at `position`, on `host`.
@@ -210,6 +212,7 @@ impl<'a> Scope<'a> {
             "hostvars" => Value::object(AllHosts),
             "playbook_dir" => play.dir.as_path().into(),
             "role_path" => role()?.path.as_path().into(),
+            "role_uuid" => Uuid::new_v5(&Uuid::NAMESPACE_OID, role()?.identity.as_bytes()).to_string().into(),
             "role_name" => role()?.short_name().into(),
             "ansible_role_name" => (&role()?.name).into(),
             "ansible_collection_name" => role()?.collection.clone().into(),
@@ -227,6 +230,8 @@ impl<'a> Scope<'a> {
             "ansible_play_hosts_all" => hosts.all(),
             "ansible_play_hosts" => hosts.listed(),
             "ansible_play_batch" | "play_hosts" => hosts.listed_of_batch(),
+            "ansible_current_hosts" => self.frame().map(|_| hosts.current())?,
+            "ansible_failed_hosts" => self.frame().map(|_| hosts.failed())?,
             "ansible_inventory_sources" => run.inventory.read().sources.iter().collect(),
             // A dry run follows the path of the real run, so it is no check mode to the playbook.
             "ansible_check_mode" => (options.mode == Mode::Check).into(),

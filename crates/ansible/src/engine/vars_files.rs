@@ -34,7 +34,7 @@ pub fn load_vars_files(batch: &Batch<'_>, host: &str, strictness: Strictness) ->
             Ok(names) => names,
             Err(Gap::Undefined(_) | Gap::Unknown(_)) if is_lenient => continue,
             // A later task may still gather what it needs.
-            Err(gap @ Gap::Undefined(_)) if !run.hosts.with(host, |host| host.has_gathered_facts()) => {
+            Err(gap @ Gap::Undefined(_)) if !run.hosts.with(host, |host| host.has_setup_facts()) => {
                 run.warn_once(&format!("the vars file {entry} is passed over for now: {gap}"));
                 continue;
             }

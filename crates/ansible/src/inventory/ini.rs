@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rackwright_core::value::{Map, MapExt, Position, Source, Value, yaml};
 
-use super::{Error, Inventory, UNGROUPED, python_literal};
+use super::{Error, Inventory, UNGROUPED};
+use crate::python_literal;
 
 impl Inventory {
     pub(super) fn read_ini(&mut self, text: &str, path: &Path) -> Result<(), Error> {

@@ -7,7 +7,6 @@ mod ini;
 mod kubernetes;
 mod names;
 mod pattern;
-pub(crate) mod python_literal;
 mod script;
 mod sources;
 mod variables;

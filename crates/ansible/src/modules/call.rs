@@ -35,7 +35,7 @@ pub struct ModuleCall<'a> {
 
 impl ModuleCall<'_> {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        coerce::from_value(&self.arguments.clone().into()).map_err(|message| {
+        parse_with_aliases(self.arguments.clone()).map_err(|message| {
             let arguments = Value::from(self.arguments.clone());
             match arguments.waits_on() {
                 Some(why) => Gap::Unknown(why.to_owned()).into(),
@@ -83,5 +83,20 @@ impl ModuleCall<'_> {
     pub fn template_path(&self, name: &str) -> PathBuf {
         files::find(self.templar.search_path, "templates", name)
             .unwrap_or(Path::new(files::BUILT_IN).join("templates").join(name))
+    }
+}
+
+/// As in Ansible, an alias outranks the argument's own name, which `module_defaults` may have brought along.
+fn parse_with_aliases<T: DeserializeOwned>(mut arguments: Map) -> std::result::Result<T, String> {
+    loop {
+        let message = match coerce::from_value(&arguments.clone().into()) {
+            Ok(parsed) => return Ok(parsed),
+            Err(message) => message,
+        };
+        // Only this message of serde's tells which name an alias stands for.
+        let given_twice = message.strip_prefix("duplicate field `").and_then(|rest| rest.strip_suffix('`'));
+        if given_twice.and_then(|name| arguments.shift_remove(name)).is_none() {
+            return Err(message);
+        }
     }
 }

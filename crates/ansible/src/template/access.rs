@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use rackwright_core::value::{Dict, Gap, List, Map, Sequence, Value, secret, suggestion};
 
 use super::objects::{AllHosts, AllVariables, Callable, Cycler, Loop, NoElse, Shared};
-use super::{Result, Templar, dates, error, methods, slice};
+use super::{Result, Templar, Variables, dates, error, methods, slice};
 
 /// Most missing keys meet a `default`, so a large table is not searched for one that is spelt alike.
 const MOST_KEYS_COMPARED: usize = 200;
@@ -58,7 +58,8 @@ impl Templar<'_> {
         if let Some(AllVariables(host)) = object.as_object() {
             let of_host = host.as_deref().and_then(|host| self.variables.of_host(host));
             let templar = self.with(of_host.as_deref().unwrap_or(self.variables));
-            return Some(marked(name, &templar.expand(&templar.variables.get(name)?)));
+            let written = of_host.as_deref().unwrap_or(self.content_of_vars()).get(name)?;
+            return Some(marked(name, &templar.expand(&written)));
         }
         if let Some(cycler) = object.as_object::<Cycler>() {
             return (name == "current").then(|| cycler.current());
@@ -67,6 +68,11 @@ impl Templar<'_> {
             Some(state) => state.field(name),
             None => dates::field(object, name),
         }
+    }
+
+    /// Ansible fills `vars` before the task starts.
+    fn content_of_vars(&self) -> &dyn Variables {
+        self.variables.before_task().unwrap_or(self.variables)
     }
 
     /// Follows `a.b.0`, as the `attribute` argument of filters does.
@@ -90,7 +96,9 @@ impl Templar<'_> {
     fn lazy_keys(&self, value: &Value) -> Option<Vec<Value>> {
         let names = match value.as_object() {
             Some(AllVariables(Some(host))) => self.variables.of_host(host)?.names(),
-            Some(AllVariables(None)) => self.variables.names().into_iter().filter(|name| name != "hostvars").collect(),
+            Some(AllVariables(None)) => {
+                self.content_of_vars().names().into_iter().filter(|name| name != "hostvars").collect()
+            }
             None if value.as_object::<AllHosts>().is_some() => self.variables.hosts_matching("all"),
             None => return None,
         };
@@ -103,7 +111,7 @@ impl Templar<'_> {
         let name = name.as_str()?;
         match owner.as_object() {
             Some(AllVariables(Some(host))) => Some(self.variables.of_host(host)?.get(name).is_some()),
-            Some(AllVariables(None)) => Some(self.variables.get(name).is_some()),
+            Some(AllVariables(None)) => Some(self.content_of_vars().get(name).is_some()),
             None => owner.as_object::<AllHosts>().map(|_| self.variables.of_host(name).is_some()),
         }
     }

@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 use minijinja::machinery::{Token, ast, parse, tokenize};
 use minijinja::syntax::SyntaxConfig;
 use parking_lot::Mutex;
-use rackwright_core::value::{Map, Value, coerce, secret, words};
+use rackwright_core::value::{Map, Value, coerce, secret};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Result, dialect, error, methods};
+use crate::python_literal;
 
 const LONGEST_EXPRESSION: usize = 10_000;
 const HEADER: &str = "#jinja2:";
@@ -104,21 +105,24 @@ pub struct Compiled {
     pub syntax: Syntax,
     pub newline: &'static str,
     /// Those of Jinja's that it needs.
-    extensions: Vec<&'static str>,
+    pub extensions: Vec<&'static str>,
     /// Whether the text may change a list or map in place, which makes evaluating it dearer.
     pub mutates: bool,
 }
 
 impl Compiled {
     pub fn check_extensions(&self, settings: &Map) -> Result<()> {
-        let enabled = Value::from(settings.get("DEFAULT_JINJA2_EXTENSIONS")).listed();
-        match self.extensions.iter().find(|needed| !enabled.contains(&Value::from(**needed))) {
-            Some(lacking) => {
-                Err(error(format!("Syntax error in template: a tag needs `jinja2_extensions = {lacking}`")))
-            }
-            None => Ok(()),
-        }
+        self.extensions.iter().try_for_each(|extension| check_extension(extension, settings))
     }
+}
+
+/// Fails unless `settings` switch on this extension of Jinja's.
+pub fn check_extension(extension: &str, settings: &Map) -> Result<()> {
+    let enabled = Value::from(settings.get("DEFAULT_JINJA2_EXTENSIONS")).listed();
+    if enabled.contains(&extension.into()) {
+        return Ok(());
+    }
+    Err(error(format!("Syntax error in template: a tag needs `jinja2_extensions = {extension}`")))
 }
 
 type Cache = HashMap<(Form, Syntax), HashMap<String, &'static Compiled>>;
@@ -175,17 +179,29 @@ fn check_length(text: &str, config: &SyntaxConfig) -> Result<()> {
 }
 
 fn split_header(source: &str) -> Result<(Syntax, &str)> {
-    let Some((header, body)) = source.strip_prefix(HEADER).and_then(|rest| rest.split_once('\n')) else {
-        return Ok((Syntax::default(), source));
-    };
+    let Some(rest) = source.strip_prefix(HEADER) else { return Ok((Syntax::default(), source)) };
+    let (header, body) = rest.split_once('\n').ok_or_else(|| error("the #jinja2 header needs a line end after it"))?;
     let mut settings = Map::new();
     for setting in header.split(',') {
         let known = setting.split_once(':').filter(|(name, _)| coerce::field_names::<Syntax>().contains(&name.trim()));
-        let (name, value) =
+        let (name, written) =
             known.ok_or_else(|| error(format!("the #jinja2 setting `{}` is not supported", setting.trim())))?;
-        settings.insert(name.trim().into(), words::unquote(value.trim()).into());
+        settings.insert(name.trim().into(), header_value(name.trim(), written.trim())?);
     }
     Ok((coerce::from_value(&Value::from(settings)).map_err(error)?, body))
+}
+
+/// Ansible reads it as Python, and converts nothing.
+fn header_value(name: &str, written: &str) -> Result<Value> {
+    let is_flag = ["trim_blocks", "lstrip_blocks"].contains(&name);
+    match python_literal::parse(written) {
+        Some(flag @ Value::Bool(_)) if is_flag => Ok(flag),
+        Some(text @ Value::Text(_)) if !is_flag => Ok(text),
+        _ => {
+            let wanted = if is_flag { "True or False, without quotes" } else { "text in quotes" };
+            Err(error(format!("the #jinja2 setting `{name}` must be {wanted}, not {written}")))
+        }
+    }
 }
 
 /// Doubles the backslashes in the string literals of `{{ }}`, so that the parser's unescaping gives them back.

@@ -42,6 +42,7 @@ use bridged::Chosen;
 pub(crate) use bridged::Reader;
 use compile::Form;
 pub use compile::Syntax;
+pub(crate) use compile::check_extension;
 pub use failure::{Result, error};
 use function::Function;
 pub use lookups::has_lookup;

@@ -31,12 +31,18 @@ fn scan(source: &str, form: Form) -> Vec<Unsupported> {
         Ok(compiled) => {
             let mut scan = Scan::default();
             scan.statement(&compiled.tree);
+            scan.found.extend(compiled.extensions.iter().copied().map(needed_extension));
             scan.found
         }
         Err(fault) => {
             vec![Unsupported { line_offset: 0, kind: "syntax", name: "template".into(), message: fault.to_string() }]
         }
     }
+}
+
+/// Whether the settings switch it on is for the caller to judge.
+fn needed_extension(name: &str) -> Unsupported {
+    Unsupported { line_offset: 0, kind: "extension", name: name.to_owned(), message: format!("a tag needs {name}") }
 }
 
 /// A kind of function that is found by its name.

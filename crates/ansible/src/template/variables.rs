@@ -12,6 +12,10 @@ pub trait Variables {
     fn hosts_matching(&self, _pattern: &str) -> Vec<String> {
         Vec::new()
     }
+    /// Without what the running task adds, such as its loop variable and its result. `None`: it has added nothing.
+    fn before_task(&self) -> Option<&dyn Variables> {
+        None
+    }
 }
 
 impl Variables for Map {
@@ -38,5 +42,8 @@ impl Variables for Overlay<'_> {
     }
     fn hosts_matching(&self, pattern: &str) -> Vec<String> {
         self.1.hosts_matching(pattern)
+    }
+    fn before_task(&self) -> Option<&dyn Variables> {
+        self.1.before_task().or(Some(self.1))
     }
 }

@@ -31,6 +31,7 @@ impl Findings {
             let position = problem.position.clone();
             match judge(problem, bridge, &self.folders) {
                 Judged::Stands(problem) => self.problems.push(problem),
+                Judged::Enabled => {}
                 Judged::Bridged(what) => self.bridged.extend(position.map(|position| (what, position))),
             }
         }

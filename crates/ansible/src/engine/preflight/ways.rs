@@ -77,6 +77,7 @@ impl Met {
             match judge(problem, bridge, folders) {
                 Judged::Bridged(what) if reasons.contains(&what) => {}
                 Judged::Bridged(what) => reasons.push(what),
+                Judged::Enabled => {}
                 Judged::Stands(_) => is_missing = true,
             }
         }

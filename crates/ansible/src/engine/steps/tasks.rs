@@ -10,7 +10,7 @@ use rackwright_core::value::{Gap, Value};
 use super::progress::Progress;
 use super::{StepRunner, Stop};
 use crate::engine::frame::{Frame, Part};
-use crate::engine::task::{Done, Execution, HostTask, Keywords};
+use crate::engine::task::{Done, Execution, HostTask, Keywords, tell_rescue};
 use crate::engine::vars_files::{Strictness, load_vars_files};
 use crate::playbook::{Action, Keyword, Problem, Step, Task};
 
@@ -200,7 +200,7 @@ impl StepRunner<'_> {
             if own.is_some_and(Done::is_unreachable) {
                 self.batch.hosts.lose_contact(host);
             } else if let Some(failed) = own.or(shared).filter(|done| done.has_failed()) {
-                HostTask { host, ..*first }.tell_rescue(&failed.report);
+                tell_rescue(&HostTask { host, ..*first }, &failed.report);
                 self.failures.fail(host, first.frame, &mut progress);
                 if runtime::is_stopping() {
                     self.batch.hosts.fail(host);

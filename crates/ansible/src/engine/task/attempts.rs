@@ -12,26 +12,31 @@ use super::invocation::Invocation;
 use super::keywords::{Keywords, converted};
 use super::learnt::Settings;
 use super::report::{NO_TRACEBACK, ReportExt, UNKNOWN_RESULT};
+use crate::engine::facts;
 use crate::engine::live_inventory::Addition;
-use crate::modules::{Effect, Failure, Mode, Module};
+use crate::modules::{Effect, Failure, Mode, Module, control, short_name};
 use crate::playbook::{Keyword, Task};
 use crate::template::{Overlay, Templar};
 
 const DEFAULT_RETRIES: i128 = 3;
 const DEFAULT_DELAY: f64 = 5.0;
 
-/// Gives what the last attempt has set.
+/// Gives what the last attempt has set. Leaves the module's arguments in `arguments`, if Ansible would tell of them.
 pub fn run_module(
     host_task: &HostTask<'_>,
     module: &Module,
     templar: &Templar<'_>,
     report: &mut Report,
+    arguments: &mut Option<Map>,
 ) -> Result<Settings, Failure> {
     let HostTask { batch, task, host, .. } = *host_task;
     let delegates_facts = Keywords::new(host_task, templar).flag(Keyword::DelegateFacts)? == Some(true);
     let for_delegate = report.delegate.clone().filter(|_| delegates_facts);
     let Patience { retries, delay } = Patience::of(task, templar)?;
     let invocation = Invocation::prepare(host_task, module, templar)?;
+    if task.register.is_some() && task.repeat.is_some() && !control::has(module) {
+        *arguments = Some(invocation.rendered.clone());
+    }
 
     let mut settings = Settings::default();
     for attempt in 1.. {
@@ -41,6 +46,9 @@ pub fn run_module(
         }
         if retries > 0 {
             report.result.set("attempts", attempt);
+        }
+        if short_name(&task.action_name) == "gather_facts" {
+            effects.push(Effect::GatheredFacts(map! { facts::GATHERED => true }));
         }
         settings = Settings::take_from(&mut effects, report.depends_on.as_ref());
         let has_conditions = [&task.changed_when, &task.failed_when, &task.until].iter().any(|own| !own.is_empty());

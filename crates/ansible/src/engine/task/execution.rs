@@ -25,11 +25,22 @@ pub struct Done {
     /// What `notify` names, for each item that ran.
     pub topics: Vec<String>,
     learnt: Learnt,
+    /// The module's, for one item of a registered loop.
+    arguments: Option<Map>,
+    /// Those of each item. They are no part of the report, which is printed and stored.
+    arguments_of_items: Vec<Option<Map>>,
 }
 
 impl Done {
     fn starting_with(report: Report) -> Self {
-        Self { report, includes: Vec::new(), topics: Vec::new(), learnt: Learnt::default() }
+        Self {
+            report,
+            includes: Vec::new(),
+            topics: Vec::new(),
+            learnt: Learnt::default(),
+            arguments: None,
+            arguments_of_items: Vec::new(),
+        }
     }
 
     /// Whether the host has new facts or groups, on which a name in `vars_files` may depend.
@@ -73,8 +84,9 @@ impl Execution<'_> {
     pub fn hand_over(&self, done: &Done) {
         done.learnt.hand_over(&self.host_task, self.sharing);
         if let Some(name) = &self.host_task.task.register {
+            let registered = loops::with_invocations(done.report.registered(), &done.arguments_of_items);
             for host in self.sharing {
-                self.host_task.batch.run.hosts.with(host, |host| host.set.set(name, done.report.registered()));
+                self.host_task.batch.run.hosts.with(host, |host| host.set.set(name, &registered));
             }
         }
     }
@@ -90,7 +102,7 @@ impl Execution<'_> {
     }
 
     fn act(&self, templar: &Templar<'_>, loop_variables: &Map, done: &mut Done) -> Result<Settings, Failure> {
-        let Done { report, includes, topics, .. } = done;
+        let Done { report, includes, topics, arguments, .. } = done;
         let task = self.host_task.task;
         let keywords = Keywords::new(&self.host_task, templar);
         let false_condition = keywords.false_condition(&mut report.depends_on);
@@ -113,8 +125,8 @@ impl Execution<'_> {
         keywords.check_all()?;
         topics.extend(keywords.value_if_known(Keyword::Notify)?.listed().iter().map(Value::to_string));
         match task.action {
-            Action::Module(module) => attempts::run_module(&self.host_task, module, templar, report),
-            Action::Unresolved => self.run_named_module(templar, report),
+            Action::Module(module) => attempts::run_module(&self.host_task, module, templar, report, arguments),
+            Action::Unresolved => self.run_named_module(templar, report, arguments),
             _ => {
                 let include = Include::render(task, templar, loop_variables, report.depends_on.clone())?;
                 report.conclude(include.result());
@@ -125,7 +137,12 @@ impl Execution<'_> {
     }
 
     /// For `action: "{{ name }}"`.
-    fn run_named_module(&self, templar: &Templar<'_>, report: &mut Report) -> Result<Settings, Failure> {
+    fn run_named_module(
+        &self,
+        templar: &Templar<'_>,
+        report: &mut Report,
+        arguments: &mut Option<Map>,
+    ) -> Result<Settings, Failure> {
         let HostTask { task, frame, .. } = self.host_task;
         let name = templar.render_known(&task.action_name.clone().into())?.to_string();
         let collections = frame.collections();
@@ -133,7 +150,7 @@ impl Execution<'_> {
         let module = modules::bridged::choose(templar.surroundings.bridge(), &name, &collections, native)?;
         report.module = modules::short_name(&name).to_owned();
         let task = Task { action_name: Text::new(name), action: Action::Module(module), ..task.clone() };
-        attempts::run_module(&HostTask { task: &task, ..self.host_task }, module, templar, report)
+        attempts::run_module(&HostTask { task: &task, ..self.host_task }, module, templar, report, arguments)
     }
 
     /// Applies the keywords that say how a result is shown and whether a failure counts.
@@ -212,6 +229,7 @@ impl Execution<'_> {
             }
             done.includes.extend(item.includes);
             done.topics.extend(item.topics);
+            done.arguments_of_items.push(item.arguments);
             // Nothing can read them later, and a variable that grows with each item would be kept at each of its sizes.
             if self.host_task.task.register.is_none() && item.report.status != Status::Failed {
                 item.report.result.shift_remove("ansible_facts");

@@ -2,14 +2,13 @@
 
 use rackwright_core::event::{Report, Status};
 use rackwright_core::runtime;
-use rackwright_core::value::{Gap, Map, MapExt, Position, Value, map, secret, yaml};
+use rackwright_core::value::{Gap, Map, Position, Value, secret};
 
-use super::report::ReportExt;
 use crate::engine::batch::Batch;
 use crate::engine::frame::{Frame, Part};
 use crate::engine::variables::templating;
 use crate::modules::short_name;
-use crate::playbook::{Action, Keyword, Task};
+use crate::playbook::{Action, Task};
 use crate::template::Templar;
 
 #[derive(Clone, Copy)]
@@ -26,7 +25,7 @@ impl HostTask<'_> {
         templating(self.batch, self.host, self.frame, &self.task.position, work)
     }
 
-    fn try_render(&self, value: &Value) -> Option<Value> {
+    pub(super) fn try_render(&self, value: &Value) -> Option<Value> {
         self.templating(|templar| templar.render_known(value)).ok()
     }
 
@@ -62,7 +61,7 @@ impl HostTask<'_> {
         templates.try_for_each(|tag| self.templating(|templar| templar.render(tag)).map(drop))
     }
 
-    fn would_be_rescued(&self) -> bool {
+    pub(super) fn would_be_rescued(&self) -> bool {
         self.frame.is_in(Part::Rescuable) && !runtime::is_stopping()
     }
 
@@ -86,33 +85,6 @@ impl HostTask<'_> {
             depends_on: self.frame.chain().find_map(|frame| frame.depends_on.clone()),
             notes: Vec::new(),
         }
-    }
-
-    /// Where a `rescue` follows, tells it what went wrong.
-    pub fn tell_rescue(&self, report: &Report) {
-        if !self.would_be_rescued() {
-            return;
-        }
-        let name = self.task.name.as_ref().map(|written| self.try_render(written).unwrap_or(yaml::as_data(written)));
-        let mut failed_task = map! {
-            "name" => name.unwrap_or("".into()),
-            "action" => self.task.action_name.clone(),
-            "args" => self.task.arguments.clone(),
-            "tags" => self.frame.tags(|written| self.try_render(written).unwrap_or_default()),
-            "register" => self.task.register.clone(),
-            "delegate_to" => report.delegate.clone(),
-            "vars" => self.task.inherited.vars.clone(),
-            "when" => self.frame.gathered(|inherited| &inherited.when),
-            "changed_when" => self.task.changed_when.clone(),
-            "failed_when" => self.task.failed_when.clone(),
-        };
-        for (name, keyword) in Keyword::NAMED {
-            failed_task.entry(name.into()).or_insert_with(|| self.frame.keyword(keyword).next().into());
-        }
-        self.batch.run.hosts.with(self.host, |host| {
-            host.set.set("ansible_failed_task", failed_task);
-            host.set.set("ansible_failed_result", report.registered());
-        });
     }
 }
 

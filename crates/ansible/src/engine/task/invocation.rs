@@ -23,7 +23,7 @@ pub struct Invocation<'a> {
     module: &'a Module,
     templar: &'a Templar<'a>,
     written: Map,
-    rendered: Map,
+    pub rendered: Map,
     defaults_of_choices: Map,
     turn: Turn,
 }

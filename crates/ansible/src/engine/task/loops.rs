@@ -107,3 +107,21 @@ pub fn sum_up(items: &[Report], summary: &mut Report) {
     summary.no_log = items.iter().any(|item| item.no_log);
     summary.conclude(result);
 }
+
+/// Adds `invocation.module_args` to each of the `results`, as Ansible does in a loop alone.
+pub fn with_invocations(registered: Value, arguments_of_items: &[Option<Map>]) -> Value {
+    let Some(summary) = registered.as_map().filter(|_| arguments_of_items.iter().any(Option::is_some)) else {
+        return registered;
+    };
+    let mut results = registered["results"].listed();
+    for (result, arguments) in results.iter_mut().zip(arguments_of_items) {
+        if let (Some(known), Some(arguments)) = (result.as_map(), arguments) {
+            let mut extended = known.clone();
+            extended.set("invocation", map! { "module_args" => arguments.clone() });
+            *result = extended.into();
+        }
+    }
+    let mut summary = summary.clone();
+    summary.set("results", results);
+    summary.into()
+}

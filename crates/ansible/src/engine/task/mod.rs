@@ -8,6 +8,7 @@ mod attempts;
 mod bridged;
 mod connection;
 mod execution;
+mod failed_task;
 mod host_task;
 mod invocation;
 mod keywords;
@@ -17,6 +18,7 @@ mod report;
 
 pub use connection::connect;
 pub use execution::{Done, Execution};
+pub use failed_task::tell_rescue;
 pub use host_task::{HostTask, tags_admit};
 pub use keywords::Keywords;
 pub use report::ReportExt;

@@ -57,7 +57,7 @@ impl ReportExt for Report {
         }
         let mut public = self.result.clone();
         public.shift_remove("_quiet");
-        if self.status == Status::Failed && !self.is_summary {
+        if matches!(self.status, Status::Failed | Status::Unreachable) && !self.is_summary {
             public.entry("exception".into()).or_insert(NO_TRACEBACK.into());
         }
         public.into()

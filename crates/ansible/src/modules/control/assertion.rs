@@ -29,6 +29,12 @@ pub fn assert(call: &ModuleCall<'_>) -> Result<Map> {
     }
 }
 
+/// What a dry run cannot know yet passes.
+fn is_text_or_lines(message: &Value) -> bool {
+    let is_text = |value: &Value| value.as_str().is_some() || value.as_gap().is_some();
+    message.as_list().map_or(is_text(message), |lines| lines.iter().all(is_text))
+}
+
 fn verdict(call: &ModuleCall<'_>) -> Result<Map> {
     match call.arguments.get("that") {
         None => return Err("missing required arguments: that".into()),
@@ -36,6 +42,10 @@ fn verdict(call: &ModuleCall<'_>) -> Result<Map> {
         Some(_) => {}
     }
     let assert: Assert = call.parse()?;
+    let is_empty = |name: &&str| call.arguments.get(*name).is_some_and(Value::is_null);
+    if let Some(name) = ["fail_msg", "msg", "success_msg"].into_iter().find(is_empty) {
+        return Err(format!("`{name}` has no value").into());
+    }
     let conditions = conditions_in(call, &assert.that);
     let (mut result, unused_message) = match first_false(call, &conditions)? {
         Some(condition) => {
@@ -51,7 +61,7 @@ fn verdict(call: &ModuleCall<'_>) -> Result<Map> {
     };
     // Ansible renders both messages. Those of the built-in roles may name what exists only in their own case.
     let written_at = unused_message.as_ref().and_then(Value::position);
-    if written_at.is_some_and(|position| !position.source.path.starts_with(files::BUILT_IN)) {
+    if written_at.is_none_or(|position| !position.source.path.starts_with(files::BUILT_IN)) {
         message(call, unused_message, "")?;
     }
     if conditions.iter().any(|condition| template_of(condition).is_some()) && notes_deprecations(call)? {
@@ -78,7 +88,13 @@ fn first_false<'a>(call: &ModuleCall<'_>, conditions: &'a [Value]) -> Result<Opt
 
 fn message(call: &ModuleCall<'_>, given: &Option<Value>, default: &str) -> Result<Value> {
     let rendered = call.templar.render(&given.clone().into())?;
-    Ok(if rendered.is_null() || rendered.is_omit() { default.into() } else { rendered })
+    if given.is_none() || rendered.is_omit() {
+        return Ok(default.into());
+    }
+    if !is_text_or_lines(&rendered) {
+        return Err(format!("a message must be text or a list of texts, not {rendered:?}").into());
+    }
+    Ok(rendered)
 }
 
 /// `that` may also be one template that gives the list of conditions.

@@ -3,6 +3,7 @@
 mod argument_spec;
 mod assertion;
 mod include_vars;
+mod inventory;
 mod messages;
 mod variables;
 
@@ -57,15 +58,15 @@ pub static MODULES: &[Module] = &[
     },
     Module {
         names: &["ansible.builtin.add_host"],
-        arguments: &[arguments::<variables::AddHost>()],
+        arguments: &[arguments::<inventory::AddHost>()],
         foresight: ReadOnly,
-        run: variables::add_host,
+        run: inventory::add_host,
     },
     Module {
         names: &["ansible.builtin.group_by"],
-        arguments: &[arguments::<variables::GroupBy>()],
+        arguments: &[arguments::<inventory::GroupBy>()],
         foresight: ReadOnly,
-        run: variables::group_by,
+        run: inventory::group_by,
     },
     Module {
         names: &["ansible.builtin.validate_argument_spec"],
@@ -78,4 +79,8 @@ pub static MODULES: &[Module] = &[
 /// Whether a module renders this argument itself, or reads it as a condition.
 pub fn is_rendered_late(module: &str, argument: &str) -> bool {
     module == "assert" && ["that", "msg", "fail_msg", "success_msg"].contains(&argument)
+}
+
+pub fn has(module: &Module) -> bool {
+    MODULES.iter().any(|own| own.names == module.names)
 }

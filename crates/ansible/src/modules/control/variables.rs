@@ -1,4 +1,4 @@
-//! Modules that set variables or add to the inventory.
+//! Modules that set variables.
 
 use rackwright_core::value::{Map, MapExt, Value, map, secret};
 use schemars::JsonSchema;
@@ -20,7 +20,7 @@ pub fn variable_name(written: &Value) -> std::result::Result<String, String> {
 }
 
 /// The arguments other than `own`, under their rendered names.
-fn other_arguments(call: &ModuleCall<'_>, own: &[&str]) -> Result<Map> {
+pub(super) fn other_arguments(call: &ModuleCall<'_>, own: &[&str]) -> Result<Map> {
     let mut others = Map::new();
     for (name, value) in &call.arguments {
         if !own.contains(&name.as_str().unwrap_or_default()) {
@@ -78,48 +78,4 @@ pub fn set_stats(call: &ModuleCall<'_>) -> Result<Map> {
     let recorded =
         map! { "data" => data, "per_host" => flag(stats.per_host, false), "aggregate" => flag(stats.aggregate, true) };
     Ok(map! { "ansible_stats" => recorded })
-}
-
-/// Adds a host to the inventory for later plays.
-#[derive(Deserialize, JsonSchema)]
-pub struct AddHost {
-    #[serde(alias = "host", alias = "hostname")]
-    name: String,
-    #[serde(default, alias = "group", alias = "groupname")]
-    groups: Vec<String>,
-    /// Any other argument is a variable of the host.
-    #[serde(rename = "*")]
-    _variables: Option<Value>,
-}
-
-pub fn add_host(call: &ModuleCall<'_>) -> Result<Map> {
-    let AddHost { mut name, groups, .. } = call.parse()?;
-    let mut variables = other_arguments(call, &["name", "host", "hostname", "groups", "group", "groupname"])?;
-    if let Some((host, port)) = name.rsplit_once(':')
-        && let Ok(port) = port.parse::<u16>()
-        && (host.ends_with(']') || !host.contains(':'))
-    {
-        variables.set("ansible_ssh_port", port);
-        name = host.trim_matches(['[', ']']).to_owned();
-    }
-    let groups: Vec<String> = groups.iter().map(|group| group.trim().to_owned()).collect();
-    let added = map! { "host_name" => &name, "groups" => groups.clone(), "host_vars" => variables.clone() };
-    call.journal.report(Effect::AddHost { name, groups, variables });
-    Ok(map! { "add_host" => added })
-}
-
-/// Puts the host in a group for later plays.
-#[derive(Deserialize, JsonSchema)]
-pub struct GroupBy {
-    key: String,
-    parents: Option<Vec<String>>,
-}
-
-pub fn group_by(call: &ModuleCall<'_>) -> Result<Map> {
-    let GroupBy { key, parents } = call.parse()?;
-    let group = key.replace(' ', "-");
-    let parents: Vec<_> = parents.unwrap_or(vec!["all".into()]).iter().map(|name| name.replace(' ', "-")).collect();
-    let result = map! { "add_group" => &group, "parent_groups" => parents.clone() };
-    call.journal.report(Effect::JoinGroup { group, parents });
-    Ok(result)
 }

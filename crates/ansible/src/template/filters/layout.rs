@@ -1,10 +1,9 @@
 //! The text filters that lay out lines.
 
 use rackwright_core::value::Value;
-use rackwright_core::value::python::{repr, split_lines};
+use rackwright_core::value::python::split_lines;
 
 use crate::template::function::FunctionCall;
-use crate::template::regex::Pattern;
 use crate::template::{Result, error};
 
 pub fn truncate(call: &FunctionCall<'_>) -> Result {
@@ -36,30 +35,6 @@ pub fn indent(call: &FunctionCall<'_>) -> Result {
         if is_indented { format!("{margin}{line}") } else { line.to_owned() }
     });
     Ok(lines.collect::<Vec<_>>().join("\n").into())
-}
-
-/// Under ansible-core 2.19, only text is ever laid out over several lines.
-pub fn pprint(call: &FunctionCall<'_>) -> Result {
-    const WIDTH: usize = 80;
-    let width = |text: &str| repr(&text.into()).chars().count();
-    let Some(text) = call.input.as_str().filter(|text| width(text) > WIDTH) else {
-        return Ok(repr(&call.input).into());
-    };
-    let mut pieces = Vec::new();
-    let mut left = text.len();
-    for line in split_lines(text, true) {
-        let mut piece = String::new();
-        for word in Pattern::new(r"\S+\s*|\s+")?.find_all(line)? {
-            left -= word[0].len();
-            let brackets = if left == 0 { 2 } else { 1 };
-            if !piece.is_empty() && width(&[piece.as_str(), &word[0]].concat()) + brackets > WIDTH {
-                pieces.push(repr(&std::mem::take(&mut piece).into()));
-            }
-            piece += &word[0];
-        }
-        pieces.push(repr(&piece.into()));
-    }
-    Ok(if pieces.len() == 1 { pieces.concat() } else { format!("({})", pieces.join("\n ")) }.into())
 }
 
 pub fn comment(call: &FunctionCall<'_>) -> Result {

@@ -10,6 +10,7 @@ mod lists;
 mod maps;
 mod numbers;
 mod paths;
+mod pretty;
 mod random;
 mod text;
 mod urls;

@@ -3,7 +3,8 @@
 use rackwright_core::value::words::shell_quote;
 use rackwright_core::value::{Sequence, Value};
 
-use super::layout::{comment, indent, pprint, truncate};
+use super::layout::{comment, indent, truncate};
+use super::pretty::pprint;
 use super::wrap::wordwrap;
 use crate::template::formatting::printf;
 use crate::template::function::{Function, FunctionCall, shallow, strict};

@@ -59,7 +59,8 @@ fn variable(call: &FunctionCall<'_>, name: &Value) -> Result {
 }
 
 fn varnames(call: &FunctionCall<'_>) -> Result {
-    let names: IndexSet<_> = call.templar.variables.names().into_iter().collect();
+    let mut names: IndexSet<_> = call.templar.variables.names().into_iter().collect();
+    names.extend(["hostvars", "vars"].map(String::from));
     if let Some(term) = call.rest.iter().find(|term| term.as_str().is_none()) {
         return Err(error(format!("Invalid setting identifier: {term:?} is not text")));
     }

@@ -2,7 +2,7 @@
 
 use rackwright_core::value::{Value, coerce, python, secret};
 
-use crate::inventory::python_literal;
+use crate::python_literal;
 use crate::template::filters::bytes_in;
 
 /// `None` if it does not convert, or there is no such type.

@@ -1,4 +1,4 @@
-//! Python's literals, which the values of an INI inventory may be. Tuples and sets become lists.
+//! Python's literals, as in an INI inventory or a `#jinja2:` header. Tuples and sets become lists.
 
 use rackwright_core::value::{Map, Value, words};
 
