@@ -12,13 +12,14 @@ impl Inventory {
     /// Adds each host that `written` stands for.
     pub(super) fn add_hosts(&mut self, written: &str, group: &str, vars: &Map) -> Result<(), String> {
         let (pattern, port) = split_port(written);
-        let mut own = Map::new();
-        if let Some(port) = port {
-            own.set("ansible_port", port);
-        }
-        own.extend(vars.clone());
         for name in expand(without_ipv6_brackets(pattern))? {
-            self.add_host(&name, group, own.clone());
+            let mut own = Map::new();
+            // As in Ansible, only a host's first mention can give it a port in this way.
+            if let Some(port) = port.filter(|_| !self.hosts.contains_key(&name)) {
+                own.set("ansible_port", port);
+            }
+            own.extend(vars.clone());
+            self.add_host(&name, group, own);
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use rackwright_core::value::{Map, Sequence, Value};
 use super::in_place::change_map;
 use crate::template::failure::hashable;
 use crate::template::function::{Function, FunctionCall, lenient, shallow};
-use crate::template::objects::Shared;
+use crate::template::objects::{AllHosts, Shared};
 use crate::template::{Result, error};
 
 pub static METHODS: &[Function] = &[
@@ -30,6 +30,8 @@ fn get(call: &FunctionCall<'_>) -> Result {
     call.check_arguments()?;
     let has_key = match &call.input {
         Value::Map(map) => map.contains_key(&key),
+        // In Ansible, a host that is not there is undefined, whatever the default.
+        hosts if hosts.as_object::<AllHosts>().is_some() => true,
         _ => call.items()?.contains(&key),
     };
     Ok(if has_key { call.templar.item(&call.input, &key) } else { call.get("default").into() })
