@@ -1,7 +1,7 @@
 //! Filters over numbers.
 
 use num_bigint::BigInt;
-use num_traits::{FromPrimitive, Signed};
+use num_traits::{Euclid, FromPrimitive, Signed};
 use rackwright_core::value::{BigInteger, Value};
 
 use crate::template::function::{Function, FunctionCall, shallow, strict};
@@ -146,8 +146,7 @@ fn round(call: &FunctionCall<'_>) -> Result {
         "ceil" | "floor" if precision >= 0 && call.input.as_int().is_some() => number,
         "ceil" => return Ok(((number * scale).ceil() / scale + 0.0).into()),
         "floor" => return Ok(((number * scale).floor() / scale + 0.0).into()),
-        "common" if let Some(int) = call.input.as_int() => return round_integer(int, precision),
-        "common" if precision >= 0 && BigInteger::of(&call.input).is_some() => return Ok(call.input.clone()),
+        "common" if let Some(int) = BigInteger::of(&call.input) => return Ok(round_integer(&int, precision)),
         // Formatting rounds the exact binary value, as Python does; scaling first would not.
         "common" if precision >= 0 => format!("{number:.*}", precision as usize).parse().map_err(error)?,
         "common" => (number / 10_f64.powi(-precision)).round_ties_even() * 10_f64.powi(-precision),
@@ -157,13 +156,13 @@ fn round(call: &FunctionCall<'_>) -> Result {
 }
 
 /// Exactly, with a tie going to the even multiple.
-fn round_integer(int: i128, precision: i32) -> Result {
-    let Some(unit) = 10_i128.checked_pow(precision.min(0).unsigned_abs()) else { return Ok(0.into()) };
-    let below = int.div_euclid(unit);
-    let rest = int.rem_euclid(unit);
-    let goes_up = rest > unit - rest || (rest == unit - rest && below % 2 != 0);
-    let rounded = (below + i128::from(goes_up)).checked_mul(unit);
-    Ok(rounded.ok_or_else(|| error("the rounded integer is too large"))?.into())
+fn round_integer(int: &BigInt, precision: i32) -> Value {
+    let unit = BigInt::from(10).pow(precision.min(0).unsigned_abs());
+    let (below, rest) = int.div_rem_euclid(&unit);
+    let missing = &unit - &rest;
+    let is_odd = below.bit(0);
+    let goes_up = rest > missing || (rest == missing && is_odd);
+    BigInteger::value((below + u8::from(goes_up)) * unit)
 }
 
 fn human_to_bytes(call: &FunctionCall<'_>) -> Result {
