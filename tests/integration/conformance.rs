@@ -13,13 +13,23 @@ fn every_recorded_case_gives_ansibles_result() {
 
 #[test]
 fn generated_templates_give_ansibles_results() {
+    compare_templates("builtin.grammar");
+}
+
+#[test]
+fn generated_statements_give_ansibles_results() {
+    compare_templates("statements.grammar");
+}
+
+fn compare_templates(grammar: &str) {
+    let grammar = project("tests/conformance/expressions").join(grammar);
     let script = project("tests/conformance/expressions/compare").display().to_string();
     let runner = format!("'{BINARY}' run");
     let folder = Folder::new();
     // Any Python would do for the script, but only this one has ansible-core.
     let python = project(".tools/python/bin/python");
     let mut command = folder.command(python, &[&script, "--runner", &runner, "--seed", "1", "--count", "500"]);
-    Ran::of(&mut command).succeeds().says("500 templates, 0 differ");
+    Ran::of(command.arg("--grammar").arg(grammar)).succeeds().says("500 templates, 0 differ");
 }
 
 #[test]

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rackwright_core::value::{Dict, Gap, List, Map, Sequence, Value, secret, suggestion};
 
-use super::objects::{AllHosts, AllVariables, Callable, Cycler, Loop, NoElse, Shared};
+use super::objects::{AllHosts, AllVariables, Callable, Cycler, Namespace, NoElse};
+use super::shared::Shared;
 use super::{Result, Templar, Variables, dates, error, methods, slice};
 
 /// Most missing keys meet a `default`, so a large table is not searched for one that is spelt alike.
@@ -21,8 +22,8 @@ impl Templar<'_> {
         }
     }
 
-    pub(super) fn item(&self, owner: &Value, key: &Value) -> Value {
-        let owner = &Shared::peek(owner);
+    pub(super) fn item(&self, receiver: &Value, key: &Value) -> Value {
+        let owner = &Shared::peek(receiver);
         let at = |length: usize| usize::try_from(slice::from_start(key.as_int()?, length)).ok();
         let name = key.as_str().unwrap_or_default();
         let found = match (owner, key) {
@@ -41,7 +42,7 @@ impl Templar<'_> {
             _ => self.member(owner, name),
         };
         // As in Jinja, a method stands in for an item that is not there.
-        let method = || methods::find(owner, name).map(|function| Callable { function, receiver: owner.clone() });
+        let method = || methods::find(owner, name).map(|function| Callable { function, receiver: receiver.clone() });
         found.or_else(|| method().map(Value::object)).unwrap_or_else(|| {
             let is_small = matches!(owner, Value::Map(map) if map.len() <= MOST_KEYS_COMPARED);
             let keys = is_small.then(|| owner.as_map()).flatten().into_iter().flat_map(Map::keys);
@@ -64,8 +65,8 @@ impl Templar<'_> {
         if let Some(cycler) = object.as_object::<Cycler>() {
             return (name == "current").then(|| cycler.current());
         }
-        match object.as_object::<Loop>() {
-            Some(state) => state.field(name),
+        match object.as_object() {
+            Some(Namespace(entries)) => entries.lock().get(&Value::from(name)).map(|item| marked(name, item)),
             None => dates::field(object, name),
         }
     }

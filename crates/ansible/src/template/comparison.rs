@@ -6,7 +6,7 @@ use rackwright_core::value::python::compare;
 use rackwright_core::value::{Dict, List, Sequence, Value};
 
 use super::failure::{hashable, usable};
-use super::objects::Shared;
+use super::shared::Shared;
 use super::{Result, Templar, error};
 
 pub struct Comparison<'a> {

@@ -1,16 +1,19 @@
 //! Template text to syntax tree, once per distinct text.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use minijinja::machinery::{Token, ast, parse, tokenize};
+use minijinja::machinery::{Token, parse, tokenize};
 use minijinja::syntax::SyntaxConfig;
 use parking_lot::Mutex;
 use rackwright_core::value::{Map, Value, coerce, secret};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Result, dialect, error, methods};
+use super::blocks::Block;
+use super::dialect::{self, Refusal, Rewritten};
+use super::tree::{Body, bodies_of};
+use super::{Result, error, late_names};
 use crate::python_literal;
 
 const LONGEST_EXPRESSION: usize = 10_000;
@@ -99,7 +102,10 @@ impl Syntax {
 }
 
 pub struct Compiled {
-    pub tree: ast::Stmt<'static>,
+    pub body: Body,
+    pub blocks: Vec<Block>,
+    /// The reads that see no variable, because the template sets that name later.
+    pub late_reads: HashSet<late_names::Offset>,
     pub form: Form,
     /// With what its header sets.
     pub syntax: Syntax,
@@ -149,18 +155,25 @@ fn compile_anew(source: &str, form: Form, syntax: &Syntax) -> Result<Compiled> {
         Form::File | Form::Included => body,
         Form::Expression | Form::Condition => format!("{{{{ {body} }}}}"),
     };
-    let mutates = methods::MUTATING.iter().any(|method| text.contains(&format!(".{method}(")));
     let config = syntax.config()?;
     check_length(&text, &config)?;
-    let extensions = dialect::needed_extensions(&text, &config);
-    let tree = parse(dialect::rewritten(&text, &config).leak(), "template", config).map_err(|fault| {
-        let place = match form {
-            Form::File | Form::Included => format!("on line {}", fault.line().unwrap_or(1)),
-            _ => format!("in {:?}", secret::redact(source)),
-        };
-        error(format!("Syntax error in template: {} {place}", fault.detail().unwrap_or("cannot be parsed")))
-    })?;
-    Ok(Compiled { tree, form, newline: syntax.newline()?, syntax, extensions, mutates })
+    let fault = |why: &str, line: usize| match form {
+        Form::File | Form::Included => error(format!("Syntax error in template: {why} on line {line}")),
+        _ => error(format!("Syntax error in template: {why} in {:?}", secret::redact(source))),
+    };
+    let Rewritten { text, extensions, mutates } =
+        dialect::rewritten(&text, &config).map_err(|Refusal { why, line }| fault(why, line))?;
+    let tree = parse(text.leak(), "template", config)
+        .map_err(|why| fault(why.detail().unwrap_or("cannot be parsed"), why.line().unwrap_or(1)))?;
+    let tree = &*Box::leak(Box::new(tree));
+    let body = bodies_of(tree).into_iter().next().unwrap_or_default();
+    let blocks = Block::all_in(body);
+    let mut names = HashSet::new();
+    if let Some(again) = blocks.iter().find(|block| !names.insert(block.name)) {
+        return Err(error(format!("Syntax error in template: the block `{}` is defined twice", again.name)));
+    }
+    let late_reads = late_names::reads_in(body);
+    Ok(Compiled { body, blocks, late_reads, form, newline: syntax.newline()?, syntax, extensions, mutates })
 }
 
 /// The parser bounds nesting, but `1 + 1 + ...` makes a tree as deep as it is long.

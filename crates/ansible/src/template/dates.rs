@@ -6,21 +6,44 @@ use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp, Zoned};
 use minijinja::machinery::ast::BinOpKind;
 use rackwright_core::value::date::{Elapsed, Moment, Precision};
-use rackwright_core::value::{Value, coerce};
+use rackwright_core::value::{Sequence, Value, coerce};
 
 use super::function::{Function, FunctionCall, strict};
 use super::{Result, error};
+
+/// What else Python's dates have.
+const REFUSED: &str = "combine dst fold fromisocalendar fromisoformat fromordinal max min now resolution strptime time \
+    timetuple timetz today tzinfo tzname utcnow utcoffset utctimetuple";
+const FIRST_DAY: Date = Date::constant(1, 1, 1);
 
 static OF_DAYS: &[Function] = &[
     strict("strftime", "format", |call| format_moment(moment(call)?, call.string("format")?)),
     strict("isoformat", "sep", |call| Ok(moment(call)?.iso(&call.text_or("sep", "T")).into())),
     strict("weekday", "", |call| Ok(i32::from(moment(call)?.civil.weekday().to_monday_zero_offset()).into())),
     strict("isoweekday", "", |call| Ok(i32::from(moment(call)?.civil.weekday().to_monday_one_offset()).into())),
+    strict("isocalendar", "", |call| {
+        let week = moment(call)?.civil.iso_week_date();
+        Ok(Sequence::Tuple.of([
+            week.year().into(),
+            week.week().into(),
+            i32::from(week.weekday().to_monday_one_offset()),
+        ]))
+    }),
+    strict("toordinal", "", |call| {
+        Ok((moment(call)?.civil.date().duration_since(FIRST_DAY).as_hours() / 24 + 1).into())
+    }),
+    strict("ctime", "", |call| format_moment(moment(call)?, "%c")),
     strict("replace", "year month day hour minute second microsecond tzinfo", replace),
 ];
 
 static OF_TIMES: &[Function] = &[
     strict("timestamp", "", |call| Ok(zoned(moment(call)?)?.timestamp().as_duration().as_secs_f64().into())),
+    strict("astimezone", "", |call| {
+        let here = zoned(moment(call)?)?.with_time_zone(TimeZone::system());
+        Ok(Value::object(Moment { civil: here.datetime(), precision: Precision::Zoned(here.offset()) }))
+    }),
+    strict("fromtimestamp", "timestamp", |call| from_timestamp(call, TimeZone::system())),
+    strict("utcfromtimestamp", "timestamp", |call| from_timestamp(call, TimeZone::UTC)),
     strict("date", "", |call| {
         Ok(Value::object(Moment { civil: moment(call)?.civil.start_of_day(), precision: Precision::Day }))
     }),
@@ -46,6 +69,13 @@ pub fn method(receiver: &Value, name: &str) -> Option<&'static Function> {
 
 fn moment<'a>(call: &'a FunctionCall<'_>) -> Result<&'a Moment> {
     call.input.as_object().ok_or_else(|| call.expected("a datetime"))
+}
+
+fn from_timestamp(call: &FunctionCall<'_>, zone: TimeZone) -> Result {
+    let seconds = call.need("timestamp")?.as_float().filter(|seconds| seconds.is_finite());
+    let microseconds = seconds.ok_or_else(|| error("takes a number of seconds"))? * 1e6;
+    let time = Timestamp::from_microsecond(microseconds.round_ties_even() as i64).map_err(error)?;
+    local_time(time, zone).map(Value::object)
 }
 
 fn replace(call: &FunctionCall<'_>) -> Result {
@@ -84,7 +114,16 @@ fn to_datetime(call: &FunctionCall<'_>) -> Result {
     if layout.contains("%Y") && parsed.year().is_some_and(|year| year < 1 || !text.contains(&format!("{year:04}"))) {
         return Err(error(format!("`%Y` needs a year of four digits, which {text:?} lacks")));
     }
+    if parsed.subsec_nanosecond().is_some_and(|fraction| has_long_fraction(text, fraction)) {
+        return Err(error(format!("`%f` takes at most six digits, and {text:?} has more")));
+    }
     with_defaults(&parsed).map(Value::object).map_err(error)
+}
+
+/// Our library reads up to nine digits.
+fn has_long_fraction(text: &str, nanoseconds: i32) -> bool {
+    let digits = format!("{nanoseconds:09}");
+    nanoseconds % 1000 != 0 || text.contains(&format!(".{}", &digits[..7]))
 }
 
 /// Python reads fewer directives than it writes. A week is read here only beside the day, which outranks it.
@@ -193,6 +232,10 @@ pub fn field(value: &Value, name: &str) -> Option<Value> {
         "year" => civil.year().into(),
         "month" => civil.month().into(),
         "day" => civil.day().into(),
+        "tzinfo" if *precision == Precision::Local => return Some(Value::Null),
+        _ if REFUSED.split(' ').any(|refused| refused == name) => {
+            return Some(error(format!("`{name}` of a date is not supported. Use `strftime` or `to_datetime`")).into());
+        }
         _ if *precision == Precision::Day => return None,
         "hour" => civil.hour().into(),
         "minute" => civil.minute().into(),

@@ -5,6 +5,7 @@ use rackwright_core::value::{Gap, Map, MapExt, Sequence, Value, coerce, secret, 
 use super::budget::checked_count;
 use super::failure::usable;
 use super::regex::{Pattern, has_late_flags};
+use super::shared::Copies;
 use super::{Result, Templar, error};
 
 #[derive(Default, Clone)]
@@ -85,17 +86,24 @@ impl Function {
     }
 
     fn bind_and_run(&self, templar: &Templar<'_>, input: Value, arguments: Arguments) -> Result {
-        let call = self.bind(templar, input, arguments)?;
-        let result = (self.run)(&call)?;
+        let mut copies = Copies::default();
+        let call = self.bind(templar, input, arguments, &mut copies)?;
+        let result = copies.originals_in(&(self.run)(&call)?);
         let inputs = [&call.input].into_iter().chain(&call.rest).chain(call.named.values());
         Ok(secret::derive(result, inputs))
     }
 
-    fn bind<'a>(&self, templar: &'a Templar<'a>, input: Value, arguments: Arguments) -> Result<FunctionCall<'a>> {
-        let prepare = |value: &Value| match (self.needs, value.as_gap()) {
+    fn bind<'a>(
+        &self,
+        templar: &'a Templar<'a>,
+        input: Value,
+        arguments: Arguments,
+        copies: &mut Copies,
+    ) -> Result<FunctionCall<'a>> {
+        let mut prepare = |value: &Value| match (self.needs, value.as_gap()) {
             (Needs::Nothing, _) => Ok(value.clone()),
-            (Needs::Outermost, None) => Ok(templar.settle(value)),
-            (Needs::Outermost, Some(_)) | (Needs::Everything, _) => templar.complete(value),
+            (Needs::Outermost, None) => Ok(templar.settle(&copies.of_argument(value))),
+            (Needs::Outermost, Some(_)) | (Needs::Everything, _) => templar.complete(&copies.of_argument(value)),
         };
         let mut call = FunctionCall { templar, input: prepare(&input)?, named: Map::new(), rest: Vec::new() };
         let mut names = self.parameters.split_whitespace().take_while(|name| !name.starts_with('*'));

@@ -5,7 +5,7 @@ use rackwright_core::value::{Gap, Sequence, Value};
 
 use super::failure::NOT_OVERRIDDEN;
 use super::function::{Function, FunctionCall, lenient, strict};
-use super::objects::{AllVariables, Callable, Cycler, Joiner, Shared};
+use super::objects::{AllVariables, Callable, Cycler, Joiner, Namespace};
 use super::{Result, dates, error, lookups, methods, slice};
 
 const LONGEST_RANGE: usize = 1_000_000;
@@ -20,6 +20,7 @@ static GLOBALS: &[Function] = &[
     strict("joiner", "sep", |call| {
         Ok(Value::object(Joiner { separator: call.text_or("sep", ", ").into(), was_called: Mutex::default() }))
     }),
+    strict("lipsum", "* **", |_| Err(error("this function is not supported"))),
     strict("now", "utc fmt", dates::now),
     strict("undef", "hint", |call| Ok(Value::undefined(call.text_or("hint", NOT_OVERRIDDEN)))),
 ];
@@ -33,7 +34,7 @@ fn cycler(call: &FunctionCall<'_>) -> Result {
 
 fn namespace(call: &FunctionCall<'_>) -> Result {
     let entries = methods::given_entries(call)?;
-    Ok(Value::object(Shared(Mutex::new(entries.into()))))
+    Ok(Value::object(Namespace(Mutex::new(entries))))
 }
 
 pub fn find(name: &str) -> Option<Value> {

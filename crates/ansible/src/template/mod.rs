@@ -8,6 +8,7 @@
 
 mod about_file;
 mod access;
+mod blocks;
 mod bridged;
 mod budget;
 mod comparison;
@@ -20,6 +21,7 @@ mod formatting;
 pub mod function;
 mod globals;
 mod jinja_tests;
+mod late_names;
 pub(crate) mod lookups;
 mod markup;
 mod methods;
@@ -29,8 +31,11 @@ mod operators;
 mod outline;
 pub mod regex;
 mod render;
+mod scope;
+mod shared;
 mod slice;
 mod surroundings;
+mod tree;
 pub mod uses;
 mod variables;
 

@@ -1,6 +1,5 @@
 //! The things a template can hold besides data.
 
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use minijinja::machinery::ast;
@@ -8,59 +7,10 @@ use parking_lot::Mutex;
 use rackwright_core::value::{Map, Object, Value};
 
 use super::function::Function;
+use super::scope::{Scope, Version};
 
-/// The names that a template, loop or macro has set.
-#[derive(Default)]
-pub struct Scope {
-    pub own: Mutex<HashMap<String, Value>>,
-    outer: Option<Arc<Scope>>,
-    /// It is in a template that was loaded without context.
-    pub hides_variables: bool,
-}
-
-impl Scope {
-    pub fn inside(outer: &Arc<Self>) -> Arc<Self> {
-        Arc::new(Self { own: Mutex::default(), outer: Some(outer.clone()), hides_variables: outer.hides_variables })
-    }
-
-    pub fn without_context() -> Arc<Self> {
-        Arc::new(Self { hides_variables: true, ..Self::default() })
-    }
-
-    pub fn get(&self, name: &str) -> Option<Value> {
-        let own = self.own.lock().get(name).cloned();
-        own.or_else(|| self.outer.as_ref()?.get(name))
-    }
-
-    pub fn set(&self, name: &str, value: Value) {
-        self.own.lock().insert(name.to_owned(), value);
-    }
-}
-
-/// A list or map that can be changed in place, by every name that refers to it.
-pub struct Shared(pub Mutex<Value>);
-
-impl Shared {
-    /// Makes `value` and the lists and maps inside it changeable.
-    pub fn wrap(value: &Value) -> Value {
-        let inner = match value {
-            Value::List(items) => items.kind().of(items.iter().map(Self::wrap)),
-            Value::Map(map) => map.iter().map(|(key, item)| (key.clone(), Self::wrap(item))).collect::<Map>().into(),
-            other => return other.clone(),
-        };
-        Value::object(Self(Mutex::new(inner)))
-    }
-
-    /// The present content of `value`, one level deep.
-    pub fn peek(value: &Value) -> Value {
-        value.as_object::<Self>().map_or_else(|| value.clone(), |shared| shared.0.lock().clone())
-    }
-
-    pub fn is_inside(&self, value: &Value) -> bool {
-        let holds_self = |inner: &Self| std::ptr::eq(inner, self) || self.is_inside(&inner.0.lock().clone());
-        value.holds_special(|leaf| leaf.as_object().is_some_and(holds_self))
-    }
-}
+/// What `namespace(...)` and `import` give. Unlike a map, it has no methods and is always true.
+pub struct Namespace(pub Mutex<Map>);
 
 pub struct Macro {
     pub declaration: &'static ast::Macro<'static>,
@@ -69,32 +19,23 @@ pub struct Macro {
 
 /// The `loop` variable.
 pub struct Loop {
-    pub items: Arc<Vec<Value>>,
-    pub index: usize,
-    pub depth: usize,
     pub statement: &'static ast::ForLoop<'static>,
+    /// The one around the loop.
     pub scope: Arc<Scope>,
-    pub last_changed: Arc<Mutex<Option<Vec<Value>>>>,
+    pub depth: usize,
+    /// A list, which may change while the loop runs.
+    pub source: Value,
+    pub progress: Mutex<Progress>,
 }
 
-impl Loop {
-    pub fn field(&self, name: &str) -> Option<Value> {
-        let Self { items, index, depth, .. } = self;
-        Some(match name {
-            "index" => (index + 1).into(),
-            "index0" => (*index).into(),
-            "revindex" => (items.len() - index).into(),
-            "revindex0" => (items.len() - index - 1).into(),
-            "first" => (*index == 0).into(),
-            "last" => (index + 1 == items.len()).into(),
-            "length" => items.len().into(),
-            "depth" => (depth + 1).into(),
-            "depth0" => (*depth).into(),
-            "previtem" => items.get(index.checked_sub(1)?)?.clone(),
-            "nextitem" => items.get(index + 1)?.clone(),
-            _ => return None,
-        })
-    }
+#[derive(Default)]
+pub struct Progress {
+    /// How many of the source's items were taken.
+    pub taken: usize,
+    /// Those of them that passed the loop's `if`.
+    pub items: Vec<Value>,
+    pub index: usize,
+    pub last_changed: Option<Vec<Value>>,
 }
 
 /// What `cycler(...)` gives. It has at least one item.
@@ -132,8 +73,14 @@ impl Joiner {
     }
 }
 
-/// `super` inside a block: the versions of the block that it replaces.
-pub struct ParentBlocks(pub Vec<&'static ast::Block<'static>>);
+/// `super` or `self.name`: the versions of a block, of which a call renders the first.
+pub struct BlockVersions {
+    pub versions: Vec<Version>,
+    pub context: Arc<Scope>,
+}
+
+/// `self`, with the context that its blocks are rendered in.
+pub struct OwnBlocks(pub Arc<Scope>);
 
 /// A global function, or a method with the value that it belongs to.
 pub struct Callable {
@@ -187,12 +134,13 @@ macro_rules! objects {
 }
 
 objects! {
-    Shared => "Namespace",
+    Namespace => "Namespace",
     Cycler => "Cycler",
     Joiner => "Joiner",
     Macro => "macro",
     Loop => "LoopContext",
-    ParentBlocks => "block",
+    BlockVersions => "block",
+    OwnBlocks => "TemplateReference",
     Callable => "method",
     AllHosts => "HostVars",
     AllVariables => "HostVarsVars",

@@ -13,7 +13,7 @@ use super::budget::{checked_count, checked_size, extent};
 use super::comparison::Comparison;
 use super::formatting::printf;
 use super::markup::{as_html, markup};
-use super::objects::Shared;
+use super::shared::Shared;
 use super::{Result, Templar, dates, error};
 
 /// Of an integer. Python prints none that is much longer.

@@ -3,7 +3,7 @@
 use rackwright_core::value::{Gap, Value};
 
 use crate::template::function::{Function, FunctionCall, lenient, shallow};
-use crate::template::objects::Shared;
+use crate::template::shared::Shared;
 use crate::template::{Result, error};
 
 pub static FILTERS: &[Function] = &[

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 use rackwright_core::files;
-use rackwright_core::value::{Map, Value, secret};
+use rackwright_core::value::{Map, Text, Value, secret, words};
 
-use super::terms::key_and_options;
+use super::terms::with_options;
 use crate::template::filters::{Recipe, new_salt, password_hash, random_text, seeded_text};
 use crate::template::function::FunctionCall;
 use crate::template::{Result, error};
@@ -45,13 +45,13 @@ impl Stored {
 }
 
 pub fn password(call: &FunctionCall<'_>, term: &str) -> Result {
-    let has_own_options = term.contains(' ') && term.contains('=');
-    if has_own_options && !call.named.is_empty() {
+    let (path, own_options) = path_and_options(term)?;
+    if !own_options.is_empty() && !call.named.is_empty() {
         tracing::warn!("as in Ansible, `password` passes over its named options when the term has options too");
     }
-    let named = if has_own_options { Map::new() } else { call.named.clone() };
+    let named = if own_options.is_empty() { call.named.clone() } else { Map::new() };
     let call = FunctionCall { templar: call.templar, input: Value::Null, named, rest: Vec::new() };
-    let (path, call) = key_and_options(&call, term, OPTIONS)?;
+    let call = with_options(&call, own_options, OPTIONS)?;
     let base = call.templar.variables.get("playbook_dir").map(|dir| dir.to_string()).unwrap_or_default();
     let scheme = call.get("encrypt").filter(|scheme| scheme.truthy()).map(Value::to_string);
     let Stored { password, salt, ident } =
@@ -61,6 +61,17 @@ pub fn password(call: &FunctionCall<'_>, term: &str) -> Result {
         None => password,
     };
     Ok(secret::mark(&result.into()))
+}
+
+/// The first word is always part of the path, even with a `=` in it, as an LDAP name has.
+fn path_and_options(term: &str) -> Result<(String, Map)> {
+    let (first_word, rest) = term.split_once(' ').unwrap_or((term, ""));
+    let (options, other_words) = words::key_values(&Text::new(rest), |_| true).map_err(error)?;
+    let path = other_words.map_or_else(|| first_word.to_owned(), |words| format!("{first_word} {}", &*words));
+    if !term.starts_with(&path) {
+        return Err(error("a word without `=` follows the options"));
+    }
+    Ok((path, options))
 }
 
 /// Reads the file, after making it or adding what `scheme` needs.

@@ -5,12 +5,8 @@ use std::sync::Arc;
 use rackwright_core::value::{Dict, Gap, List, Map, Value};
 
 use crate::template::function::FunctionCall;
-use crate::template::objects::Shared;
+use crate::template::shared::Shared;
 use crate::template::{Result, error};
-
-/// The methods that do so.
-pub const MUTATING: [&str; 10] =
-    ["append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse", "update", "setdefault"];
 
 pub fn change_list<T: Into<Value>>(
     call: &FunctionCall<'_>,

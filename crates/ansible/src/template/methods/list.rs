@@ -6,7 +6,7 @@ use rackwright_core::value::python::sort_by_key;
 use super::in_place::change_list;
 use crate::template::comparison::Comparison;
 use crate::template::function::{Function, FunctionCall, lenient, shallow};
-use crate::template::objects::Shared;
+use crate::template::shared::Shared;
 use crate::template::{Result, error, slice};
 
 pub static METHODS: &[Function] = &[

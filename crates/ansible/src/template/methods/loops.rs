@@ -15,7 +15,7 @@ pub static OF_CYCLERS: &[Function] = &[
 
 fn cycle(call: &FunctionCall<'_>) -> Result {
     match call.input.as_object::<Loop>() {
-        Some(state) if !call.rest.is_empty() => Ok(call.rest[state.index % call.rest.len()].clone()),
+        Some(state) if !call.rest.is_empty() => Ok(call.rest[state.progress.lock().index % call.rest.len()].clone()),
         _ => Err(error("no items for cycling given")),
     }
 }
@@ -23,6 +23,6 @@ fn cycle(call: &FunctionCall<'_>) -> Result {
 fn changed(call: &FunctionCall<'_>) -> Result {
     let now = call.templar.complete(&call.rest.clone().into())?.listed();
     let Some(state) = call.input.as_object::<Loop>() else { return Ok(Value::Bool(false)) };
-    let before = state.last_changed.lock().replace(now.clone());
+    let before = state.progress.lock().last_changed.replace(now.clone());
     Ok((before != Some(now)).into())
 }

@@ -5,7 +5,8 @@ use rackwright_core::value::{Map, Sequence, Value};
 use super::in_place::change_map;
 use crate::template::failure::hashable;
 use crate::template::function::{Function, FunctionCall, lenient, shallow};
-use crate::template::objects::{AllHosts, Shared};
+use crate::template::objects::AllHosts;
+use crate::template::shared::Shared;
 use crate::template::{Result, error};
 
 pub static METHODS: &[Function] = &[
@@ -17,6 +18,7 @@ pub static METHODS: &[Function] = &[
     lenient("update", "* **", update),
     lenient("setdefault", "key default", setdefault),
     lenient("pop", "key default", pop),
+    lenient("popitem", "", popitem),
     lenient("clear", "", clear),
 ];
 
@@ -55,6 +57,13 @@ fn pop(call: &FunctionCall<'_>) -> Result {
     let key = call.templar.complete(call.need("key")?)?;
     let default = call.named.get("default").cloned();
     change_map(call, |map| map.shift_remove(&key).or(default).ok_or_else(|| error(format!("no key {key:?}"))))
+}
+
+fn popitem(call: &FunctionCall<'_>) -> Result {
+    change_map(call, |map| {
+        let (key, item) = map.pop().ok_or_else(|| error("the dict is empty"))?;
+        Ok(Sequence::Tuple.of([key, item]))
+    })
 }
 
 fn clear(call: &FunctionCall<'_>) -> Result {

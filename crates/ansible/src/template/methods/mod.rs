@@ -7,7 +7,6 @@ mod map;
 mod number;
 mod text;
 
-pub use in_place::MUTATING;
 pub use map::given_entries;
 use rackwright_core::value::{Sequence, Value};
 pub use text::{capitalize_after, center, is_lower, is_upper, replace, split, stripped};

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use minijinja::machinery::ast::{self, CallArg, Expr};
 use rackwright_core::value::{Map, MapExt, Sequence, Value};
 
-use super::state::{Node, Render};
+use super::state::Render;
 use crate::template::function::Arguments;
-use crate::template::objects::{Callable, Joiner, Loop, Macro, ParentBlocks, Scope};
-use crate::template::{Result, error, uses};
+use crate::template::objects::{Callable, Joiner, Loop, Macro};
+use crate::template::scope::Scope;
+use crate::template::tree::{self, Node};
+use crate::template::{Result, error};
 
 impl Render<'_> {
     pub fn call(&self, call: &'static ast::Call<'static>, caller: Option<Value>, scope: &Arc<Scope>) -> Result {
@@ -26,16 +28,19 @@ impl Render<'_> {
             arguments.named.set("caller", caller);
         }
         if let Some(Callable { function, receiver }) = callee.as_object() {
-            Ok(function.call(self.templar, receiver.clone(), arguments).unwrap_or_else(Value::from))
+            Ok(self.changeable(function.call(self.templar, receiver.clone(), arguments).unwrap_or_else(Value::from)))
         } else if let Some(joiner) = callee.as_object::<Joiner>() {
             Ok(joiner.call())
         } else if let Some(declared) = callee.as_object() {
             self.call_macro(declared, arguments)
-        } else if let Some(ParentBlocks(versions)) = callee.as_object() {
-            self.first_version(versions, scope)
+        } else if let Some(versions) = callee.as_object() {
+            self.first_version(versions)
         } else if let Some(state) = callee.as_object::<Loop>()
             && let [over] = &arguments.positional[..]
         {
+            if !state.statement.recursive {
+                return Err(error("only a loop that is marked `recursive` can be called"));
+            }
             self.text_of(|out| self.for_loop(state.statement, over, state.depth + 1, &state.scope, out))
         } else if callee.as_gap().is_some() {
             Ok(callee)
@@ -75,13 +80,13 @@ impl Render<'_> {
             match node {
                 CallArg::Pos(node) => arguments.positional.push(positional(node)?),
                 CallArg::PosSplat(node) => arguments.positional.extend(self.templar.iterate(&evaluate(node)?)?),
-                CallArg::Kwarg(name, node) => arguments.named.set(name, evaluate(node)?),
+                CallArg::Kwarg(name, node) => {
+                    add_named(&mut arguments, (*name).into(), self.changeable(evaluate(node)?))?
+                }
                 CallArg::KwargSplat(node) => {
                     let more = self.templar.complete(&evaluate(node)?)?;
                     for (name, value) in more.as_map().ok_or_else(|| error("`**` needs a dict"))? {
-                        if arguments.named.insert(name.clone(), value.clone()).is_some() {
-                            return Err(error(format!("the argument `{name}` is given twice")));
-                        }
+                        add_named(&mut arguments, name.clone(), value.clone())?;
                     }
                 }
             }
@@ -108,18 +113,25 @@ impl Render<'_> {
                 }
                 None => self.evaluate(&declaration.defaults[index - without_default], &inner)?,
             };
-            inner.set(parameter.id, value);
-        }
-        if let Some(caller) = arguments.named.shift_remove("caller") {
-            inner.set("caller", caller);
+            inner.set(parameter.id, self.changeable(value));
         }
         let body = &declaration.body;
-        let has_too_many = positional.len() > 0 && !uses::reads(body, "varargs");
-        if has_too_many || (!arguments.named.is_empty() && !uses::reads(body, "kwargs")) {
+        if arguments.named.contains_key("caller") && tree::reads(body, "caller") {
+            inner.set("caller", arguments.named.shift_remove("caller").into());
+        }
+        let has_too_many = positional.len() > 0 && !tree::reads(body, "varargs");
+        if has_too_many || (!arguments.named.is_empty() && !tree::reads(body, "kwargs")) {
             return Err(error(format!("the macro `{}` does not take these arguments", declaration.name)));
         }
         inner.set("varargs", Sequence::Tuple.of(positional));
         inner.set("kwargs", arguments.named.into());
         Ok(inner)
+    }
+}
+
+fn add_named(arguments: &mut Arguments, name: Value, value: Value) -> Result<()> {
+    match arguments.named.insert(name.clone(), value) {
+        Some(_) => Err(error(format!("the argument `{name}` is given twice"))),
+        None => Ok(()),
     }
 }

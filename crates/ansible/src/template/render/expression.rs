@@ -6,11 +6,15 @@ use minijinja::machinery::ast::{self, BinOpKind, CompareOpKind, Expr, UnaryOpKin
 use minijinja::value::ValueKind;
 use rackwright_core::value::{BigInteger, Gap, Map, Position, Sequence, Text, Value, secret};
 
-use super::state::{Node, Render};
+use super::inheritance::block_named;
+use super::state::Render;
 use crate::template::compile::Form;
 use crate::template::failure::hashable;
-use crate::template::objects::{Callable, NoElse, Scope, Shared};
+use crate::template::objects::{Callable, NoElse, OwnBlocks};
+use crate::template::scope::Scope;
+use crate::template::shared::Shared;
 use crate::template::slice::Slice;
+use crate::template::tree::Node;
 use crate::template::{Result, access, budget, error, globals, operators};
 
 impl Render<'_> {
@@ -66,7 +70,7 @@ impl Render<'_> {
                 Some(otherwise) => evaluate(otherwise)?,
                 None => NoElse::value(),
             },
-            Expr::Filter(filter) => self.apply_filter(filter, None, scope)?,
+            Expr::Filter(filter) => self.changeable(self.apply_filter(filter, None, scope)?),
             Expr::Test(test) => {
                 let function = self.templar.test(test.name)?;
                 let subject = evaluate(&test.expr)?;
@@ -154,6 +158,13 @@ impl Render<'_> {
     /// Walks `a.b[0]` through a variable as it was written, so that only the part which is read gets rendered.
     fn follow(&self, node: Node, scope: &Arc<Scope>) -> Result<Reached> {
         let (owner, key) = match node {
+            Expr::Var(variable) if scope.template.late_reads.contains(&node.span().start_offset) => {
+                let too_early = || Value::undefined(format!("'{}' is read before the template sets it", variable.id));
+                return Ok(Reached::Rendered(scope.get_local(variable.id).unwrap_or_else(too_early)));
+            }
+            Expr::Var(variable) if variable.id == "self" => {
+                return Ok(Reached::Rendered(Value::object(OwnBlocks(scope.context()))));
+            }
             Expr::Var(variable) => return Ok(self.name(variable.id, scope)),
             Expr::GetAttr(get) => (&get.expr, Value::from(get.name)),
             Expr::GetItem(get) => (&get.expr, self.evaluate(&get.subscript_expr, scope)?),
@@ -178,8 +189,19 @@ impl Render<'_> {
             Reached::Written { variable, name, raw } => {
                 Reached::Rendered(step(&access::marked(&name, &self.expand(variable, &raw))))
             }
-            Reached::Rendered(value) => Reached::Rendered(step(&value)),
+            Reached::Rendered(value) => {
+                Reached::Rendered(self.part_of_statement(&value, &key)?.unwrap_or_else(|| step(&value)))
+            }
         })
+    }
+
+    /// Of `loop`, `self` or `super`.
+    fn part_of_statement(&self, owner: &Value, key: &Value) -> Result<Option<Value>> {
+        let name = key.as_str().unwrap_or_default();
+        match owner.as_object() {
+            Some(state) => self.loop_field(state, name),
+            None => Ok(block_named(owner, name)),
+        }
     }
 
     fn name(&self, name: &'static str, scope: &Arc<Scope>) -> Reached {
@@ -191,7 +213,7 @@ impl Render<'_> {
             let global = globals::find(name);
             return Reached::Rendered(global.unwrap_or_else(|| Value::undefined(format!("'{name}' is undefined"))));
         };
-        if !self.mutates {
+        if !self.mutates.get() {
             return Reached::Written { variable: name, name: name.to_owned(), raw };
         }
         let copy = Shared::wrap(&secret::mark_by_name(name, &self.templar.expand(&raw)));

@@ -1,71 +1,62 @@
-//! The statements that bring in other templates: `extends` with its blocks, `include` and `import`.
+//! The statements that bring in other templates: `include` and `import`.
 
 use std::sync::Arc;
 
 use minijinja::machinery::ast::{self, Expr, Stmt};
+use parking_lot::Mutex;
 use rackwright_core::files;
-use rackwright_core::value::{Gap, Map, Value};
+use rackwright_core::value::{Gap, Value};
 
-use super::state::{Body, Node, Render};
-use crate::template::compile::{Form, compile};
+use super::loops::visible_loop;
+use super::state::Render;
+use crate::template::compile::{Compiled, Form, compile};
 use crate::template::dialect::WITHOUT_CONTEXT;
 use crate::template::failure::usable;
-use crate::template::objects::{ParentBlocks, Scope};
+use crate::template::objects::Namespace;
+use crate::template::scope::Scope;
+use crate::template::shared::Shared;
+use crate::template::tree::{Body, Node};
 use crate::template::{Result, error};
 
+/// What a statement asks for.
+struct Request {
+    /// One name, or for an `include` several.
+    names: Value,
+    has_context: bool,
+}
+
 impl Render<'_> {
-    /// A template that extends another prints nothing itself: it only gives blocks and sets names.
-    pub fn template(&self, body: Body, scope: &Arc<Scope>, out: &mut Vec<Value>) -> Result<()> {
-        let Some(parent) = parent_of(body) else {
-            self.body(body, scope, out)?;
-            return Ok(());
-        };
-        for statement in body {
-            match statement {
-                Stmt::Block(block) => self.blocks.borrow_mut().entry(block.name).or_default().push(block),
-                Stmt::Extends(_) => {}
-                other => {
-                    self.statement(other, scope, &mut Vec::new())?;
-                }
-            }
-        }
-        self.print(self.text_of(|out| self.statement(self.load(parent, scope)?.0, scope, out))?, out);
-        Ok(())
-    }
-
-    pub fn block(&self, block: &'static ast::Block<'static>, scope: &Arc<Scope>) -> Result {
-        let mut versions = self.blocks.borrow().get(block.name).cloned().unwrap_or_default();
-        versions.push(block);
-        self.first_version(&versions, scope)
-    }
-
-    pub fn first_version(&self, versions: &[&'static ast::Block<'static>], scope: &Arc<Scope>) -> Result {
-        let (first, replaced) = versions.split_first().ok_or_else(|| error("there is no parent block"))?;
-        let inner = Scope::inside(scope);
-        inner.set("super", Value::object(ParentBlocks(replaced.to_vec())));
-        self.text_of(|out| self.body(&first.body, &inner, out))
-    }
-
     pub fn include(
         &self,
         include: &'static ast::Include<'static>,
         scope: &Arc<Scope>,
         out: &mut Vec<Value>,
     ) -> Result<()> {
-        let (tree, inner) = match self.load(&include.name, scope) {
-            Err(Gap::Undefined(_)) if include.ignore_missing => return Ok(()),
-            loaded => loaded?,
-        };
-        self.print(self.text_of(|out| self.statement(tree, &inner, out))?, out);
-        Ok(())
+        let Request { names, has_context } = self.request(&include.name, scope)?;
+        usable(&names)?;
+        for name in names.listed() {
+            match self.load(&name, scope) {
+                Err(Gap::Undefined(_)) => {}
+                loaded => {
+                    let inner = top_level_of(loaded?, has_context, scope);
+                    self.print(self.text_of(|out| self.template(&inner, out))?, out);
+                    return Ok(());
+                }
+            }
+        }
+        if include.ignore_missing { Ok(()) } else { Err(not_found(&names)) }
     }
 
-    /// The names that a template sets, as a map.
+    /// The names that a template sets, other than private ones and what it has imported itself.
     pub fn module(&self, name: Node, scope: &Arc<Scope>) -> Result {
-        let (tree, inner) = self.load(name, scope)?;
-        usable(&self.text_of(|out| self.statement(tree, &inner, out))?)?;
-        let exported: Map = inner.own.lock().iter().map(|(name, value)| (name.into(), value.clone())).collect();
-        Ok(exported.into())
+        let Request { names, has_context } = self.request(name, scope)?;
+        let inner = top_level_of(self.load(&names, scope)?, has_context, scope);
+        usable(&self.text_of(|out| self.template(&inner, out))?)?;
+        let imported = imported_names(inner.template.body);
+        let names = inner.own.lock();
+        let exported = names.iter().filter(|(name, _)| !name.starts_with('_') && !imported.contains(&name.as_str()));
+        let entries = exported.map(|(name, value)| (name.into(), value.clone()));
+        Ok(Value::object(Namespace(Mutex::new(entries.collect()))))
     }
 
     pub fn import_names(&self, import: &'static ast::FromImport<'static>, scope: &Arc<Scope>) -> Result<()> {
@@ -78,26 +69,47 @@ impl Render<'_> {
         Ok(())
     }
 
-    /// The first of the named templates that exists, and a scope for it.
-    fn load(&self, names: Node, scope: &Arc<Scope>) -> Result<(&'static Stmt<'static>, Arc<Scope>)> {
-        let names = self.templar.complete(&self.evaluate(names, scope)?)?;
-        let (names, inner) = match names.get(WITHOUT_CONTEXT) {
-            Some(names) => (names, Scope::without_context()),
-            None => (&names, Scope::inside(scope)),
-        };
-        let find = |name: &Value| files::find(self.templar.search_path, "templates", &name.to_string());
-        let found = names.listed().iter().find_map(find);
-        let path = found.ok_or_else(|| Gap::Undefined(format!("the template {names:?} was not found")))?;
+    fn request(&self, node: Node, scope: &Arc<Scope>) -> Result<Request> {
+        let given = Shared::peek(&self.evaluate(node, scope)?);
+        Ok(match given.get(WITHOUT_CONTEXT) {
+            Some(names) => Request { names: Shared::peek(names), has_context: false },
+            None => Request { names: given, has_context: true },
+        })
+    }
+
+    /// A template that is not there is undefined. As in Jinja, a name cannot lead out of the folders that are searched.
+    pub fn load(&self, name: &Value, scope: &Scope) -> Result<&'static Compiled> {
+        let name = self.templar.complete(name)?;
+        let relative = name.as_str().filter(|name| !name.split('/').any(|part| part == ".."));
+        let relative = format!("./{}", relative.ok_or_else(|| not_found(&name))?);
+        let path = files::find(self.templar.search_path, "templates", &relative).ok_or_else(|| not_found(&name))?;
         let source = files::read_text(&path).map_err(error)?;
         let compiled = compile(&source, Form::Included, self.syntax)?;
         compiled.check_extensions(&self.templar.surroundings.settings)?;
-        Ok((&compiled.tree, inner))
+        if compiled.mutates && !self.mutates.replace(true) {
+            scope.share();
+        }
+        Ok(compiled)
     }
 }
 
-fn parent_of(body: Body) -> Option<Node> {
-    body.iter().find_map(|statement| match statement {
-        Stmt::Extends(extends) => Some(&extends.name),
-        _ => None,
-    })
+fn not_found(name: &Value) -> Gap {
+    Gap::Undefined(format!("the template {name:?} was not found in the role's or playbook's folders"))
+}
+
+fn top_level_of(template: &'static Compiled, has_context: bool, scope: &Arc<Scope>) -> Arc<Scope> {
+    let outer = if has_context { Scope::inside(scope) } else { Arc::new(Scope::outermost(template, true)) };
+    if outer.get("loop").is_some() {
+        outer.set("loop", visible_loop(scope).unwrap_or_else(|| Value::undefined("'loop' is undefined")));
+    }
+    Scope::of_template(template, &outer, Arc::default())
+}
+
+fn imported_names(body: Body) -> Vec<&'static str> {
+    let targets = body.iter().flat_map(|statement| match statement {
+        Stmt::Import(import) => vec![&import.name],
+        Stmt::FromImport(import) => import.names.iter().map(|(name, alias)| alias.as_ref().unwrap_or(name)).collect(),
+        _ => Vec::new(),
+    });
+    targets.filter_map(|target| if let Expr::Var(name) = target { Some(name.id) } else { None }).collect()
 }

@@ -4,13 +4,17 @@
 mod call;
 mod expression;
 mod include;
+mod inheritance;
+mod loops;
 mod state;
 mod statement;
+
+use std::sync::Arc;
 
 use state::Render;
 
 use super::compile::Compiled;
-use super::objects::Scope;
+use super::scope::Scope;
 use super::{Result, Templar, budget, operators};
 
 /// A single printed value keeps its type; several are joined as text.
@@ -19,7 +23,7 @@ pub fn render(templar: &Templar<'_>, compiled: &'static Compiled) -> Result {
     budget::counted(|| {
         let render = Render::new(templar, compiled);
         let mut printed = Vec::new();
-        render.statement(&compiled.tree, &Scope::inside(&render.copies), &mut printed)?;
+        render.template(&Scope::of_template(compiled, &render.copies, Arc::default()), &mut printed)?;
         operators::printed(templar, &printed)
     })
 }

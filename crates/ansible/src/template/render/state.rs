@@ -4,28 +4,24 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use minijinja::machinery::ast::{self, Expr, Stmt};
 use rackwright_core::value::{Text, Value};
 
 use crate::template::compile::{Compiled, Form, Syntax};
-use crate::template::objects::{Scope, Shared};
+use crate::template::scope::Scope;
+use crate::template::shared::Shared;
 use crate::template::{Result, Templar, error, expand_with, operators};
 
 const DEEPEST_CALL: usize = 200;
 
-pub type Body = &'static [Stmt<'static>];
-pub type Node = &'static Expr<'static>;
-
 pub struct Render<'a> {
     pub templar: &'a Templar<'a>,
     pub form: Form,
-    pub mutates: bool,
+    /// Whether this template, or one that it has brought in, may change a list or map in place.
+    pub mutates: Cell<bool>,
     /// The template's own copies of the variables that it may change in place.
     pub copies: Arc<Scope>,
     pub syntax: &'static Syntax,
     pub newline: &'static str,
-    /// Each block's versions, the one that replaces the others first.
-    pub blocks: RefCell<HashMap<&'static str, Vec<&'static ast::Block<'static>>>>,
     /// By the variable's name and the text's address.
     rendered: RefCell<HashMap<(&'static str, usize), RenderedText>>,
     depth: Cell<usize>,
@@ -50,11 +46,10 @@ impl<'a> Render<'a> {
         Self {
             templar,
             form: compiled.form,
-            mutates: compiled.mutates,
-            copies: Arc::default(),
+            mutates: compiled.mutates.into(),
+            copies: Arc::new(Scope::outermost(compiled, false)),
             syntax: &compiled.syntax,
             newline: compiled.newline,
-            blocks: RefCell::default(),
             rendered: RefCell::default(),
             depth: Cell::new(0),
         }
@@ -86,6 +81,6 @@ impl<'a> Render<'a> {
     }
 
     pub fn changeable(&self, value: Value) -> Value {
-        if self.mutates { Shared::wrap(&value) } else { value }
+        if self.mutates.get() { Shared::wrap(&value) } else { value }
     }
 }

@@ -5,9 +5,13 @@ use std::sync::Arc;
 use minijinja::machinery::ast::{self, Expr, Stmt};
 use rackwright_core::value::{Gap, Value};
 
-use super::state::{Body, Flow, Node, Render};
-use crate::template::objects::{Loop, Macro, Scope, Shared};
-use crate::template::{Result, budget, error, methods};
+use super::state::{Flow, Render};
+use crate::template::blocks::Block;
+use crate::template::objects::{Macro, Namespace};
+use crate::template::scope::Scope;
+use crate::template::shared::MUTATING;
+use crate::template::tree::{Body, Node};
+use crate::template::{Result, error};
 
 impl Render<'_> {
     pub fn body(&self, body: Body, scope: &Arc<Scope>, out: &mut Vec<Value>) -> Result<Flow> {
@@ -28,16 +32,16 @@ impl Render<'_> {
     ) -> Result<Flow> {
         let evaluate = |node| self.evaluate(node, scope);
         match statement {
-            Stmt::Template(template) => self.template(&template.children, scope, out)?,
             Stmt::EmitRaw(raw) if raw.raw.is_empty() => {}
             Stmt::EmitRaw(raw) => out.push(raw.raw.replace('\n', self.newline).into()),
             Stmt::EmitExpr(emit) => self.print(evaluate(&emit.expr)?, out),
-            Stmt::IfCond(branch) => {
-                let chosen = if self.is_true(&branch.expr, scope)? { &branch.true_body } else { &branch.false_body };
-                return self.body(chosen, scope, out);
-            }
+            Stmt::IfCond(branch) => return self.body(self.chosen_branch(branch, scope)?, scope, out),
             Stmt::ForLoop(each) => return self.for_loop(each, &evaluate(&each.iter)?, 0, scope, out),
             Stmt::WithBlock(with) => {
+                if let Some(block) = Block::of(statement) {
+                    self.print(self.block(block, scope)?, out);
+                    return Ok(Flow::Next);
+                }
                 let inner = Scope::inside(scope);
                 for (target, value) in &with.assignments {
                     self.assign(target, evaluate(value)?, &inner)?;
@@ -48,11 +52,11 @@ impl Render<'_> {
                 let value = evaluate(&set.expr)?;
                 // Nothing reads the result of `set _ = list.append(x)`, so its failure must not wait for that.
                 if let (Expr::Call(call), Some(fault @ Gap::Error(_))) = (&set.expr, value.as_gap())
-                    && matches!(&call.expr, Expr::GetAttr(method) if methods::MUTATING.contains(&method.name))
+                    && matches!(&call.expr, Expr::GetAttr(method) if MUTATING.contains(&method.name))
                 {
                     return Err(fault.clone());
                 }
-                self.assign(&set.target, self.changeable(value), scope)?;
+                self.assign(&set.target, value, scope)?;
             }
             Stmt::SetBlock(set) => {
                 let captured = self.captured(&set.body, set.filter.as_ref(), scope)?;
@@ -74,19 +78,24 @@ impl Render<'_> {
                 let unused = self.call(&statement.call, None, scope)?;
                 self.templar.defined(&unused)?;
             }
-            Stmt::Block(block) => self.print(self.block(block, scope)?, out),
             Stmt::Include(include) => self.include(include, scope, out)?,
             Stmt::Import(import) => self.assign(&import.name, self.module(&import.expr, scope)?, scope)?,
             Stmt::FromImport(import) => self.import_names(import, scope)?,
-            Stmt::Extends(_) => return Err(error("`extends` must stand at the top level of a template")),
+            Stmt::Extends(_) | Stmt::Template(_) | Stmt::Block(_) => {
+                return Err(error("`extends` must stand at the top level of a template"));
+            }
             Stmt::Continue(_) => return Ok(Flow::Continue),
             Stmt::Break(_) => return Ok(Flow::Break),
         }
         Ok(Flow::Next)
     }
 
+    pub fn chosen_branch(&self, branch: &'static ast::IfCond<'static>, scope: &Arc<Scope>) -> Result<Body> {
+        Ok(if self.is_true(&branch.expr, scope)? { &branch.true_body } else { &branch.false_body })
+    }
+
     pub fn print(&self, value: Value, out: &mut Vec<Value>) {
-        let as_it_is_now = if self.mutates { self.templar.settle(&value) } else { value };
+        let as_it_is_now = if self.mutates.get() { self.templar.settle(&value) } else { value };
         if !as_it_is_now.is_null() {
             out.push(as_it_is_now);
         }
@@ -100,10 +109,12 @@ impl Render<'_> {
     pub fn assign(&self, target: Node, value: Value, scope: &Arc<Scope>) -> Result<()> {
         match target {
             Expr::Var(variable) => {
-                scope.set(variable.id, value);
+                scope.set(variable.id, self.changeable(value));
                 Ok(())
             }
-            Expr::GetAttr(field) => set_attribute(&self.evaluate(&field.expr, scope)?, field.name, value),
+            Expr::GetAttr(field) => {
+                set_attribute(&self.evaluate(&field.expr, scope)?, field.name, self.changeable(value))
+            }
             Expr::List(list) => self.unpack(&list.items, &value, scope),
             Expr::Tuple(tuple) => self.unpack(&tuple.items, &value, scope),
             _ => Err(error("cannot assign to this expression")),
@@ -117,61 +128,11 @@ impl Render<'_> {
         }
         targets.iter().zip(values).try_for_each(|(target, value)| self.assign(target, value, scope))
     }
-
-    pub fn for_loop(
-        &self,
-        statement: &'static ast::ForLoop<'static>,
-        over: &Value,
-        depth: usize,
-        scope: &Arc<Scope>,
-        out: &mut Vec<Value>,
-    ) -> Result<Flow> {
-        let scope_of = |item: &Value| -> Result<Arc<Scope>> {
-            budget::step()?;
-            let inner = Scope::inside(scope);
-            self.assign(&statement.target, item.clone(), &inner)?;
-            Ok(inner)
-        };
-        let mut items = Vec::new();
-        for item in self.templar.iterate(over)? {
-            if let Some(filter) = &statement.filter_expr
-                && !self.is_true(filter, &scope_of(&item)?)?
-            {
-                continue;
-            }
-            items.push(item);
-        }
-        if items.is_empty() {
-            return self.body(&statement.else_body, scope, out);
-        }
-        let items = Arc::new(items);
-        let last_changed = Arc::default();
-        for (index, item) in items.iter().enumerate() {
-            let inner = scope_of(item)?;
-            let state = Loop {
-                items: items.clone(),
-                index,
-                depth,
-                statement,
-                scope: scope.clone(),
-                last_changed: Arc::clone(&last_changed),
-            };
-            inner.set("loop", Value::object(state));
-            if self.body(&statement.body, &inner, out)? == Flow::Break {
-                break;
-            }
-        }
-        Ok(Flow::Next)
-    }
 }
 
 fn set_attribute(owner: &Value, name: &str, value: Value) -> Result<()> {
-    if let Some(namespace) = owner.as_object::<Shared>()
-        && !namespace.is_inside(&value)
-        && let Value::Map(map) = &mut *namespace.0.lock()
-    {
-        Arc::make_mut(map).insert(name.into(), value);
-        return Ok(());
-    }
-    Err(error("cannot assign attribute on non-namespace object"))
+    let Namespace(entries) =
+        owner.as_object().ok_or_else(|| error("cannot assign attribute on non-namespace object"))?;
+    entries.lock().insert(name.into(), value);
+    Ok(())
 }
