@@ -88,7 +88,7 @@ impl Pattern {
     fn not_empty_at<'t>(&self, text: &'t str, at: usize) -> Result<Option<Captures<'t>>> {
         static CACHE: Cache = LazyLock::new(Mutex::default);
         let pattern = self.0.as_str();
-        if !["|", "*?", "??"].iter().any(|sign| pattern.contains(sign)) {
+        if !["|", "*?", "??", "}?"].iter().any(|sign| pattern.contains(sign)) {
             return Ok(None);
         }
         let advancing = Self::cached(&CACHE, pattern.into(), |translated| Ok(format!(r"\G(?:{translated})(?!\G)")))?;

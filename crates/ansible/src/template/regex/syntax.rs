@@ -56,6 +56,11 @@ impl Translation<'_> {
         Some(character)
     }
 
+    /// Whether what was just read is to be repeated, which Python refuses for an anchor.
+    fn is_repeated(&self) -> bool {
+        self.rest.starts_with(['*', '+', '?'])
+    }
+
     fn outside_class(&mut self, character: char) -> Result<()> {
         match character {
             '\\' => self.escape(false)?,
@@ -65,6 +70,7 @@ impl Translation<'_> {
                 self.special_group()?;
             }
             '*' | '+' | '?' if self.out.is_empty() => return Err(error("nothing to repeat")),
+            '^' | '$' if self.is_repeated() => return Err(error("nothing to repeat")),
             '$' if !self.is_multiline => self.out.push_str(r"(?=\n?\z)"),
             '#' if self.flags.contains(&'x') => self.rest = self.rest.split_once('\n').map_or("", |(_, after)| after),
             _ => self.out.push(character),
@@ -121,6 +127,7 @@ impl Translation<'_> {
         }
         let letter = self.next().ok_or_else(|| error("the pattern ends with a backslash"))?;
         match (letter, is_in_class) {
+            ('A' | 'Z' | 'b' | 'B', false) if self.is_repeated() => return Err(error("nothing to repeat")),
             ('d' | 'D' | 'w' | 'W' | 'a' | 'f' | 'n' | 'r' | 't' | 'v', _) | ('A' | '1'..='9', false) => {
                 self.out.extend(['\\', letter]);
             }

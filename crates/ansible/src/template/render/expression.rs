@@ -175,7 +175,14 @@ impl Render<'_> {
             Some(name) if is_attribute => self.templar.attribute(owner, name),
             _ => self.templar.item(owner, &key),
         };
-        Ok(match self.follow(owner, scope)? {
+        let owner = self.follow(owner, scope)?;
+        // No `default` stands in for a key that is itself undefined.
+        if let Some(gap @ (Gap::Undefined(_) | Gap::Error(_))) = key.as_gap()
+            && !self.is_lacking(&owner)
+        {
+            return Err(gap.clone());
+        }
+        Ok(match owner {
             Reached::Written { variable, name, raw: raw @ (Value::Map(_) | Value::List(_)) } => match step(&raw) {
                 method if method.as_object::<Callable>().is_some() => {
                     Reached::Rendered(step(&self.expand(variable, &raw)))
@@ -193,6 +200,13 @@ impl Render<'_> {
                 Reached::Rendered(self.part_of_statement(&value, &key)?.unwrap_or_else(|| step(&value)))
             }
         })
+    }
+
+    fn is_lacking(&self, reached: &Reached) -> bool {
+        match reached {
+            Reached::Written { variable, raw: raw @ Value::Text(_), .. } => self.expand(variable, raw).is_lacking(),
+            Reached::Written { raw: value, .. } | Reached::Rendered(value) => value.is_lacking(),
+        }
     }
 
     /// Of `loop`, `self` or `super`.
