@@ -161,7 +161,8 @@ impl Inventory {
             return self.groups.get(group).into_iter().flat_map(|group| &group.hosts).map(String::as_str).collect();
         }
         let grouped: HashSet<_> = self.named_groups().flat_map(|(_, group)| &group.hosts).collect();
-        self.hosts.keys().filter(|host| !grouped.contains(host)).map(String::as_str).collect()
+        let listed_first: IndexSet<_> = self.groups[UNGROUPED].hosts.iter().chain(self.hosts.keys()).collect();
+        listed_first.into_iter().filter(|host| !grouped.contains(host)).map(String::as_str).collect()
     }
 
     pub fn hosts_of(&self, group: &str) -> Vec<String> {

@@ -14,6 +14,7 @@ use crate::modules::host::entry::Entry;
 use crate::modules::host::filesystem::Filesystem;
 use crate::modules::host::goal::{Attributes, Content, Goal, write_file};
 use crate::modules::host::operation::Operation;
+use crate::modules::host::permissions::parse_mode_under;
 use crate::modules::resource::yes;
 use crate::modules::{ModuleCall, Result};
 
@@ -104,8 +105,8 @@ impl<'a> Copier<'a> {
     }
 
     /// With `remote_src`, a file that is replaced does not hand its attributes on: the new one has its source's mode,
-    /// and belongs to the connecting user.
-    pub fn replace_attributes_too(&mut self, path: &str, source: &Source) -> Result<()> {
+    /// which a symbolic `mode` starts from, and belongs to the connecting user.
+    pub fn replace_attributes_too(&mut self, path: &str, source: &Source, original: &Entry) -> Result<()> {
         let now = self.filesystem.look(&self.followed(path)?)?;
         if now.is_none_or(|now| now.checksum == checksum(&source.bytes)) {
             return Ok(());
@@ -113,7 +114,11 @@ impl<'a> Copier<'a> {
         let printed = self.call.host.script(Command::script("id -un || :; id -gn || :", &[]))?.stdout_text();
         let mut names = printed.lines().map(str::to_owned);
         let Attributes { mode, owner, group, .. } = &mut self.attributes;
-        *mode = mode.take().or(source.mode.map(Value::from));
+        let bits = match mode.take().filter(|mode| *mode != Value::from("preserve")) {
+            Some(mode) => parse_mode_under(self.filesystem.umask(), &mode, original)?,
+            None => original.mode(),
+        };
+        *mode = Some(bits.into());
         *owner = owner.take().or(names.next());
         *group = group.take().or(names.next_back());
         Ok(())
@@ -127,6 +132,7 @@ impl<'a> Copier<'a> {
             let mut result = map! { "dest" => path };
             if self.remote_original.is_some() {
                 result.extend(before.summary());
+                result.set("msg", "file already exists");
             }
             return Ok(result);
         }

@@ -83,8 +83,10 @@ pub fn copy(call: &ModuleCall<'_>) -> Result<Map> {
         return Err(Failure::with("Copied file does not match the expected checksum. Transfer failed.", sums));
     }
     let path = copier.path_for(&source.name)?;
-    if copier.remote_original.is_some() {
-        copier.replace_attributes_too(&path, &source)?;
+    if let Some(original) = &copier.remote_original
+        && let Some(original) = copier.filesystem.look_through_link(original)?
+    {
+        copier.replace_attributes_too(&path, &source, &original)?;
     }
     let mut result = copier.write(&path, source)?;
     result.set("src", src.unwrap_or_default());

@@ -83,7 +83,12 @@ impl Line {
 
     fn place(&self) -> Result<Place> {
         let place = Place::of(self.insertafter.as_deref(), self.insertbefore.as_deref())?;
-        Ok(if self.insertafter.as_deref() == Some("BOF") { Place::Start } else { place })
+        // Unlike here, `blockinfile` takes both for patterns.
+        Ok(match place {
+            Place::After(pattern) if pattern == "BOF" => Place::Start,
+            Place::Before(pattern) if pattern.is_empty() => Place::End,
+            other => other,
+        })
     }
 
     /// Says how many lines that were.

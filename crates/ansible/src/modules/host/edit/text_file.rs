@@ -163,7 +163,7 @@ impl Place {
         Ok(match (after, before) {
             (Some(_), Some(_)) => return Err("parameters are mutually exclusive: insertbefore|insertafter".into()),
             (_, Some("BOF")) => Self::Start,
-            (None | Some("EOF" | ""), None | Some("")) => Self::End,
+            (None | Some("EOF" | ""), None) => Self::End,
             (Some(after), _) => Self::After(bytewise(after)),
             (_, Some(before)) => Self::Before(bytewise(before)),
         })
