@@ -31,6 +31,8 @@ fn a_template_past_a_limit_is_refused() {
         (doubling("'ab'", "n.s ~ n.s"), "32 MiB"),
         (doubling("[1]", "[n.s, n.s]"), "items, the limit"),
         (doubling("[1]", "n.s + n.s"), "items, the limit"),
+        (doubling("[[].clear()]", "[n.s, n.s]"), "items, the limit"),
+        ("{% set l = [1] %}{% for a in range(99) %}{% set _ = l.extend(l) %}{% endfor %}".into(), "items, the limit"),
         (format!("{{{{ {}1{} }}}}", "(".repeat(4000), ")".repeat(4000)), "recursion"),
         (format!("{{{{ {}x }}}}", "1+".repeat(4990)), "'x' is undefined"),
         ("{{ range(2000000) }}".into(), "more than 1000000"),
@@ -50,6 +52,7 @@ fn a_template_past_a_limit_is_refused() {
         "query('sequence', 'end=99999999999')",
         "[1] | batch(10**11, 0)",
         "lookup('file', '/dev/zero')",
+        "[1] | json_query('[@, @] | ' * 99 ~ '@')",
         "range(99999) | list | to_json(indent=999999)",
     ];
     let folder = Folder::new();

@@ -15,8 +15,8 @@ mod variables;
 mod wire;
 mod worker;
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 pub use catalogue::{Kind, Lack, Plugin};
 pub use error::Error;
@@ -40,6 +40,7 @@ pub struct State {
     /// Nothing until the first request, then the worker or why there is none.
     worker: Mutex<Option<Result<Arc<Worker>, String>>>,
     catalogue: catalogue::Catalogue,
+    likeliest_python: OnceLock<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,6 +52,14 @@ pub struct Bridge<'a> {
 }
 
 impl Bridge<'_> {
+    /// The one that would be tried first. Telling whether it has ansible-core would take starting it.
+    pub(crate) fn likeliest_python(&self) -> &Path {
+        self.state.likeliest_python.get_or_init(|| {
+            let candidates = interpreter::candidates(self.environment).unwrap_or_default();
+            candidates.into_iter().next().unwrap_or_else(|| "python3".into())
+        })
+    }
+
     /// Makes known the plugins beside a playbook or in a role.
     pub fn look_in(&self, folder: &Path) {
         self.state.catalogue.look_in(folder);

@@ -250,13 +250,13 @@ impl<'a> Scope<'a> {
 
     /// What Ansible gives if nothing else sets it.
     fn fallback(&self, name: &str) -> Option<Value> {
-        match name {
-            "ansible_playbook_python" => Some("python3".into()),
-            "ansible_python_interpreter" if self.batch.run.inventory.read().is_implicit(&self.host) => {
-                Some("python3".into())
-            }
-            _ => None,
-        }
+        let run = &self.batch.run;
+        let is_own_python = match name {
+            "ansible_playbook_python" => true,
+            "ansible_python_interpreter" => run.inventory.read().is_implicit(&self.host),
+            _ => false,
+        };
+        is_own_python.then(|| run.library.surroundings.bridge().likeliest_python().into())
     }
 }
 

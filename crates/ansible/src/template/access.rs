@@ -7,7 +7,7 @@ use rackwright_core::value::{Dict, Gap, List, Map, Sequence, Value, secret, sugg
 
 use super::objects::{AllHosts, AllVariables, Callable, Cycler, Namespace, NoElse};
 use super::shared::Shared;
-use super::{Result, Templar, Variables, dates, error, methods, slice};
+use super::{Result, Templar, Variables, budget, dates, error, methods, slice};
 
 /// Most missing keys meet a `default`, so a large table is not searched for one that is spelt alike.
 const MOST_KEYS_COMPARED: usize = 200;
@@ -24,6 +24,7 @@ impl Templar<'_> {
 
     pub(super) fn item(&self, receiver: &Value, key: &Value) -> Value {
         let owner = &Shared::peek(receiver);
+        let key = &self.settle(key);
         let at = |length: usize| usize::try_from(slice::from_start(key.as_int()?, length)).ok();
         let name = key.as_str().unwrap_or_default();
         let found = match (owner, key) {
@@ -119,6 +120,16 @@ impl Templar<'_> {
 
     /// Replaces the objects that stand for data by that data, at any depth.
     pub(super) fn settle(&self, value: &Value) -> Value {
+        // Shared parts are written out each time that they occur.
+        if value.holds_special(Shared::is)
+            && let Err(too_large) = budget::extent(value)
+        {
+            return too_large.into();
+        }
+        self.written_out(value)
+    }
+
+    fn written_out(&self, value: &Value) -> Value {
         if !value.holds_special(|leaf| matches!(leaf, Value::Object(_))) {
             return value.clone();
         }
@@ -126,7 +137,7 @@ impl Templar<'_> {
             Some(keys) => {
                 keys.into_iter().map(|key| (key.clone(), self.settle(&self.item(leaf, &key)))).collect::<Map>().into()
             }
-            None if leaf.as_object::<Shared>().is_some() => self.settle(&Shared::peek(leaf)),
+            None if Shared::is(leaf) => self.written_out(&Shared::peek(leaf)),
             None => leaf.clone(),
         })
     }

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use rackwright_core::runtime;
 use rackwright_core::value::Value;
 
+use super::shared::Shared;
 use super::{Result, error};
 
 const MOST_STEPS: usize = 2_000_000;
@@ -68,6 +69,7 @@ impl Extent {
         self.items = checked_count(self.items as i128 + 1)?;
         self.bytes = checked_size((self.bytes + value.as_str().map_or(0, str::len)) as i128)?;
         match value {
+            Value::Object(_) if Shared::is(value) => self.add(&Shared::peek(value)),
             Value::List(items) => items.iter().try_for_each(|item| self.add(item)),
             Value::Map(map) => map.values().try_for_each(|item| self.add(item)),
             _ => Ok(()),

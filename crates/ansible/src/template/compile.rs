@@ -183,7 +183,8 @@ fn check_length(text: &str, config: &SyntaxConfig) -> Result<()> {
     }
     let mut length = 0;
     for (token, _) in tokenize(text, false, config.clone()).map_while(|token| token.ok()) {
-        length = if matches!(token, Token::VariableStart | Token::BlockStart) { 0 } else { length + 1 };
+        let starts_anew = matches!(token, Token::VariableStart | Token::BlockStart | Token::TemplateData(_));
+        length = if starts_anew { 0 } else { length + 1 };
         if length > LONGEST_EXPRESSION {
             return Err(error(format!("an expression has more than {LONGEST_EXPRESSION} tokens, the limit")));
         }

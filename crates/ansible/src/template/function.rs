@@ -2,10 +2,10 @@
 
 use rackwright_core::value::{Gap, Map, MapExt, Sequence, Value, coerce, secret, suggestion};
 
-use super::budget::checked_count;
+use super::budget::{checked_count, extent};
 use super::failure::usable;
 use super::regex::{Pattern, has_late_flags};
-use super::shared::Copies;
+use super::shared::{Copies, Shared};
 use super::{Result, Templar, error};
 
 #[derive(Default, Clone)]
@@ -100,10 +100,19 @@ impl Function {
         arguments: Arguments,
         copies: &mut Copies,
     ) -> Result<FunctionCall<'a>> {
-        let mut prepare = |value: &Value| match (self.needs, value.as_gap()) {
-            (Needs::Nothing, _) => Ok(value.clone()),
-            (Needs::Outermost, None) => Ok(templar.settle(&copies.of_argument(value))),
-            (Needs::Outermost, Some(_)) | (Needs::Everything, _) => templar.complete(&copies.of_argument(value)),
+        let mut prepare = |value: &Value| {
+            if self.needs == Needs::Nothing {
+                return Ok(value.clone());
+            }
+            let mut value = value.clone();
+            if value.holds_special(Shared::is) {
+                extent(&value)?;
+                value = copies.of_argument(&value);
+            }
+            match (self.needs, value.as_gap()) {
+                (Needs::Outermost, None) => Ok(templar.settle(&value)),
+                _ => templar.complete(&value),
+            }
         };
         let mut call = FunctionCall { templar, input: prepare(&input)?, named: Map::new(), rest: Vec::new() };
         let mut names = self.parameters.split_whitespace().take_while(|name| !name.starts_with('*'));

@@ -30,6 +30,10 @@ impl Shared {
         Value::object(Self(Mutex::new(inner)))
     }
 
+    pub fn is(value: &Value) -> bool {
+        value.as_object::<Self>().is_some()
+    }
+
     /// The present content of `value`, one level deep.
     pub fn peek(value: &Value) -> Value {
         value.as_object::<Self>().map_or_else(|| value.clone(), |shared| shared.0.lock().clone())
@@ -55,14 +59,11 @@ struct Copied {
 impl Copies {
     /// The argument itself is not noted: a function that gives it back whole, such as `list`, has copied it.
     pub fn of_argument(&mut self, argument: &Value) -> Value {
-        if !argument.holds_special(|leaf| leaf.as_object::<Shared>().is_some()) {
-            return argument.clone();
-        }
         Shared::peek(argument).map_leaves(&mut |leaf| self.of_part(leaf))
     }
 
     fn of_part(&mut self, part: &Value) -> Value {
-        if part.as_object::<Shared>().is_none() {
+        if !Shared::is(part) {
             return part.clone();
         }
         let copy = self.of_argument(part);

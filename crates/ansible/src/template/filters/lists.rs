@@ -11,6 +11,7 @@ use crate::template::budget::{checked_count, checked_size};
 use crate::template::failure::{hashable, usable};
 use crate::template::function::{Arguments, Function, FunctionCall, lenient, shallow, strict};
 use crate::template::operators;
+use crate::template::shared::Shared;
 use crate::template::{Result, error};
 
 pub static FILTERS: &[Function] = &[
@@ -52,7 +53,7 @@ fn list(call: &FunctionCall<'_>) -> Result {
 }
 
 fn length(call: &FunctionCall<'_>) -> Result {
-    let length = match &call.input {
+    let length = match &Shared::peek(&call.input) {
         Value::Text(text) => text.chars().count(),
         Value::Map(map) => map.len(),
         other => call.templar.sequence(other)?.len(),

@@ -95,7 +95,7 @@ fn as_dict(value: &Value) -> Result<&Arc<Dict>> {
 fn extract(call: &FunctionCall<'_>) -> Result {
     usable(&call.input)?;
     let mut found = call.templar.item(call.need("container")?, &call.input);
-    for key in call.get("morekeys").map(Value::listed).unwrap_or_default() {
+    for key in call.get("morekeys").map(|keys| call.templar.settle(keys).listed()).unwrap_or_default() {
         found = call.templar.item(&found, &key);
     }
     Ok(found)

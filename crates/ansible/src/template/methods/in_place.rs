@@ -6,7 +6,7 @@ use rackwright_core::value::{Dict, Gap, List, Map, Value};
 
 use crate::template::function::FunctionCall;
 use crate::template::shared::Shared;
-use crate::template::{Result, error};
+use crate::template::{Result, budget, error};
 
 pub fn change_list<T: Into<Value>>(
     call: &FunctionCall<'_>,
@@ -31,6 +31,7 @@ fn change(call: &FunctionCall<'_>, apply: impl FnOnce(&mut Value) -> Result) -> 
     if let Some(undefined) = arguments().filter_map(Value::as_gap).find(|gap| matches!(gap, Gap::Undefined(_))) {
         return Err(error(undefined));
     }
+    budget::extent(&arguments().collect())?;
     match call.input.as_object::<Shared>() {
         Some(shared) if shared.is_inside(&arguments().collect()) => Err(error("a list or dict cannot contain itself")),
         Some(shared) => apply(&mut shared.0.lock()),

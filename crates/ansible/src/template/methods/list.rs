@@ -4,6 +4,7 @@ use rackwright_core::value::Value;
 use rackwright_core::value::python::sort_by_key;
 
 use super::in_place::change_list;
+use crate::template::budget::checked_count;
 use crate::template::comparison::Comparison;
 use crate::template::function::{Function, FunctionCall, lenient, shallow};
 use crate::template::shared::Shared;
@@ -20,7 +21,7 @@ pub static METHODS: &[Function] = &[
     lenient("remove", "item", remove),
     lenient("clear", "", clear),
     lenient("reverse", "", reverse),
-    lenient("sort", "reverse", |call| change_list(call, |items| sort_by_key(items, |item| item, call.flag("reverse")))),
+    lenient("sort", "reverse", sort),
 ];
 
 fn position(call: &FunctionCall<'_>) -> Result<usize> {
@@ -48,6 +49,7 @@ fn append(call: &FunctionCall<'_>) -> Result {
 fn extend(call: &FunctionCall<'_>) -> Result {
     let more = call.templar.iterate(call.need("items")?)?;
     change_list(call, |items| {
+        checked_count((items.len() + more.len()) as i128)?;
         items.extend(more.iter().map(Shared::wrap));
         Ok(())
     })
@@ -75,6 +77,15 @@ fn remove(call: &FunctionCall<'_>) -> Result {
     let index = position(call)?;
     change_list(call, |items| {
         items.remove(index);
+        Ok(())
+    })
+}
+
+fn sort(call: &FunctionCall<'_>) -> Result {
+    change_list(call, |items| {
+        let mut keyed: Vec<_> = items.iter().map(|item| (call.templar.settle(item), item.clone())).collect();
+        sort_by_key(&mut keyed, |(key, _)| key, call.flag("reverse"))?;
+        *items = keyed.into_iter().map(|(_, item)| item).collect();
         Ok(())
     })
 }

@@ -104,16 +104,19 @@ impl Render<'_> {
         let inner = Scope::inside(scope);
         let mut positional = arguments.positional.into_iter();
         let without_default = declaration.args.len() - declaration.defaults.len();
+        let mut defaults = Vec::new();
         for (index, parameter) in declaration.args.iter().enumerate() {
             let Expr::Var(parameter) = parameter else { continue };
-            let value = match positional.next().or_else(|| arguments.named.shift_remove(parameter.id)) {
-                Some(given) => given,
-                None if index < without_default => {
-                    Value::undefined(format!("parameter '{}' was not provided", parameter.id))
-                }
-                None => self.evaluate(&declaration.defaults[index - without_default], &inner)?,
-            };
-            inner.set(parameter.id, self.changeable(value));
+            let given = positional.next().or_else(|| arguments.named.shift_remove(parameter.id));
+            if given.is_none() && index >= without_default {
+                defaults.push((parameter.id, &declaration.defaults[index - without_default]));
+            }
+            let not_given = || Value::undefined(format!("parameter '{}' was not provided", parameter.id));
+            inner.set(parameter.id, self.changeable(given.unwrap_or_else(not_given)));
+        }
+        // A default sees the parameters, its own too, in place of the names around the macro.
+        for (name, default) in defaults {
+            inner.set(name, self.changeable(self.evaluate(default, &inner)?));
         }
         let body = &declaration.body;
         if arguments.named.contains_key("caller") && tree::reads(body, "caller") {
