@@ -10,7 +10,8 @@ _netris:
   validate_certs: "{{ netris_validate_certs }}"
   ca_path: "{{ netris_ca_path }}"
 # For what lives in the VirtualNetwork that `_network` has found.
-_netris_of_region: "{{ dict(_netris, site_id=netris_region_site_map[_network.found.spec.region] | default(netris_site_id)) }}"
+_network_region: "{{ _network.found.spec.region | default(none) }}"
+_netris_of_region: "{{ dict(_netris, site_id=netris_region_site_map[_network_region] | default(netris_site_id)) }}"
 _vnet_lock_namespace: "{{ ip_registry_namespace if netris_vnet_lock | bool else '' }}"
 _nico:
   url: "{{ nico_api_url }}"

@@ -32,7 +32,10 @@ fn a_template_past_a_limit_is_refused() {
         (doubling("[1]", "[n.s, n.s]"), "items, the limit"),
         (doubling("[1]", "n.s + n.s"), "items, the limit"),
         (doubling("[[].clear()]", "[n.s, n.s]"), "items, the limit"),
-        ("{% set l = [1] %}{% for a in range(99) %}{% set _ = l.extend(l) %}{% endfor %}".into(), "items, the limit"),
+        (
+            "{% set l = [1] %}{% for a in range(99) %}{% set _ = l.extend(l[:]) %}{% endfor %}".into(),
+            "items, the limit",
+        ),
         (format!("{{{{ {}1{} }}}}", "(".repeat(4000), ")".repeat(4000)), "recursion"),
         (format!("{{{{ {}x }}}}", "1+".repeat(4990)), "'x' is undefined"),
         ("{{ range(2000000) }}".into(), "more than 1000000"),
