@@ -25,7 +25,7 @@ impl Templar<'_> {
     pub(super) fn item(&self, receiver: &Value, key: &Value) -> Value {
         let owner = &Shared::peek(receiver);
         let key = &self.settle(key);
-        let at = |length: usize| usize::try_from(slice::from_start(key.as_int()?, length)).ok();
+        let at = |length: usize| slice::position(key.as_int()?, length);
         let name = key.as_str().unwrap_or_default();
         let found = match (owner, key) {
             _ if owner.is_lacking() => Some(owner.clone()),

@@ -48,6 +48,11 @@ pub fn from_start(index: i128, length: usize) -> i128 {
     if index < 0 { index + length as i128 } else { index }
 }
 
+/// Where `index` points among `length` items, if at one of them.
+pub fn position(index: i128, length: usize) -> Option<usize> {
+    usize::try_from(from_start(index, length)).ok().filter(|position| *position < length)
+}
+
 pub fn range(start: i128, stop: i128, step: i128) -> impl Iterator<Item = i128> {
     let numbers = std::iter::successors(Some(start), move |number| number.checked_add(step));
     numbers.take_while(move |number| if step > 0 { *number < stop } else { *number > stop })

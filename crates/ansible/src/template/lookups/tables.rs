@@ -9,7 +9,7 @@ use super::terms::{each_flattened, key_and_options, with_options};
 use crate::template::budget::checked_size;
 use crate::template::function::{Function, FunctionCall, strict};
 use crate::template::regex::Pattern;
-use crate::template::slice::from_start;
+use crate::template::slice;
 use crate::template::{Result, error};
 
 const INI_OPTIONS: &str =
@@ -143,7 +143,7 @@ fn csv_values(call: &FunctionCall<'_>, term: &str) -> Result {
     for row in reader.records() {
         let row = row.map_err(error)?;
         let cell = |option, default| {
-            let index = usize::try_from(from_start(call.integer_or(option, default)?, row.len())).ok();
+            let index = slice::position(call.integer_or(option, default)?, row.len());
             index.and_then(|index| row.get(index)).ok_or_else(|| error(format!("a row is too short for `{option}`")))
         };
         if cell("keycol", 0)? == key {

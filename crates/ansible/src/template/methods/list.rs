@@ -65,11 +65,8 @@ fn insert(call: &FunctionCall<'_>) -> Result {
 
 fn pop(call: &FunctionCall<'_>) -> Result {
     change_list(call, |items| {
-        let index = slice::from_start(call.int_or("index", -1)?, items.len());
-        match usize::try_from(index) {
-            Ok(index) if index < items.len() => Ok(items.remove(index)),
-            _ => Err(error("index out of range")),
-        }
+        let index = slice::position(call.int_or("index", -1)?, items.len());
+        Ok(items.remove(index.ok_or_else(|| error("index out of range"))?))
     })
 }
 

@@ -7,7 +7,7 @@ use rackwright_core::value::{Map, Value, python};
 
 use super::functions::{self, Kind};
 use crate::template::comparison::Comparison;
-use crate::template::slice::{Slice, from_start};
+use crate::template::slice::{self, Slice};
 use crate::template::{Result, Templar, budget, error};
 
 pub fn search(templar: &Templar<'_>, query: &Ast, current: &Value) -> Result {
@@ -70,7 +70,7 @@ fn call(templar: &Templar<'_>, name: &str, arguments: &[Ast], current: &Value) -
 }
 
 fn item_at(items: &[Value], index: i32) -> Option<&Value> {
-    items.get(usize::try_from(from_start(index.into(), items.len())).ok()?)
+    items.get(slice::position(index.into(), items.len())?)
 }
 
 /// What gives null is left out.
